@@ -1,0 +1,1 @@
+"""The Railwright runner and its command line."""
