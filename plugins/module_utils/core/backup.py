@@ -1,0 +1,80 @@
+"""The undo log on a host: before each step, the step that undoes it is on disk."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from .errors import HostError, InputError
+from .files import exclusively
+from .host import Host
+from .steps import Step
+
+STATE_DIRECTORY = "/var/lib/railwright"
+SCHEMA = 1
+
+
+def changing(host: Host) -> AbstractContextManager[None]:
+    """Keeps a run apart from the remains of an interrupted one, whose module may still be at work."""
+    return exclusively(host.path("/run/railwright/change.lock"))
+
+
+def new_backup_id() -> str:
+    return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+
+
+class Backup:
+    """Everything needed to undo the steps that were taken under one id."""
+
+    def __init__(self, host: Host, backup_id: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", backup_id):
+            raise InputError(f"backup_id {backup_id!r} is not a plain name. Use letters, digits, '.', '_' and '-'.")
+        self.host = host
+        self.id = backup_id
+        self.path = f"{STATE_DIRECTORY}/backups/{backup_id}.json"
+
+    def apply(self, steps: Sequence[Step]) -> None:
+        undo = self.undo_steps()
+        for step in steps:
+            undo.insert(0, step.inverse(self.host))
+            self._save(undo)
+            step.apply(self.host)
+
+    def undo_steps(self) -> list[Step]:
+        """Newest first, which is the order to take them in."""
+        text = self.host.read_text(self.path)
+        if text is None:
+            return []
+        try:
+            document = json.loads(text)
+            if document["schema"] != SCHEMA:
+                raise HostError(f"The backup {self.path} is of format {document['schema']}. Upgrade Railwright.")
+            return [_load_step(entry) for entry in document["undo"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise HostError(f"The backup {self.path} is damaged ({error!r}). Mend it or move it aside.") from error
+
+    def restore(self) -> None:
+        """Undo all that can be undone. What this overwrites is itself backed up, so a later edit is not lost."""
+        overwritten = Backup(self.host, f"{self.id[:120]}.undone")
+        problems = []
+        for step in self.undo_steps():
+            try:
+                overwritten.apply([step])
+            except HostError as error:
+                problems.append(str(error))
+        if problems:
+            raise HostError(f"Not everything could be restored: {' '.join(problems)}")
+        self.host.remove(self.path)
+
+    def _save(self, undo: Sequence[Step]) -> None:
+        document = {"schema": SCHEMA, "kind": "backup", "undo": [{"kind": step.kind, **vars(step)} for step in undo]}
+        self.host.write_text(self.path, json.dumps(document, indent=1) + "\n", mode=0o600)
+
+
+def _load_step(entry: dict[str, Any]) -> Step:
+    fields = dict(entry)
+    return Step.kinds[fields.pop("kind")](**fields)

@@ -1,0 +1,122 @@
+"""The one door to a host's files and programs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+from .errors import HostError
+from .files import decode, encode, write_atomically
+
+# sudo and non-login shells often leave these off PATH.
+ADMIN_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+
+
+@dataclass(frozen=True)
+class Completed:
+    returncode: int
+    stdout: str
+    stderr: str
+
+    @property
+    def last_line(self) -> str:
+        """The likeliest statement of why a program failed."""
+        lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
+        return lines[-1] if lines else f"exit status {self.returncode}"
+
+
+class Host:
+    """Paths are absolute, as the host sees them; `root` is where that tree is mounted."""
+
+    def __init__(self, root: str | Path = "/") -> None:
+        self.root = Path(root)
+
+    def path(self, path: str) -> Path:
+        return self.root / path.lstrip("/")
+
+    def read_text(self, path: str) -> Optional[str]:
+        """The file byte for byte, or None when there is none. An unreadable file is an error, not an absent one."""
+        try:
+            return decode(self.path(path).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            hint = " Run with become." if isinstance(error, PermissionError) else ""
+            raise HostError(f"Cannot read {path}: {error.strerror}.{hint}") from error
+
+    def read_attribute(self, path: str) -> Optional[str]:
+        """A sysfs or procfs value, or None when the kernel will not give it."""
+        try:
+            return (self.read_text(path) or "").strip() or None
+        except HostError:
+            return None
+
+    def list_directory(self, path: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.path(path)))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise HostError(f"Cannot list {path}: {error.strerror}.") from error
+
+    def write_text(self, path: str, text: str, mode: int = 0o644) -> None:
+        """Replace a file in one step. `mode` is for a new file; an old one keeps its own."""
+        try:
+            write_atomically(self.path(path), encode(text), mode)
+        except OSError as error:
+            raise HostError(
+                f"Cannot write {path}: {error.strerror}. The file is as it was; mend that and run again."
+            ) from error
+
+    def remove(self, path: str) -> None:
+        try:
+            self.path(path).unlink(missing_ok=True)
+        except OSError as error:
+            raise HostError(f"Cannot remove {path}: {error.strerror}.") from error
+
+    def which(self, program: str, *directories: str) -> Optional[str]:
+        search = [*os.get_exec_path(), *ADMIN_DIRECTORIES, *directories]
+        return shutil.which(program, path=os.pathsep.join(search))
+
+    def run(
+        self, argv: Sequence[str], timeout: float = 30, env: Optional[Mapping[str, str]] = None, check: bool = False
+    ) -> Completed:
+        """Run a program without a shell. One that is missing or hangs is an error; with `check`, so is failure."""
+        program = self.which(argv[0])
+        if program is None:
+            raise HostError(f"{argv[0]} is not installed, or not on PATH. Install it and run again.")
+        try:
+            process = subprocess.Popen(
+                [program, *argv[1:]],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**os.environ, "LC_ALL": "C", **(env or {})},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise HostError(f"Cannot run {program}: {error.strerror}.") from error
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            _end(process)
+            raise HostError(f"{argv[0]} gave no answer in {timeout:g} s. Run it by hand to see why.") from None
+        done = Completed(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+        if check and done.returncode != 0:
+            raise HostError(f"{argv[0]} failed: {done.last_line}")
+        return done
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    # A process stuck inside a driver survives SIGKILL, and must not hold the run with it.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=2)

@@ -1,0 +1,152 @@
+"""The small, repeatable writes that changes are made of. Each knows the step that undoes it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Optional
+
+from .errors import HostError
+from .host import Host
+
+COMMAND_TIMEOUT = 120
+
+
+class Step(ABC):
+    """A dataclass of JSON values. `kind` and the field names are stored in backups, so they never change."""
+
+    kind: ClassVar[str]
+    kinds: ClassVar[dict[str, type[Step]]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        Step.kinds[cls.kind] = cls
+
+    @abstractmethod
+    def apply(self, host: Host) -> None:
+        """Make the change and confirm it, or raise HostError. Doing it twice is harmless."""
+
+    @abstractmethod
+    def inverse(self, host: Host) -> Step:
+        """The step that brings back what the host has now."""
+
+    @abstractmethod
+    def diff(self, host: Host) -> dict[str, str]:
+        """The change in the shape that Ansible's --diff shows."""
+
+
+def text_diff(title: str, before: Optional[str], after: Optional[str]) -> dict[str, str]:
+    return {"before_header": title, "after_header": title, "before": before or "", "after": after or ""}
+
+
+@dataclass(frozen=True)
+class WriteFile(Step):
+    """Give a file this text, or with None remove it; then run the commands that make programs read it."""
+
+    kind = "file"
+    path: str
+    text: Optional[str]
+    mode: int = 0o644
+    then: Sequence[Sequence[str]] = ()
+    # On removal: the folders that were made for this file, deepest first.
+    folders: Sequence[str] = ()
+
+    def apply(self, host: Host) -> None:
+        if self.text is None:
+            _remove(host, self.path, self.folders)
+        elif host.read_text(self.path) != self.text:
+            host.write_text(self.path, self.text, self.mode)
+        if host.read_text(self.path) != self.text:
+            raise HostError(f"{self.path} does not read back as written. Find what else writes it.")
+        _run_all(host, self.then)
+
+    def inverse(self, host: Host) -> Step:
+        old = host.read_text(self.path)
+        if old is not None:
+            return WriteFile(self.path, old, host.path(self.path).stat().st_mode & 0o7777, self.then)
+        # Writing through a dangling symlink makes its target, and that is what has to go again.
+        made = "/" + os.path.relpath(os.path.realpath(host.path(self.path)), os.path.realpath(host.root))
+        return WriteFile(made, None, self.mode, self.then, _missing_folders(host, made))
+
+    def diff(self, host: Host) -> dict[str, str]:
+        return text_diff(self.path, host.read_text(self.path), self.text)
+
+
+@dataclass(frozen=True)
+class Symlink(Step):
+    """Point a link at `target`, or with None remove it."""
+
+    kind = "symlink"
+    path: str
+    target: Optional[str]
+    then: Sequence[Sequence[str]] = ()
+    folders: Sequence[str] = ()
+
+    def apply(self, host: Host) -> None:
+        if self._current(host) != self.target:
+            _remove(host, self.path, self.folders)
+            if self.target is not None:
+                try:
+                    host.path(self.path).parent.mkdir(parents=True, exist_ok=True)
+                    host.path(self.path).symlink_to(self.target)
+                except OSError as error:
+                    raise HostError(f"Cannot link {self.path}: {error.strerror}.") from error
+        _run_all(host, self.then)
+
+    def inverse(self, host: Host) -> Step:
+        return Symlink(self.path, self._current(host), self.then, _missing_folders(host, self.path))
+
+    def diff(self, host: Host) -> dict[str, str]:
+        before, after = (target and f"link to {target}\n" for target in (self._current(host), self.target))
+        return text_diff(self.path, before, after)
+
+    def _current(self, host: Host) -> Optional[str]:
+        link = host.path(self.path)
+        if link.is_symlink():
+            return os.readlink(link)
+        if link.exists():
+            raise HostError(f"{self.path} should be a symlink but is not. Move it aside and run again.")
+        return None
+
+
+@dataclass(frozen=True)
+class RunCommand(Step):
+    """Run a command. `undo` is its opposite, and is empty where there is nothing to undo."""
+
+    kind = "command"
+    argv: Sequence[str]
+    undo: Sequence[str] = ()
+
+    def apply(self, host: Host) -> None:
+        _run_all(host, [self.argv] if self.argv else [])
+
+    def inverse(self, host: Host) -> Step:
+        return RunCommand(self.undo, self.argv)
+
+    def diff(self, host: Host) -> dict[str, str]:
+        return {"prepared": f"run: {' '.join(self.argv)}\n" if self.argv else ""}
+
+
+def _run_all(host: Host, commands: Sequence[Sequence[str]]) -> None:
+    for argv in commands:
+        host.run(argv, timeout=COMMAND_TIMEOUT, check=True)
+
+
+def _missing_folders(host: Host, path: str) -> list[str]:
+    missing = []
+    while not host.path(path := posixpath.dirname(path)).exists():
+        missing.append(path)
+    return missing
+
+
+def _remove(host: Host, path: str, folders: Sequence[str]) -> None:
+    # Even a read-only filesystem can be asked to be without a file that it does not have.
+    if os.path.lexists(host.path(path)):
+        host.remove(path)
+    for folder in folders:
+        with contextlib.suppress(OSError):  # Someone else has put a file there since.
+            host.path(folder).rmdir()

@@ -1,0 +1,23 @@
+"""From the inventory to module options: one module here per role, each with `options(site)`.
+
+Roles, drift and plans all take their options from here, so they cannot disagree.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from ..site import Group, Site
+
+ROLES_BY_GROUP: dict[Group, tuple[str, ...]] = {
+    "subnet_managers": ("opensm", "sharp", "firmware", "topology"),
+    "gpu_nodes": ("firmware", "acs", "gpudirect", "nccl"),
+    "ib_switches": ("firmware",),
+}
+
+
+def role_options(role: str, site: Site) -> dict[str, Any]:
+    """A role's options for one host. Raises InputError with every problem in them."""
+    options: dict[str, Any] = importlib.import_module(f"{__name__}.{role}").options(site)
+    return options

@@ -1,0 +1,87 @@
+"""The inventory as Railwright reads it: its groups, and the variables that the roles declare."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+Group = Literal["subnet_managers", "gpu_nodes", "ib_switches"]
+
+# The variable with which a site names its own group for each of ours.
+GROUP_VARIABLES: dict[Group, str] = {
+    "subnet_managers": "railwright_subnet_managers",
+    "gpu_nodes": "railwright_gpu_nodes",
+    "ib_switches": "railwright_ib_switches",
+}
+ROLES_DIRECTORY = Path(__file__).resolve().parents[2] / "roles"
+
+
+@functools.cache
+def role_variables(role: str) -> dict[str, dict[str, Any]]:
+    """A role's variables with their descriptions, from its argument spec."""
+    spec = (ROLES_DIRECTORY / role / "meta" / "argument_specs.yml").read_text(encoding="utf-8")
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    options: dict[str, dict[str, Any]] = yaml.load(spec, loader)["argument_specs"]["main"].get("options", {})
+    return options
+
+
+def plain(value: Any) -> Any:
+    """The same value in built-in types, free of Ansible's lazy containers and trust marks."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    for kind in (int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    # Dates become their ISO text, and a vaulted value its plain text.
+    return "".join(str(value))
+
+
+class Site:
+    """One host's view of the inventory."""
+
+    def __init__(self, variables: Mapping[str, Any], resolve: Callable[[Any], Any] = lambda value: value) -> None:
+        """`resolve` evaluates the templates in a value."""
+        self._variables = variables
+        self._resolve = resolve
+        self._others: dict[str, Site] = {}
+
+    @property
+    def host(self) -> str:
+        return str(self.get("inventory_hostname"))
+
+    def names(self) -> list[str]:
+        return list(self._variables)
+
+    def get(self, name: str) -> Any:
+        """A variable's value, or None when it is not declared."""
+        return plain(self._resolve(self._variables[name])) if name in self._variables else None
+
+    def role(self, role: str) -> dict[str, Any]:
+        """Every variable of a role, without its prefix. These are its module's options."""
+        return {name.removeprefix(f"{role}_"): self.get(name) for name in role_variables(role)}
+
+    def group(self, group: Group) -> list[str]:
+        name = self.get(GROUP_VARIABLES[group]) or group
+        return [plain(host) for host in self._variables.get("groups", {}).get(name, [])]
+
+    def belongs_to(self, group: Group) -> bool:
+        return (self.get(GROUP_VARIABLES[group]) or group) in (self.get("group_names") or [])
+
+    def of(self, host: str) -> Site:
+        """Another host's view, whether or not --limit includes it."""
+        if host not in self._others:
+            self._others[host] = Site(self._resolve(self._variables["hostvars"])[host], self._resolve)
+        return self._others[host]
+
+    def fabric(self) -> Site:
+        """Where fabric-wide intent is read, since a site may declare it for the subnet managers alone."""
+        managers = self.group("subnet_managers")
+        return self if not managers or self.host in managers else self.of(managers[0])

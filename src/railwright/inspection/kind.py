@@ -1,0 +1,42 @@
+"""What `railwright inspect` needs to know about one kind of saved file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+
+MEBIBYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A saved file, which can be read more than once."""
+
+    name: str
+    # As a person sees it: unzipped and decoded, with no colour codes, and each line without its ending.
+    lines: Callable[[], Iterator[str]]
+    # As a program would read it, unzipped only. For config files, where a CR or a byte-order mark is a finding.
+    raw: Callable[[], bytes]
+    # Railwright variables given with -e, such as acs_policy or firmware_minimum.
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+    def role(self, role: str) -> dict[str, Any]:
+        """The given variables of one role, as its options."""
+        prefix = f"{role}_"
+        return {name.removeprefix(prefix): value for name, value in self.variables.items() if name.startswith(prefix)}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A module in `kinds/` lists its own in KINDS."""
+
+    name: str
+    description: str
+    # How surely the first lines are of this kind: 0 not at all, 1 possibly, 2 by a mark that only this kind has.
+    recognise: Callable[[list[str]], int]
+    # Raises InputError when the file holds nothing of this kind. A cut-off file is never a pass.
+    judge: Callable[[Saved], Report]
+    size_limit: int = 64 * MEBIBYTE
