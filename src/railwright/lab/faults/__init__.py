@@ -1,0 +1,67 @@
+"""Things that go wrong on a cluster. A module of this package joins in by defining `FAULTS`."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from railwright.lab.discovery import exported
+from railwright.lab.errors import LabUsageError
+from railwright.lab.options import FLAVOURS
+
+if TYPE_CHECKING:
+    from railwright.lab.api import Lab
+
+
+def gpu_nodes(lab: Lab) -> list[str]:
+    return [host.name for host in lab.hosts_with_role("gpu")]
+
+
+def subnet_managers(lab: Lab) -> list[str]:
+    return [host.name for host in lab.hosts_with_role("sm")]
+
+
+def switches(lab: Lab) -> list[str]:
+    return [switch.name for switch in lab.fabric.switches]
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    summary: str
+    inject: Callable[[Lab, str], str]
+    """Takes the target's name, and returns a sentence that says what was done."""
+    mend: Callable[[Lab, str], str] | None = None
+    """For what a person would have to mend. Without it, mending is Railwright's job."""
+    targets: Callable[[Lab], Sequence[str]] = gpu_nodes
+    """Where it can strike; the first is the default."""
+    flavours: tuple[str, ...] = FLAVOURS
+    in_light_lab: bool = False
+
+    def choose_target(self, lab: Lab, wanted: str | None) -> str:
+        if lab.options.flavour not in self.flavours:
+            raise LabUsageError(f"{self.name} needs a lab of the {' or '.join(self.flavours)} flavour.")
+        if lab.options.light and not self.in_light_lab:
+            raise LabUsageError(f"{self.name} needs a full lab; this one was started with --light.")
+        targets = self.targets(lab)
+        if not targets:
+            raise LabUsageError(f"Nothing in this lab can have {self.name} at present.")
+        if wanted is not None and wanted not in targets:
+            listed = ", ".join(targets[:8]) + (", ..." if len(targets) > 8 else "")
+            raise LabUsageError(f"{self.name} does not apply to {wanted}. Choose from: {listed}")
+        return wanted or targets[0]
+
+
+def all_faults() -> dict[str, Fault]:
+    faults: list[Fault] = [fault for group in exported(__name__, "FAULTS") for fault in group]
+    return {fault.name: fault for fault in sorted(faults, key=lambda fault: fault.name)}
+
+
+def find_fault(name: str) -> Fault:
+    faults = all_faults()
+    if name not in faults:
+        hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, faults, n=1))
+        raise LabUsageError(f"Unknown fault {name!r}.{hint} `railwright lab faults` lists them.")
+    return faults[name]

@@ -1,0 +1,1 @@
+"""What the kernel of a lab host would show: its PCI tree, its HCAs and their state after a boot."""

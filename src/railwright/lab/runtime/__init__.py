@@ -1,0 +1,1 @@
+"""The processes, namespaces and mounts that keep a lab alive."""
