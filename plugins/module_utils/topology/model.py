@@ -1,0 +1,151 @@
+"""A fabric as discovery sees it: nodes, and the cables between their ports."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple, Optional
+
+from ..core.values import format_guid, natural_order
+
+# An aggregation node is the SHARP engine inside a switch. It answers as an HCA, but is no host.
+Kind = Literal["switch", "hca", "aggregation", "router"]
+
+# Data rate of one lane, in Gb/s.
+LANE_GBPS = {"SDR": 2, "DDR": 4, "QDR": 8, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
+
+# "MF0;leaf01:MQM9700/U1", or for one board of a director "MF0;core1:MCS8500/L07/U1".
+_MANAGED_SWITCH = re.compile(r"MF0;(?P<name>[^:]+):(?P<model>[^/]*)(?:/(?P<board>[LS][0-9]+))?(?:/U(?P<chip>[0-9]+))?")
+_FACTORY_TEXT = re.compile(r"Mellanox Technologies|^MT[0-9]+ |ConnectX-?[0-9]* |^NVIDIA |^Infiniscale|^\s*$", re.I)
+_HOST_AND_DEVICE = re.compile(r"(?P<host>[A-Za-z0-9][A-Za-z0-9_.-]*)(?: +(?P<device>[A-Za-z0-9_.:-]+))?")
+# What a machine calls itself before it has been given a name.
+_PLACEHOLDER_HOSTS = frozenset({"localhost", "ubuntu", "debian", "linux", "unknown", "none"})
+
+
+class End(NamedTuple):
+    guid: int
+    port: int
+
+
+class Link(NamedTuple):
+    """A cable, seen from one of its ports. Width and speed are None where the dump does not give them."""
+
+    peer: int
+    peer_port: int
+    width: Optional[int] = None
+    speed: Optional[str] = None
+
+    @property
+    def far_end(self) -> End:
+        return End(self.peer, self.peer_port)
+
+    @property
+    def gbps(self) -> Optional[int]:
+        return self.width * LANE_GBPS[self.speed] if self.width and self.speed else None
+
+    @property
+    def rate(self) -> str:
+        return f"{self.width}x{self.speed}" if self.gbps else "unknown"
+
+
+class Identity(NamedTuple):
+    host: str
+    device: Optional[str]
+
+
+@dataclass
+class Node:
+    guid: int
+    kind: Kind
+    description: str
+    port_count: int = 1
+    vendor_id: int = 0
+    device_id: int = 0
+    system_guid: int = 0
+    # The rest is by port number. A switch has its one LID and port GUID at port 0.
+    links: dict[int, Link] = field(default_factory=dict)
+    lids: dict[int, int] = field(default_factory=dict)
+    port_guids: dict[int, int] = field(default_factory=dict)
+
+    @property
+    def is_switch(self) -> bool:
+        return self.kind == "switch"
+
+    @property
+    def lid(self) -> Optional[int]:
+        """None until a subnet manager has given it one."""
+        return next((lid for lid in self.lids.values() if lid), None)
+
+    @cached_property
+    def board(self) -> Optional[str]:
+        """Where a chip sits in a director switch: L07 is a leaf board, S02 a spine board."""
+        managed = _MANAGED_SWITCH.match(self.description)
+        return managed["board"] if managed else None
+
+    @cached_property
+    def identity(self) -> Optional[Identity]:
+        """The host that an HCA says it is in, or None when its description names none."""
+        if self.kind != "hca" or _FACTORY_TEXT.search(self.description):
+            return None
+        words = _HOST_AND_DEVICE.fullmatch(self.description.strip())
+        if not words or words["host"].split(".")[0].lower() in _PLACEHOLDER_HOSTS:
+            return None
+        return Identity(words["host"], words["device"])
+
+    @cached_property
+    def name(self) -> str:
+        """What an operator calls it. A description that many nodes share gives way to the GUID."""
+        if not self.is_switch:
+            return " ".join(filter(None, self.identity)) if self.identity else format_guid(self.guid)
+        managed = _MANAGED_SWITCH.match(self.description)
+        if not managed:
+            return format_guid(self.guid) if _FACTORY_TEXT.search(self.description) else self.description.strip()
+        chip = managed["chip"] and managed["chip"] != "1" and f"U{managed['chip']}"
+        return "/".join(part for part in (managed["name"], managed["board"], chip) if part)
+
+
+@dataclass
+class Topology:
+    nodes: dict[int, Node] = field(default_factory=dict)
+    # The node that discovery started from.
+    origin: Optional[int] = None
+    # Why this may be less than the whole fabric. While there is one, nothing may be concluded from an absence.
+    gaps: list[str] = field(default_factory=list)
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.gaps)
+
+    def of_kind(self, kind: Kind) -> list[Node]:
+        return [node for node in self.nodes.values() if node.kind == kind]
+
+    @property
+    def switches(self) -> list[Node]:
+        return sorted(self.of_kind("switch"), key=lambda switch: (natural_order(switch.name), switch.guid))
+
+    @property
+    def hcas(self) -> list[Node]:
+        return self.of_kind("hca")
+
+    @property
+    def aggregation_nodes(self) -> list[Node]:
+        return self.of_kind("aggregation")
+
+    def links_to(self, kind: Kind, node: Node) -> dict[int, Link]:
+        """A node's cables that end at one kind of node, by its own port."""
+        return {port: link for port, link in node.links.items() if self.nodes[link.peer].kind == kind}
+
+    def cables(self) -> Iterator[tuple[End, Link]]:
+        """Each cable once, from a switch's end where it has one. An aggregation node's link is inside its switch."""
+        for node in self.nodes.values():
+            for port, link in node.links.items():
+                peer = self.nodes[link.peer]
+                first = (not node.is_switch, node.guid, port) < (not peer.is_switch, peer.guid, link.peer_port)
+                if first and peer.kind != "aggregation":
+                    yield End(node.guid, port), link
+
+    def port_name(self, end: End) -> str:
+        node = self.nodes[end.guid]
+        return f"{node.name} port {end.port}" if node.is_switch or node.port_count > 1 else node.name
