@@ -1,0 +1,110 @@
+"""A report as plain text, for the terminal and for the callback plugin."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from ..module_utils.core.findings import Finding
+from .entries import NO_RACK, PROBLEMS, WORST_FIRST, Entry, fold_findings, in_order, rack_grid
+from .hostnames import fold
+from .plaintext import counted, first_few, shortened, table, visible
+from .records import load
+from .report import Report
+
+ENTRIES_PER_CHECK = 6
+_INDENT = " " * 4
+
+
+def summary_lines(report: Report) -> list[str]:
+    """The rack table, each finding with its fix, what changed since an earlier result, and the verdict."""
+    sections = [_rack_table(report.findings), *_checks(report.findings), _since(report), [verdict(report)]]
+    lines = [line for section in sections if section for line in ("", *section)]
+    return [visible(line) for line in lines[1:]]
+
+
+def verdict(report: Report) -> str:
+    findings = report.findings
+    if not findings:
+        return "Nothing was checked."
+    hosts = {finding.host for finding in findings if finding.host}
+    scope = counted(len({finding.check for finding in findings}), "check")
+    scope += f" on {counted(len(hosts), 'host')}" if hosts else ""
+    counts = Counter(finding.status for finding in findings if finding.status != "ok")
+    tally = ", ".join(f"{counts[status]:,} {status}" for status in WORST_FIRST if counts[status])
+    if any(counts[status] for status in PROBLEMS):
+        return f"Not well: {tally} ({scope})."
+    return f"All is well: {scope}{f', {tally}' if tally else ''}."
+
+
+def values(finding: Finding) -> str:
+    """The three states of a setting, as far as the finding has them."""
+    stated = {"expected": finding.expected, "configured": finding.configured, "actual": finding.actual}
+    return ", ".join(
+        f"{name} {shortened(value, 200) or '(empty)'}" for name, value in stated.items() if value is not None
+    )
+
+
+def _rack_table(findings: list[Finding]) -> list[str]:
+    grid = rack_grid(findings)
+    if set(grid) <= {NO_RACK}:
+        return []
+    families = sorted({family for cells in grid.values() for family in cells})
+    alike: dict[tuple[bool, tuple[str, ...]], list[str]] = defaultdict(list)
+    for rack, cells in grid.items():
+        alike[rack == NO_RACK, tuple(str(cells.get(family, "-")) for family in families)].append(rack)
+    rows = [[_racks(racks), *cells] for (_, cells), racks in alike.items()]
+    return table([["Rack", *families], *rows])
+
+
+def _racks(racks: list[str]) -> str:
+    names = fold(racks)
+    return names if len(names) <= 32 or len(racks) == 1 else f"{racks[0]} and {len(racks) - 1} more"
+
+
+def _checks(findings: list[Finding]) -> Iterator[list[str]]:
+    for (status, check), group in itertools.groupby(
+        fold_findings(findings), lambda entry: (entry.verdict.status, entry.verdict.check)
+    ):
+        entries = list(group)
+        shown, rest = entries[:ENTRIES_PER_CHECK], entries[ENTRIES_PER_CHECK:]
+        lines = [f"{status.upper()} {check}"]
+        for fix, sharing in itertools.groupby(shown, lambda entry: entry.verdict.fix):
+            lines += [line for entry in sharing for line in _entry(entry)]
+            lines += [f"{_INDENT}Fix: {_one_line(fix)}"] if fix else []
+        if rest:
+            left = [finding for entry in rest for finding in entry.findings]
+            hosts = _hosts(in_order(finding.host for finding in left))
+            lines.append(f"  And {len(left):,} more{f' on {hosts}' if hosts else ''}. --format html or json lists all.")
+        yield lines
+
+
+def _entry(entry: Entry) -> list[str]:
+    details = [_hosts(entry.hosts), shortened(first_few(entry.subjects), 300)]
+    details = [": ".join(filter(None, details)), values(entry.verdict)]
+    return [f"  {_one_line(entry.verdict.message)}", *(f"{_INDENT}{detail}" for detail in details if detail)]
+
+
+def _hosts(hosts: list[str]) -> str:
+    names = fold(hosts)
+    if len(names) > 200:
+        return first_few(hosts)
+    return f"{names} ({counted(len(hosts), 'host')})" if len(hosts) > 3 else names
+
+
+def _one_line(text: str) -> str:
+    return shortened(" ".join(text.split("\n")), 1000)
+
+
+def _since(report: Report) -> list[str]:
+    since = report.facts.get("since")
+    if not since:
+        return []
+    changes = {label: load(list[Finding], since[label]) for label in ("new", "mended")}
+    lines = [f"Since {since['created']}: {len(changes['new']):,} new, {len(changes['mended']):,} mended."]
+    for label, findings in changes.items():
+        for check in in_order(finding.check for finding in findings):
+            hosts = _hosts(in_order(finding.host for finding in findings if finding.check == check))
+            lines.append(f"  {label:<6}  {check}  {hosts}".rstrip())
+    return lines

@@ -1,0 +1,77 @@
+"""The --format and --output options of every command that yields a report."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.files import write_atomically
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from railwright.reporting import text
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+    JUNIT = "junit"
+    PROMETHEUS = "prometheus"
+
+
+_BY_SUFFIX = {".json": Format.JSON, ".html": Format.HTML, ".xml": Format.JUNIT, ".prom": Format.PROMETHEUS}
+
+FormatOption = Annotated[
+    Format | None,
+    typer.Option(
+        "--format",
+        case_sensitive=False,
+        help="The form of the result. Default: text, or what --output ends in (.json, .html, .xml, .prom).",
+    ),
+]
+OutputOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        dir_okay=False,
+        readable=False,
+        help="Write the result to this file, in one step, and print the summary.",
+    ),
+]
+
+
+def emit(report: Report, format: Format | None, output: Path | None) -> None:
+    """Print the report, or write it to a file and print its summary. The caller exits with `report.exit_code`."""
+    if output is not None and str(output) != "-":
+        _write(output, render(report, format or _BY_SUFFIX.get(output.suffix.lower(), Format.TEXT)).encode())
+        if output.is_file():
+            text.show(report)
+    elif format in (None, Format.TEXT):
+        text.show(report)
+    else:
+        sys.stdout.buffer.write(render(report, format).encode())
+        sys.stdout.flush()
+
+
+def render(report: Report, format: Format) -> str:
+    # Imported on demand, so that Jinja2 and the XML library cost other commands nothing.
+    module = "document" if format is Format.JSON else format.value
+    rendered: str = importlib.import_module(f"railwright.reporting.{module}").render(report)
+    return rendered
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():  # A pipe or a device must be written to, not replaced.
+            path.write_bytes(data)
+        else:
+            write_atomically(path, data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --output another place.") from error

@@ -1,0 +1,72 @@
+"""The variables that -e gives to a command that runs no playbook."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
+from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY, role_variables
+
+from .kind import MEBIBYTE
+from .reading import opened
+
+
+class _AsWritten(yaml.SafeLoader):
+    """Leaves a vaulted or unsafe value as its text, so that a whole group_vars file can be given."""
+
+
+_AsWritten.add_constructor("!vault", yaml.SafeLoader.construct_scalar)  # type: ignore[type-var]
+_AsWritten.add_constructor("!unsafe", yaml.SafeLoader.construct_scalar)  # type: ignore[type-var]
+
+
+def read_yaml(name: str) -> Any:
+    with opened(name) as source:
+        source.take(4 * MEBIBYTE, "YAML")
+        return _parse("\n".join(source.lines()))
+
+
+def extra_variables(given: Iterable[str]) -> dict[str, Any]:
+    """Takes what Ansible takes: name=value, a YAML or JSON mapping, or @FILE."""
+    variables: dict[str, Any] = {}
+    for text in given:
+        found = read_yaml(text[1:]) if text.startswith("@") else _parse(text) if text.startswith("{") else _pairs(text)
+        if not isinstance(found, dict):
+            raise InputError(f"-e {text}: It must hold names and values, such as acs_policy: auto.")
+        variables.update({str(name): value for name, value in found.items()})
+    return variables
+
+
+def misspellings(names: Iterable[str]) -> list[str]:
+    """A warning for each name that has a role's prefix and is not one of its variables."""
+    roles = [spec.parents[1].name for spec in ROLES_DIRECTORY.glob("*/meta/argument_specs.yml")]
+    return [
+        f"{name} is not a Railwright variable.{suggestion(name, role_variables(role))}"
+        for name in names
+        for role in roles
+        if name.startswith(f"{role}_") and name not in role_variables(role)
+    ]
+
+
+def _pairs(text: str) -> dict[str, Any]:
+    name, _, value = text.partition("=")
+    if value.startswith(("{", "[")):
+        return {name: _parse(value)}
+    try:
+        pairs = [word.split("=", 1) for word in shlex.split(text)]
+        return {name: value for name, value in pairs}  # noqa: C416
+    except ValueError:
+        raise InputError(f"-e {text}: Write it as name=value, with quotes around a value that has spaces.") from None
+
+
+def _parse(text: str) -> Any:
+    try:
+        return yaml.load(text, _AsWritten)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        reason = f"{getattr(error, 'problem', error)}{f' in line {mark.line + 1}' if mark else ''}"
+        raise InputError(f"This is not valid YAML: {reason}.") from None
