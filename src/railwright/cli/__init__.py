@@ -1,0 +1,64 @@
+"""The `railwright` command."""
+
+import importlib
+import importlib.metadata
+import importlib.util
+import sys
+from typing import Annotated
+
+import typer
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from railwright.runner.playbook import NoVerdictError
+
+# Each is a function in the module of the same name.
+COMMANDS = {
+    "Try it": ("demo", "init"),
+    "Check": ("drift", "validate", "inspect", "rehearse", "report"),
+    "Roll out": ("plan", "apply", "status", "rollback", "windows", "unlock"),
+}
+
+EPILOG = """
+Examples:\n
+railwright demo\n
+railwright drift -i inventory\n
+railwright plan -i inventory -o change.json\n
+railwright apply change.json -i inventory --wait\n
+Exit codes: 0 all is well, 1 failed or rolled back, 2 bad input, 3 drift or a fault, 4 unknown, 5 paused.
+"""
+
+app = typer.Typer(no_args_is_help=True, epilog=EPILOG, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"railwright {importlib.metadata.version('railwright')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _railwright(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Turn on adaptive routing, SHARP and GPUDirect RDMA across an InfiniBand GPU cluster, and prove it."""
+
+
+for _panel, _names in COMMANDS.items():
+    for _name in _names:
+        if importlib.util.find_spec(f"{__name__}.{_name}"):
+            _command = getattr(importlib.import_module(f"{__name__}.{_name}"), _name)
+            app.command(_name, rich_help_panel=_panel)(_command)
+if importlib.util.find_spec("railwright.lab") and importlib.util.find_spec("railwright.lab.cli"):
+    app.add_typer(importlib.import_module("railwright.lab.cli").app, name="lab", rich_help_panel="Try it")
+
+
+def main() -> None:
+    try:
+        app(prog_name="railwright")
+    except RailwrightError as error:
+        print(f"railwright: {error}", file=sys.stderr)
+        codes = {InputError: ExitCode.BAD_INPUT, NoVerdictError: ExitCode.UNKNOWN}
+        sys.exit(next((code for kind, code in codes.items() if isinstance(error, kind)), ExitCode.FAILED))
