@@ -1,0 +1,109 @@
+"""opensm.conf and sharp_am.cfg: read as the programs read them, and edited a line at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Optional
+
+UNSET = "(null)"
+HIDDEN = "(secret)"
+
+_LINE = re.compile(r"(?P<head>[ \t]*(?P<key>[^ \t#]+)[ \t]*)(?P<value>[^#]*)")
+_BLANKS = " \t\r\v\f"
+# The keys that guard management traffic (m_key, sm_key, sa_key, cc_key, am_key...) and the seed that derives them.
+_SECRET = re.compile(r"(?<![a-z0-9])([a-z0-9]{1,3}_?key|key_mgr_seed)(?![a-z0-9_])", re.IGNORECASE)
+_PUBLIC = ("pkey", "qkey", "p_key", "q_key")
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: int
+    key: str
+    value: str
+
+
+def entries(text: str) -> list[Entry]:
+    """Every line that is not blank or a comment, in order. A key with no value has ""."""
+    found = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        match = _LINE.match(line.rstrip("\r"))
+        if match:
+            found.append(Entry(number, match["key"], _unquoted(match["value"].strip(_BLANKS))))
+    return found
+
+
+def parse(text: str) -> dict[str, str]:
+    """Key to value as written; the last of several wins. Secrets are included: see `without_secrets`."""
+    return {entry.key: entry.value for entry in entries(text)}
+
+
+def is_secret(key: str) -> bool:
+    """Also true of a mistyped line's first word, such as M_KEY or m_key=0x1f."""
+    return any(match[1].lower() not in _PUBLIC for match in _SECRET.finditer(key))
+
+
+def without_secrets(keys: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in keys.items() if not is_secret(key)}
+
+
+def shown(key: str, value: Optional[str]) -> Optional[str]:
+    return HIDDEN if value is not None and is_secret(key) else value
+
+
+def key_name(key: str) -> str:
+    """A line's first word without the value that "key=value" or "key:value" glues to it."""
+    return re.split(r"[=:]", key, maxsplit=1)[0][:80]
+
+
+def number(value: Optional[str]) -> Optional[int]:
+    """As C's strtoul reads it with base 0, so a leading zero means octal."""
+    match = re.fullmatch(r"0[xX]([0-9a-fA-F]{1,64})|(0[0-7]{0,30})|(-?[1-9][0-9]{0,30})", value or "")
+    if not match:
+        return None
+    return int(match[1], 16) if match[1] else int(match[2], 8) if match[2] else int(match[3])
+
+
+def same_value(one: Optional[str], other: Optional[str]) -> bool:
+    return one == other or (number(one) is not None and number(one) == number(other))
+
+
+def path_in(keys: Mapping[str, str], key: str) -> Optional[str]:
+    value = keys.get(key)
+    return None if value in (None, "", UNSET) else value
+
+
+def edit(text: str, wanted: Mapping[str, Optional[str]]) -> str:
+    """Give keys these values, touching no other line. None turns a key's lines into comments."""
+    lines = text.split("\n")
+    present = entries(text)
+    last = {entry.key: entry for entry in present}
+    for entry in present:
+        value = wanted.get(entry.key, entry.value)
+        if value is None:
+            lines[entry.line - 1] = f"# {lines[entry.line - 1]}"
+        elif entry is last[entry.key] and not same_value(entry.value, value):
+            lines[entry.line - 1] = _with_value(lines[entry.line - 1], value)
+    added = [f"{key} {value}" for key, value in wanted.items() if value is not None and key not in last]
+    return append_lines("\n".join(lines), added)
+
+
+def append_lines(text: str, lines: Iterable[str]) -> str:
+    ending = "\r\n" if "\r\n" in text else "\n"
+    added = "".join(line + ending for line in lines)
+    return text + (ending if added and text and not text.endswith("\n") else "") + added
+
+
+def _with_value(line: str, value: str) -> str:
+    content = line.rstrip("\r")
+    match = _LINE.match(content)
+    if match is None:
+        return line
+    head = match["head"] if match["head"][-1] in " \t" else match["head"] + " "
+    rest = content[match.start("value") + len(match["value"].rstrip(_BLANKS)) :]
+    return head + value + rest + line[len(content) :]
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value

@@ -1,0 +1,120 @@
+"""Declared partitions, and their block in partitions.conf."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Optional
+
+from ..core import values
+from ..core.errors import HostError
+from . import conf
+
+DEFAULT_PKEY = 0x7FFF
+FULL_MEMBER = 0x8000
+BEGIN, END = "# BEGIN Railwright", "# END Railwright"
+
+_GROUPS = ("ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF")
+_FIELDS = ("name", "pkey", "members", "limited_members", "ipoib", "index0", "mtu", "rate", "service_level")
+_MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    pkey: int
+    flags: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    limited_members: tuple[str, ...] = ()
+
+    @property
+    def open_to_all(self) -> bool:
+        return bool({"ALL", "ALL_CAS"} & set(self.members))
+
+    def rule(self) -> str:
+        # One member a line, since OpenSM reads this file in lines of bounded length.
+        members = [f"{name}=limited" for name in self.limited_members] + [f"{name}=full" for name in self.members]
+        head = ", ".join([f"{self.name}=0x{self.pkey:04x}", *self.flags])
+        return f"{head} : " + ",\n    ".join(members) + ";\n"
+
+
+# What OpenSM does when there is no file.
+_OPEN_DEFAULT = Partition("Default", DEFAULT_PKEY, ("ipoib",), ("ALL",))
+
+
+def pkey(value: Any) -> int:
+    """The 15 bits that name a partition."""
+    written = str(value).strip()
+    # "0010" is octal to OpenSM and hex to most people.
+    parsed = None if re.match(r"0[0-9]", written) else conf.number(written)
+    if parsed is None or not 0 < parsed <= 0xFFFF or parsed == FULL_MEMBER:
+        raise ValueError(f"{value!r} is not a PKey. Write one from 0x0001 to 0x7fff.")
+    return parsed & DEFAULT_PKEY
+
+
+def declared_partitions(value: Any) -> tuple[Partition, ...]:
+    if not isinstance(value, (list, tuple)):
+        raise ValueError("must be a list, such as [{name: tenant1, pkey: 0x0011, members: [GUID, GUID]}].")
+    partitions = tuple(_partition(values.mapping(item)) for item in value)
+    if len({partition.pkey for partition in partitions}) < len(partitions):
+        raise ValueError("two partitions have one PKey, and OpenSM would merge them. Give each its own.")
+    return partitions
+
+
+def _partition(fields: dict[str, Any]) -> Partition:
+    for name in fields:
+        if name not in _FIELDS:
+            raise ValueError(f"{name!r} is not one of {', '.join(_FIELDS)}.{values.suggestion(name, _FIELDS)}")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]{0,30}", str(fields.get("name") or "")):
+        raise ValueError("each partition needs a name of up to 31 letters, digits, '_', '.' or '-', letter first.")
+    full, limited = (values.listed(_member)(fields.get(name) or []) for name in ("members", "limited_members"))
+    if not full:
+        raise ValueError(f"{fields['name']} has no full member, so nothing could talk in it. List some in members.")
+    return Partition(fields["name"], pkey(fields.get("pkey")), _flags(fields), full, limited)
+
+
+def _flags(fields: dict[str, Any]) -> tuple[str, ...]:
+    is_default = pkey(fields.get("pkey")) == DEFAULT_PKEY
+    flags = ["indx0"] if values.boolean(fields.get("index0", False)) else []
+    if values.boolean(fields.get("ipoib", is_default)):
+        flags.append("ipoib")
+    if "mtu" in fields:
+        flags.append(f"mtu={_MTU_CODES[values.choice(*_MTU_CODES)(fields['mtu'])]}")
+    if "rate" in fields:
+        flags.append(f"rate={values.integer(2, 63)(fields['rate'])}")
+    if "service_level" in fields:
+        flags.append(f"sl={values.integer(0, 15)(fields['service_level'])}")
+    return tuple(flags)
+
+
+def _member(value: Any) -> str:
+    group = str(value).strip().upper()
+    return group if group in _GROUPS else values.format_guid(values.guid(value))
+
+
+def pkeys_in(text: str) -> set[int]:
+    """The partitions that a file has rules for."""
+    found = set()
+    for rule in re.sub(r"#[^\n]*", "", text).split(";"):
+        name, _, written = rule.split(":")[0].split(",")[0].partition("=")
+        parsed = DEFAULT_PKEY if name.strip() == "Default" and not written else conf.number(written.strip())
+        if parsed is not None:
+            found.add(parsed & DEFAULT_PKEY)
+    return found
+
+
+def with_partitions(text: Optional[str], partitions: Sequence[Partition], may_limit_default: bool) -> Optional[str]:
+    """The file with these rules in Railwright's block. The site's own rules stay."""
+    if not partitions and BEGIN not in (text or ""):
+        return text
+    before, begun, rest = (text or "").partition(BEGIN)
+    block, ended, after = rest.partition(END)
+    if begun and not ended:
+        raise HostError(f"The partition file has '{BEGIN}' but no '{END}'. Put that line after Railwright's rules.")
+    # A file without a rule for the default partition makes every host a limited member of it.
+    was_ours = text is None or DEFAULT_PKEY in pkeys_in(block)
+    has_rule = DEFAULT_PKEY in pkeys_in(before + after) | {partition.pkey for partition in partitions}
+    rules = [_OPEN_DEFAULT] if was_ours and not has_rule and not may_limit_default else []
+    new_block = f"{BEGIN}\n" + "".join(partition.rule() for partition in [*rules, *partitions]) + END
+    return before + new_block + after if begun else conf.append_lines(before, [new_block])

@@ -1,0 +1,23 @@
+"""The sharp role's options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.core.errors import InputError
+from ...module_utils.sharp.settings import parse_settings
+from ..site import Site
+from .opensm import with_secrets_apart
+
+
+def options(site: Site) -> dict[str, Any]:
+    given = site.role("sharp")
+    settings = parse_settings(given)
+    if settings.enabled and site.belongs_to("subnet_managers") and site.belongs_to("gpu_nodes"):
+        raise InputError(
+            "sharp_state: SHARP's manager cannot run on a compute node, and this subnet manager is also a GPU node. "
+            "Move the subnet manager to a host of its own."
+        )
+    if settings.test_host in site.group("subnet_managers"):
+        raise InputError("sharp_test_host: SHARP refuses clients on a subnet manager's port. Name a compute node.")
+    return with_secrets_apart(given)
