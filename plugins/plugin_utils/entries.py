@@ -72,6 +72,15 @@ def rack_grid(findings: Iterable[Finding]) -> dict[str, dict[str, Cell]]:
     return {rack: {family: _cell(found) for family, found in grouped[rack].items()} for rack in in_order(grouped)}
 
 
+def hosts_by_rack(findings: Iterable[Finding]) -> dict[str, dict[str, Status]]:
+    """The worst status of each host."""
+    grouped: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in findings:
+        if finding.host:
+            grouped[finding.rack or NO_RACK][finding.host].append(finding)
+    return {rack: {host: worst(grouped[rack][host]) for host in in_order(grouped[rack])} for rack in in_order(grouped)}
+
+
 def _cell(findings: list[Finding]) -> Cell:
     status = worst(findings)
     return Cell(status, len({finding.host for finding in findings if finding.status == status}))

@@ -14,6 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.files import write_atomically
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from railwright.reporting import text
+from railwright.reporting.waivers import read_waivers
 
 
 class Format(StrEnum):
@@ -43,6 +44,28 @@ OutputOption = Annotated[
         dir_okay=False,
         readable=False,
         help="Write the result to this file, in one step, and print the summary.",
+    ),
+]
+
+
+def _checked_waivers(path: Path | None) -> Path | None:
+    """A mistake in the file is refused now, and not after the whole cluster has been read."""
+    if path is not None:
+        read_waivers(path)
+    return path
+
+
+SinceOption = Annotated[
+    Path | None,
+    typer.Option("--since", metavar="FILE", help="An earlier JSON result: say what is new or mended since."),
+]
+WaiversOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--waivers",
+        metavar="FILE",
+        callback=_checked_waivers,
+        help="A YAML list of findings to accept, each with a reason and an expiry date.",
     ),
 ]
 

@@ -6,12 +6,12 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from railwright.reporting.merging import attached
 
 from . import kinds
 from .kind import Kind, Saved
@@ -39,13 +39,7 @@ def inspect_files(names: Sequence[str], kind_name: str | None, variables: Mappin
             problems += error.problems
     if problems:
         raise InputError(*problems)
-    if len(reports) == 1:
-        return reports[names[0]]
-    files = [{"name": name, "kind": report.kind, "facts": report.facts} for name, report in reports.items()]
-    findings = [
-        replace(finding, host=finding.host or name) for name, report in reports.items() for finding in report.findings
-    ]
-    return Report(kind="inspect", facts={"files": files}, findings=findings)
+    return reports[names[0]] if len(reports) == 1 else attached(Report(kind="inspect"), reports)
 
 
 def inspect_file(name: str, kind: Kind | None, variables: Mapping[str, Any]) -> Report:

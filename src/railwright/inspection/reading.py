@@ -27,6 +27,8 @@ HEAD_BYTES = 256 * 1024
 HEAD_LINES = 2000
 # No real line comes near this. The rest of a longer one is passed over, which bounds what a pattern can cost.
 LINE_LIMIT = 16 * 1024
+# The exception is a JSON or XML document on one line.
+DOCUMENT_LIMIT = 16 * MEBIBYTE
 
 _GZIP = b"\x1f\x8b"
 _OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ\x00": "xz", b"BZh9": "bzip2", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -149,6 +151,8 @@ def _lines(stream: IO[bytes], encoding: str) -> Iterator[str]:
         # A terminal's recording ends lines in CR CR LF, which is one ending and not two.
         doubled = after_return and line == "\r\n"
         after_return = line.endswith("\r")
+        if line.lstrip("\ufeff").startswith(("{", "<?xml")) and line[-1] not in "\r\n":
+            line += reader.readline(DOCUMENT_LIMIT)
         rest = line
         while rest and rest[-1] not in "\r\n":
             rest = reader.readline(LINE_LIMIT)

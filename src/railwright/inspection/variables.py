@@ -24,10 +24,11 @@ _AsWritten.add_constructor("!vault", yaml.SafeLoader.construct_scalar)  # type: 
 _AsWritten.add_constructor("!unsafe", yaml.SafeLoader.construct_scalar)  # type: ignore[type-var]
 
 
-def read_yaml(name: str) -> Any:
+def read_yaml(name: str, *, as_text: bool = False) -> Any:
+    """With `as_text` every value stays as it was written, so that rack 01 is not the number 1."""
     with opened(name) as source:
         source.take(4 * MEBIBYTE, "YAML")
-        return _parse("\n".join(source.lines()))
+        return _parse("\n".join(source.lines()), yaml.BaseLoader if as_text else _AsWritten)
 
 
 def extra_variables(given: Iterable[str]) -> dict[str, Any]:
@@ -63,9 +64,9 @@ def _pairs(text: str) -> dict[str, Any]:
         raise InputError(f"-e {text}: Write it as name=value, with quotes around a value that has spaces.") from None
 
 
-def _parse(text: str) -> Any:
+def _parse(text: str, loader: type[yaml.BaseLoader | yaml.SafeLoader] = _AsWritten) -> Any:
     try:
-        return yaml.load(text, _AsWritten)
+        return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         reason = f"{getattr(error, 'problem', error)}{f' in line {mark.line + 1}' if mark else ''}"

@@ -1,12 +1,72 @@
-"""A report as the JSON document that report.schema.json describes."""
+"""A report as the JSON document that docs/report.schema.json describes, and back."""
 
 from __future__ import annotations
 
 import json
+import re
+from datetime import UTC, datetime
+from typing import Any
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost
+from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump, load
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, Report
+from railwright.inspection.kind import MEBIBYTE
+from railwright.inspection.reading import opened
+
+SIZE_LIMIT = 512 * MEBIBYTE
 
 
 def render(report: Report) -> str:
     return json.dumps(dump(report), indent=1) + "\n"
+
+
+def read_report(name: str) -> Report:
+    with opened(name) as source:
+        source.take(SIZE_LIMIT, "a result")
+        document = _document(source.raw().decode(source.encoding, "replace").lstrip("\ufeff"))
+        if document["schema"] != SCHEMA:
+            raise InputError(f"It has schema {document['schema']!r}, and this Railwright reads {SCHEMA}. Upgrade it.")
+        try:
+            report = load(Report, document)
+            _check_facts(report)
+        except (ValueError, KeyError) as error:
+            raise InputError(f"The result is damaged: {error}.") from error
+        return report
+
+
+def created_at(report: Report) -> datetime:
+    moment = datetime.fromisoformat(report.created)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def surveyed(report: Report, key: str = "hosts") -> dict[str, SurveyedHost]:
+    """The hosts that a drift run read; with the key "inventory", all that it could have."""
+    return load(dict[str, SurveyedHost], report.facts.get(key, {}), key) if report.kind == "drift" else {}
+
+
+def _document(text: str) -> dict[str, Any]:
+    start = re.search(r"^\{", text, re.MULTILINE)  # A prompt or a warning may stand above it.
+    try:
+        document, end = json.JSONDecoder().raw_decode(text, start.start()) if start else ({}, 0)
+    except (ValueError, RecursionError):
+        raise InputError("The JSON is cut off or damaged. Save the result again.") from None
+    if not {"schema", "kind", "findings"} <= document.keys():
+        raise InputError("It is not a Railwright result. Save one with --format json; other files go to inspect.")
+    if re.search(r"^\s*\{", text[end:], re.MULTILINE):
+        raise InputError("It holds more than one result. Save each to a file of its own.")
+    return dict(document)
+
+
+def _check_facts(report: Report) -> None:
+    created_at(report)
+    surveyed(report)
+    surveyed(report, "inventory")
+    for file in load(list[dict[str, Any]], report.facts.get("files", []), "files"):
+        load(list[str], [file["name"], file["kind"]], "files")
+        load(dict[str, Any], file["facts"], "files")
+    load(list[dict[str, Any]], report.facts.get("waived", []), "waived")
+    if since := load(dict[str, Any], report.facts.get("since", {}), "since"):
+        load(str, since["created"], "since")
+        load(list[list[Finding]], [since["new"], since["mended"]], "since")

@@ -16,7 +16,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import s
 
 ROWS = 20
 # Facts that the summary shows in its own way, or that only programs and the page can use.
-_NOT_SHOWN = {"hosts", "inventory", "deep", "since", "waived", "files", "graph"}
+_NOT_SHOWN = {"hosts", "inventory", "deep", "since", "waived", "files", "slices", "picture", "dump", "curve"}
 _COLOURS = {"fault": "bold red", "drift": "bold yellow", "unknown": "bold magenta", "advice": "cyan", "ok": "green"}
 
 

@@ -1,0 +1,123 @@
+"""Several results as one. Slices of a drift run come out as the whole run would have."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import judge_fleet
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+
+from . import checks
+from .document import created_at, read_report, surveyed
+
+
+def merge_files(names: Sequence[str], *, slices: int | None = None, partial: bool = False) -> Report:
+    """A file that cannot be read is unknown, like the slice it should have held. With none readable, it is an error."""
+    reports: dict[str, Report] = {}
+    problems: list[str] = []
+    for name in dict.fromkeys(names):
+        try:
+            reports[name] = read_report(name)
+        except InputError as error:
+            problems += error.problems
+    if not reports:
+        raise InputError(*problems)
+    merged = merge(reports, slices=slices, partial=partial)
+    return replace(merged, findings=merged.findings + [checks.READABLE("unknown", problem) for problem in problems])
+
+
+def merge(reports: Mapping[str, Report], *, slices: int | None = None, partial: bool = False) -> Report:
+    drifts = _current([report for report in reports.values() if report.kind == "drift"])
+    others = {name: report for name, report in reports.items() if report.kind != "drift"}
+    if drifts:
+        whole = drifts[0] if len(drifts) == 1 else _joined(drifts)
+        findings = [finding for finding in whole.findings if finding.check != checks.COVERAGE.name]
+        merged = attached(replace(whole, findings=findings + ([] if partial else _missing_hosts(whole))), others)
+    elif len(others) == 1:
+        merged = next(iter(others.values()))
+    else:
+        merged = attached(Report(kind="report", created=min(others.values(), key=created_at).created), others)
+    came = sum(_slice_count(report) for report in drifts) if drifts else len(others)
+    if slices is not None and came < slices:
+        short = checks.COVERAGE("unknown", "Some slices are missing.", expected=str(slices), actual=str(came))
+        merged = replace(merged, findings=[*merged.findings, short])
+    return merged
+
+
+def attached(report: Report, files: Mapping[str, Report]) -> Report:
+    """With other reports' findings, and their facts under `files`. A finding about no host names its file."""
+    if not files:
+        return report
+    entries = list(report.facts.get("files", []))
+    findings = list(report.findings)
+    for name, file in files.items():
+        entries += file.facts.get("files") or [{"name": name, "kind": file.kind, "facts": file.facts}]
+        findings += [replace(finding, host=finding.host or name) for finding in file.findings]
+    return replace(report, facts={**report.facts, "files": entries}, findings=findings)
+
+
+def _slice_count(report: Report) -> int:
+    count = report.facts.get("slices")
+    return count if isinstance(count, int) else 1
+
+
+def _current(drifts: list[Report]) -> list[Report]:
+    """Newest first, without those whose every host was read again later. On a tie the later file is the newer."""
+    current: list[Report] = []
+    seen: set[str] = set()
+    for report in reversed(sorted(drifts, key=created_at)):  # noqa: C413
+        hosts = set(report.facts.get("hosts", {}))
+        if not hosts or not hosts <= seen:
+            current.append(report)
+        seen |= hosts
+    return current
+
+
+def _joined(newest_first: list[Report]) -> Report:
+    hosts: dict[str, Any] = {}
+    inventory: dict[str, Any] = {}
+    findings: list[Finding] = []
+    # The checks of the newest run on each host. An older finding gives way only to the same check run again:
+    # a node's bad cable is seen from the subnet manager, and reading the node again says nothing about it.
+    checked: dict[str | None, set[str]] = {}
+    for report in newest_first:
+        own = [finding for finding in report.findings if not finding.fleet]
+        read = report.facts.get("hosts", {})
+        findings += [f for f in own if not (f.host in read and f.check in checked.get(f.host, ()))]
+        checked = dict.fromkeys(read, {finding.check for finding in own}) | checked  # noqa: RUF024
+        hosts = read | hosts
+        inventory = report.facts.get("inventory", {}) | inventory
+    facts = {
+        "hosts": hosts,
+        "inventory": inventory,
+        "deep": all(report.facts.get("deep") for report in newest_first),
+        "slices": sum(map(_slice_count, newest_first)),
+    }
+    if waived := [entry for report in newest_first for entry in report.facts.get("waived", [])]:
+        facts["waived"] = waived
+    # As old as its oldest part, so that a slice that has stopped running shows as a stale result.
+    whole = Report(kind="drift", created=newest_first[-1].created, facts=facts)
+    racks = {name: host.rack for name, host in surveyed(whole, "inventory").items()}
+    findings = [replace(finding, rack=finding.rack or racks.get(finding.host or "")) for finding in findings]
+    return replace(whole, findings=list(dict.fromkeys(findings + _compared(whole))))
+
+
+def _compared(whole: Report) -> list[Finding]:
+    try:
+        return judge_fleet(dict(sorted(surveyed(whole).items())))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        reason = f"The hosts cannot be compared: their facts are damaged, or from another version ({error!r})."
+        return [checks.READABLE("unknown", reason)]
+
+
+def _missing_hosts(whole: Report) -> list[Finding]:
+    read = whole.facts.get("hosts", {})
+    return [
+        replace(checks.COVERAGE("unknown", "The host is in none of the results.", host=name), rack=host.rack)
+        for name, host in surveyed(whole, "inventory").items()
+        if name not in read
+    ]
