@@ -1,0 +1,81 @@
+"""Faults of switches, and of the ways in which their firmware is read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from railwright.lab.faults import Fault, switches
+from railwright.lab.nvidia.state import SWITCH_FIRMWARE, Conduct, changing_state
+
+if TYPE_CHECKING:
+    from railwright.lab.api import Lab
+
+OLD_FIRMWARE = "31.2010.4102"
+NEWER_FIRMWARE = "31.2016.2054"
+MISCONDUCT: dict[str, tuple[Conduct, str]] = {
+    "hangs": ("hang", "never answers"),
+    "refuses": ("refuse", "refuses the login or query"),
+    "garbles": ("garbage", "answers garbage"),
+}
+
+
+def _run(version: str) -> Callable[[Lab, str], str]:
+    def change(lab: Lab, switch: str) -> str:
+        with changing_state(lab) as state:
+            state.firmware[switch] = version
+            state.flashed.pop(switch, None)
+        return f"{switch} runs firmware {version}."
+
+    return change
+
+
+def _flash_without_reset(lab: Lab, switch: str) -> str:
+    with changing_state(lab) as state:
+        state.flashed[switch] = NEWER_FIRMWARE
+    return f"{switch} has {NEWER_FIRMWARE} in its flash, and has not been reset."
+
+
+def _behave(conduct: Conduct, manner: str) -> Callable[[Lab, str], str]:
+    def change(lab: Lab, target: str) -> str:
+        with changing_state(lab) as state:
+            state.conduct[target] = conduct
+        return f"{target} {manner}."
+
+    return change
+
+
+def _ufm(lab: Lab) -> Sequence[str]:
+    return ["ufm"]
+
+
+_restore_firmware = _run(SWITCH_FIRMWARE)
+_answer_again = _behave("normal", "answers again")
+
+FAULTS = (
+    Fault(
+        "old-switch-firmware",
+        "A switch runs firmware too old for SHARP",
+        _run(OLD_FIRMWARE),
+        _restore_firmware,
+        switches,
+    ),
+    Fault(
+        "mixed-switch-firmware",
+        "A switch runs newer firmware than the rest",
+        _run(NEWER_FIRMWARE),
+        _restore_firmware,
+        switches,
+    ),
+    Fault(
+        "switch-reset-pending", "A switch was flashed but not reset", _flash_without_reset, _restore_firmware, switches
+    ),
+    *(
+        Fault(f"switch-{name}", f"A switch {manner}", _behave(conduct, manner), _answer_again, switches)
+        for name, (conduct, manner) in MISCONDUCT.items()
+    ),
+    *(
+        Fault(f"ufm-{name}", f"UFM {manner}", _behave(conduct, manner), _answer_again, _ufm, ("nvidia",))
+        for name, (conduct, manner) in MISCONDUCT.items()
+    ),
+)

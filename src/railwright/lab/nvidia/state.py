@@ -1,0 +1,120 @@
+"""What the stand-ins share: what the subnet manager has programmed, and what faults have broken."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from railwright.lab.files import replace_file
+
+if TYPE_CHECKING:
+    from railwright.lab.api import Lab
+
+SWITCH_FIRMWARE = "31.2014.2084"
+MANAGED_SWITCHES = {"spine01": "mlnx-os", "spine02": "nvos"}
+
+Conduct = Literal["normal", "hang", "refuse", "garbage"]
+
+
+@dataclass
+class State:
+    # Written by the subnet manager that last routed the fabric.
+    master: str | None = None
+    engine: str | None = None
+    loaded: dict[str, str] = field(default_factory=dict)
+    """Its settings, as it read them when it started."""
+
+    # Set by faults.
+    adaptive_routing_off: list[str] = field(default_factory=list)
+    """Switches that ignore the subnet manager's adaptive routing."""
+    sharp_am_exits_after: float | None = None
+    sharp_am_outlives_failover: bool = False
+    """It keeps running beside a standby, serving nobody, instead of exiting."""
+    no_free_tree: bool = False
+    streaming_tree_locked: bool = False
+    no_streaming: bool = False
+    """Jobs get a tree for small messages only."""
+    ipoib_down: list[str] = field(default_factory=list)
+    firmware: dict[str, str] = field(default_factory=dict)
+    """By switch, where it is not SWITCH_FIRMWARE."""
+    flashed: dict[str, str] = field(default_factory=dict)
+    """By switch or GPU node: firmware that is in the flash and waits for a reset."""
+    conduct: dict[str, Conduct] = field(default_factory=dict)
+    """How a switch, "ufm" or "ibdiagnet" answers."""
+
+    # Counted by sharp_hello.
+    sharp_jobs: int = 0
+
+    def firmware_of(self, switch: str) -> str:
+        return self.firmware.get(switch, SWITCH_FIRMWARE)
+
+    def number(self, key: str) -> int:
+        return int(self.loaded.get(key, "0"), 0)
+
+    @property
+    def adaptive_routing(self) -> bool:
+        """Whether the subnet manager asked the switches for it."""
+        engine = self.engine or ""
+        return engine.startswith(("ar_", "dfp")) and self.number("ar_mode") != 0 and self.number("ar_sl_mask") != 0
+
+    @property
+    def sharp_enabled(self) -> bool:
+        return self.number("sharp_enabled") == 2
+
+
+def read_state(lab: Lab) -> State:
+    try:
+        return State(**json.loads((lab.shared / "nvidia.json").read_text()))
+    except FileNotFoundError:
+        return State()
+
+
+@contextlib.contextmanager
+def changing_state(lab: Lab) -> Iterator[State]:
+    with _locked(lab.shared / "nvidia.lock", fcntl.LOCK_EX):
+        state = read_state(lab)
+        yield state
+        replace_file(lab.shared / "nvidia.json", json.dumps(asdict(state)))
+
+
+def holding(lab: Lab, role: str, host: str) -> contextlib.AbstractContextManager[None]:
+    """Say that a daemon has this role. It is a lock, so a killed daemon loses the role too."""
+    return _locked(lab.shared / f"{host}.{role}", fcntl.LOCK_EX)
+
+
+def holds(lab: Lab, role: str, host: str) -> bool:
+    try:
+        with _locked(lab.shared / f"{host}.{role}", fcntl.LOCK_SH | fcntl.LOCK_NB):
+            return False
+    except BlockingIOError:
+        return True
+
+
+def live_master(lab: Lab) -> str | None:
+    master = read_state(lab).master
+    return master if master and holds(lab, "master", master) else None
+
+
+def sharp_serving(lab: Lab) -> bool:
+    """Whether a job would find an aggregation manager, and switches that aggregate."""
+    master = live_master(lab)
+    return master is not None and holds(lab, "sharp_am", master) and read_state(lab).sharp_enabled
+
+
+@contextlib.contextmanager
+def _locked(path: Path, operation: int) -> Iterator[None]:
+    # Read-only is enough for a lock, and lets an ordinary user open what root made.
+    if not path.exists():
+        path.touch(0o644)
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, operation)
+        yield
+    finally:
+        os.close(descriptor)

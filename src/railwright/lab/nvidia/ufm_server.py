@@ -1,0 +1,104 @@
+"""A stand-in for the read-only part of UFM's REST API. It can also hang, refuse the login and answer garbage.
+
+It presents the lab's subnet manager as UFM's own, secret keys included, as the real reply has them.
+"""
+
+import base64
+import contextlib
+import json
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from railwright.lab.fabric import Fabric
+from railwright.lab.nvidia.credentials import USER, Credentials
+from railwright.lab.nvidia.flint import SWITCH_PSID
+from railwright.lab.nvidia.state import MANAGED_SWITCHES, State, read_state
+from railwright.lab.parts import helper_socket
+
+VERSIONS = {"ufm_release_version": "6.18.0-5", "opensm": "5.20.0_ef1f438", "sharp": "3.8.0-rc5"}
+DEFAULTS = {"m_key": "0x0", "sm_key": "0x1", "sa_key": "0x1", "sm_priority": "15"}
+
+
+@dataclass(frozen=True)
+class Ufm:
+    credentials: Credentials
+    state: Callable[[], State]
+    fabric: Callable[[], Fabric]
+
+    def serve(self, listener: socket.socket) -> None:
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(self.credentials.certificate, self.credentials.certificate_key)
+        with contextlib.suppress(OSError):  # The listener was closed.
+            while True:
+                threading.Thread(target=self._serve_one, args=(tls, *listener.accept()), daemon=True).start()
+
+    def _serve_one(self, tls: ssl.SSLContext, connection: socket.socket, address: Any) -> None:
+        with contextlib.suppress(OSError), tls.wrap_socket(connection, server_side=True) as secured:
+            Request(secured, address, self)  # type: ignore[arg-type]
+
+    def accepts(self, prefix: str, authorization: str | None) -> bool:
+        login = base64.b64encode(f"{USER}:{self.credentials.password}".encode()).decode()
+        proof = {"ufmRest": login, "ufmRestV3": self.credentials.token}.get(prefix)
+        return proof is not None and authorization == f"Basic {proof}"
+
+    def document(self, route: str) -> object:
+        state = self.state()
+        if route == "app/smconf":
+            settings = {key: _typed(value) for key, value in (DEFAULTS | state.loaded).items()}
+            return settings | {"routing_engine_active": state.engine or "minhop"}
+        if route == "resources/systems":
+            return [
+                {
+                    "guid": f"{switch.guid:016x}",
+                    "system_name": switch.name,
+                    "type": "switch",
+                    "model": "MQM9700" if switch.name in MANAGED_SWITCHES else "MQM9790",
+                    "fw_version": state.firmware_of(switch.name),
+                    "psid": SWITCH_PSID,
+                    "is_managed": switch.name in MANAGED_SWITCHES,
+                    "role": "core" if switch.kind == "spine" else "tor",
+                }
+                for switch in self.fabric().switches
+            ]
+        return VERSIONS if route == "app/ufm_version" else None
+
+
+def _typed(value: str) -> object:
+    return int(value) if value.isdigit() else {"TRUE": True, "FALSE": False}.get(value, value)
+
+
+class Request(BaseHTTPRequestHandler):
+    server: Ufm  # type: ignore[assignment]
+
+    def do_GET(self) -> None:
+        prefix, _, route = urlsplit(self.path).path.strip("/").partition("/")
+        conduct = self.server.state().conduct.get("ufm")
+        if conduct == "hang":
+            self.rfile.read()
+        elif conduct == "refuse" or not self.server.accepts(prefix, self.headers["Authorization"]):
+            self.send_error(401)
+        elif (document := self.server.document(route)) is None:
+            self.send_error(404)
+        else:
+            body = json.dumps(document).encode()
+            body = body[: len(body) // 2] + b"\xff<html>" if conduct == "garbage" else body
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+
+if __name__ == "__main__":
+    from railwright.lab.api import Lab
+
+    lab = Lab(Path(sys.argv[1]))
+    Ufm(Credentials.of(lab), lambda: read_state(lab), lambda: lab.fabric).serve(helper_socket())
