@@ -1,0 +1,189 @@
+"""Judges the cables of nodes by comparing each node with those beside it.
+
+A rail is a name that one adapter has in every node of a build: its device name, or its place among the GPUs.
+Nodes of different builds name their adapters differently, so they are never compared.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Optional
+
+from ..core.values import natural_order
+from .checks import HOST_CABLE, RAIL
+from .defects import Defect
+from .layout import Layout
+
+# Storage and management hosts have up to this many ports, and two of them need not be cabled alike.
+MANAGEMENT_PORTS = 2
+
+
+class Socket(NamedTuple):
+    """A port of a leaf."""
+
+    leaf: int
+    port: int
+
+
+class Plug(NamedTuple):
+    """One cabled adapter port of a node."""
+
+    guid: int
+    device: str
+    socket: Socket
+
+
+@dataclass(frozen=True)
+class Wiring:
+    host: str
+    build: Hashable
+    # By rail.
+    plugs: dict[str, Plug]
+
+    @property
+    def leaves(self) -> set[int]:
+        return {plug.socket.leaf for plug in self.plugs.values()}
+
+
+@dataclass
+class RailVerdict:
+    defects: list[Defect] = field(default_factory=list)
+    # The adapters whose rail could be told, right or wrong.
+    told: set[int] = field(default_factory=set)
+
+
+def wirings_by_description(layout: Layout) -> list[Wiring]:
+    """The nodes that their adapters' descriptions name. Where two adapters have one description, neither is used."""
+    claims: dict[str, dict[str, list[Plug]]] = defaultdict(lambda: defaultdict(list))
+    for hca, port in layout.compute_ports():
+        if hca.identity and hca.identity.device:
+            device = hca.identity.device if port == 1 else f"{hca.identity.device}:{port}"
+            claims[hca.identity.host][device].append(Plug(hca.guid, device, Socket(*hca.links[port].far_end)))
+    nodes = {
+        host: {device: plugs[0] for device, plugs in devices.items() if len(plugs) == 1}
+        for host, devices in claims.items()
+    }
+    builds = _builds(Counter(frozenset(plugs) for plugs in nodes.values()))
+    return [Wiring(host, builds[frozenset(plugs)], plugs) for host, plugs in nodes.items() if plugs]
+
+
+def _builds(seen: Counter[frozenset[str]]) -> dict[frozenset[str], frozenset[str]]:
+    """A node that lacks a few of the adapters of a build that is at least as common is of that build."""
+    common = sorted(seen, key=lambda devices: (-seen[devices], -len(devices), sorted(devices)))[:32]
+    return {
+        devices: next((full for full in common if devices <= full and 2 * len(devices) > len(full)), devices)
+        for devices in seen
+    }
+
+
+class Neighbourhood:
+    """Who is cabled where, build by build."""
+
+    def __init__(self, wirings: Sequence[Wiring], leaf_names: Mapping[int, str]) -> None:
+        self.wirings = wirings
+        self.leaf_names = leaf_names
+        self._on_leaf: dict[tuple[Hashable, int], list[Wiring]] = defaultdict(list)
+        for wiring in wirings:
+            for leaf in wiring.leaves:
+                self._on_leaf[wiring.build, leaf].append(wiring)
+        self._homes: dict[tuple[Hashable, int, str], Counter[int]] = {}
+
+    def beside(self, wiring: Wiring, leaf: int) -> list[Wiring]:
+        return self._on_leaf[wiring.build, leaf]
+
+    def homes(self, wiring: Wiring, leaf: int, rail: str) -> Counter[int]:
+        """Of the nodes that are on one leaf, how many have this rail on which leaf."""
+        key = (wiring.build, leaf, rail)
+        if key not in self._homes:
+            self._homes[key] = Counter(
+                other.plugs[rail].socket.leaf for other in self.beside(wiring, leaf) if rail in other.plugs
+            )
+        return self._homes[key]
+
+    def home(self, wiring: Wiring, rail: str) -> Optional[int]:
+        """The leaf on which most of a node's neighbours have a rail."""
+        votes: Counter[int] = Counter()
+        for leaf in wiring.leaves:
+            votes.update(self.homes(wiring, leaf, rail))
+        return max(votes, key=lambda leaf: (votes[leaf], -leaf), default=None)
+
+    def socket_name(self, socket: Socket) -> str:
+        return f"{self.leaf_names[socket.leaf]} port {socket.port}"
+
+
+def judge_rails(around: Neighbourhood) -> RailVerdict:
+    verdict = RailVerdict()
+    for wiring in around.wirings:
+        for rail, plug in wiring.plugs.items():
+            homes = around.homes(wiring, plug.socket.leaf, rail)
+            alike, voters = homes[plug.socket.leaf], sum(homes.values())
+            # A large minority is a leaf that serves two rails by design, not that many mistakes.
+            outvoted = alike * 2 < voters and (alike <= 2 or alike * 4 <= voters)
+            if outvoted or ((alike, voters) == (1, 2) and len(wiring.plugs) > MANAGEMENT_PORTS):
+                verdict.defects.append(_misplaced(around, wiring, rail, outvoted))
+            if voters > 1:
+                verdict.told.add(plug.guid)
+    return verdict
+
+
+def _misplaced(around: Neighbourhood, wiring: Wiring, rail: str, outvoted: bool) -> Defect:
+    plug, home = wiring.plugs[rail], around.home(wiring, rail)
+    known = outvoted and home is not None and home != plug.socket.leaf
+    finding = RAIL(
+        "fault",
+        "An adapter is on the leaf of another rail."
+        if outvoted
+        else "Two nodes have this adapter on different leaves. With only two, which is wrong cannot be told.",
+        subject=f"{around.socket_name(plug.socket)} to {wiring.host} {plug.device}",
+        host=wiring.host,
+        expected=around.leaf_names[home] if known and home else None,
+        actual=around.leaf_names[plug.socket.leaf],
+    )
+    return Defect(finding, [(plug.socket.leaf, None)])
+
+
+def missing_cable(
+    around: Neighbourhood, wiring: Wiring, rail: str, device: str, taken: Mapping[Socket, bool]
+) -> Optional[Defect]:
+    """A rail that only a node's neighbours have. `taken` says of each used port whether its adapter has a name."""
+    leaf = around.home(wiring, rail)
+    if leaf is None:
+        return None
+    # A node has the same port number on each of its leaves, where it has any habit.
+    ports = {plug.socket.port for plug in wiring.plugs.values()}
+    socket = Socket(leaf, min(ports)) if len(ports) == 1 else None
+    if socket in taken:
+        if not taken[socket]:
+            return None  # It may well be this adapter, under its factory description.
+        socket = None
+    place = around.socket_name(socket) if socket else around.leaf_names[leaf]
+    finding = HOST_CABLE(
+        "fault",
+        "An adapter has no link to the leaf that the nodes beside it use.",
+        subject=f"{place} to {wiring.host} {device}",
+        host=wiring.host,
+        expected="up",
+        actual="down",
+    )
+    return Defect(finding, [(leaf, None)])
+
+
+def judge_host_cables(layout: Layout, around: Neighbourhood) -> Iterator[Defect]:
+    named = {plug.socket for wiring in around.wirings for plug in wiring.plugs.values()}
+    sockets = [Socket(*hca.links[port].far_end) for hca, port in layout.compute_ports()]
+    taken = {socket: socket in named for socket in sockets}
+    leaves_with_unnamed = {socket.leaf for socket in sockets if socket not in named}
+    for wiring in around.wirings:
+        rails = wiring.build if isinstance(wiring.build, frozenset) else frozenset()
+        same_port = len({plug.socket.port for plug in wiring.plugs.values()}) == 1
+        for rail in sorted(rails - wiring.plugs.keys(), key=natural_order):
+            if same_port or around.home(wiring, rail) not in leaves_with_unnamed:
+                yield from filter(None, [missing_cable(around, wiring, rail, rail, taken)])
+
+
+def is_rail_aligned(wirings: Sequence[Wiring]) -> Optional[bool]:
+    """Whether most nodes have each adapter on a leaf of its own. None when no node with several is known."""
+    spread = [len(wiring.leaves) == len(wiring.plugs) for wiring in wirings if len(wiring.plugs) > 1]
+    return sum(spread) * 2 > len(spread) if spread else None

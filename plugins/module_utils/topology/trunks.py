@@ -1,0 +1,135 @@
+"""Judges the cables between switches by the symmetry of the fabric, so that no cabling plan is needed."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Optional
+
+from .checks import GLOBAL_LINKS, STRAY_CABLE, UPLINKS
+from .defects import Defect, as_designed, cable_defect, commonest, ports_text
+from .layout import LEAF, SPINE, Layout
+from .model import End, Node
+
+
+class _Pattern:
+    """How a set of switches that share their upper switches is usually cabled."""
+
+    def __init__(self, layout: Layout, siblings: Sequence[Node]) -> None:
+        self.size = len(siblings)
+        self.ports: dict[int, Counter[int]] = defaultdict(Counter)
+        counts: dict[int, list[int]] = defaultdict(list)
+        for switch in siblings:
+            uplinks = layout.uplinks(switch)
+            for port, link in uplinks.items():
+                self.ports[link.peer][port] += 1
+            for upper, count in Counter(link.peer for link in uplinks.values()).items():
+                counts[upper].append(count)
+        self.reached_by = {upper: len(each) for upper, each in counts.items()}
+        self.cables = {upper: as_designed(each) for upper, each in counts.items()}
+
+    def likely_ports(self, switch: Node, upper: int, missing: int) -> list[int]:
+        """The free ports that most siblings use for this upper switch. None where there is no such habit."""
+        usual = [port for port, count in self.ports[upper].most_common() if count * 3 >= self.reached_by[upper]]
+        return [port for port in usual if port not in switch.links][:missing]
+
+
+def judge_uplinks(layout: Layout, declared: Optional[int]) -> Iterator[Defect]:
+    for tier in range(LEAF, layout.levels):
+        switches = layout.tier(tier)
+        usual = as_designed([len(layout.uplinks(switch)) for switch in switches])
+        wanted = declared if declared and tier == LEAF else usual
+        for siblings in _sibling_sets(layout, switches):
+            pattern = _Pattern(layout, siblings)
+            yield from filter(None, (_judge_switch(layout, switch, pattern, wanted) for switch in siblings))
+
+
+def _sibling_sets(layout: Layout, switches: Sequence[Node]) -> Iterator[list[Node]]:
+    """The leaves of a pod, or the spines of a plane."""
+    seen: set[int] = set()
+    for first in switches:
+        if first.guid in seen:
+            continue
+        seen.add(first.guid)
+        siblings = [first]
+        for switch in siblings:
+            for upper in {link.peer for link in layout.uplinks(switch).values()} - seen:
+                found = {link.peer for link in layout.downlinks(layout.topology.nodes[upper]).values()} - seen
+                seen |= {upper, *found}
+                siblings += [layout.topology.nodes[guid] for guid in sorted(found)]
+        yield siblings
+
+
+def _judge_switch(layout: Layout, switch: Node, pattern: _Pattern, wanted: int) -> Optional[Defect]:
+    have = Counter(link.peer for link in layout.uplinks(switch).values())
+    total = sum(have.values())
+    if total < wanted:
+        # Where leaves take turns at the upper switches, as at a director, only a free port shows which is missing.
+        short = {
+            upper: cables - have[upper]
+            for upper, cables in pattern.cables.items()
+            if have[upper] < cables
+            and (pattern.reached_by[upper] * 2 >= pattern.size or len(pattern.cables) * cables <= wanted)
+        }
+    else:
+        others = pattern.size - 1
+        short = {u: n for u, n in pattern.cables.items() if not have[u] and pattern.reached_by[u] * 10 >= others * 9}
+        if not short or pattern.size < 3:
+            return None
+
+    nodes = layout.topology.nodes
+    ports = {upper: pattern.likely_ports(switch, upper, missing) for upper, missing in short.items()}
+    parts = [
+        f"{ports_text(ports[upper]) if ports[upper] else f'{short[upper]} cable(s)'} to {nodes[upper].name}"
+        + ("" if have[upper] else ", which it no longer reaches")
+        for upper in sorted(short, key=lambda upper: (ports[upper], nodes[upper].name))
+    ]
+    if sum(short.values()) < wanted - total:
+        parts.append(f"{wanted - total - sum(short.values())} to a switch that is not on the fabric, or cannot be told")
+    free = [port for each in ports.values() for port in each]
+    finding = UPLINKS(
+        "fault",
+        f"{'Short of uplinks' if total < wanted else 'Does not reach every switch above it'}. "
+        f"Missing: {'; '.join(parts)}.",
+        subject=f"{switch.name} {ports_text(free)}" if free else switch.name,
+        host=switch.name,
+        expected=f"{wanted} uplinks",
+        actual=f"{total} uplinks",
+    )
+    cables: list[tuple[int, Optional[int]]] = [(switch.guid, upper) for upper in Counter(short).elements()]
+    return Defect(finding, cables or [(switch.guid, None)])
+
+
+def judge_stray_cables(layout: Layout) -> Iterator[Defect]:
+    for switch in layout.switches:
+        for port, link in layout.sidelinks(switch).items():
+            between_groups = layout.tiers[switch.guid] == SPINE and layout.groups.get(switch.guid) != layout.groups.get(
+                link.peer
+            )
+            if (switch.guid, port) < link.far_end and not (layout.shape == "dragonfly+" and between_groups):
+                message = "A cable joins two switches of the same tier."
+                yield cable_defect(STRAY_CABLE, "fault", message, layout.topology, End(switch.guid, port))
+
+
+def judge_global_links(layout: Layout) -> Iterator[Defect]:
+    first_spine: dict[int, Node] = {}
+    cables: Counter[tuple[int, int]] = Counter()
+    for spine in layout.tier(SPINE):
+        first_spine.setdefault(layout.groups[spine.guid], spine)
+        cables.update(
+            (layout.groups[spine.guid], layout.groups[link.peer]) for link in layout.sidelinks(spine).values()
+        )
+    pairs = list(itertools.combinations(sorted(first_spine), 2))
+    wanted = max(1, commonest(cables[pair] for pair in pairs))
+    for one, other in pairs:
+        if cables[one, other] < wanted:
+            finding = GLOBAL_LINKS(
+                "fault",
+                "Two groups are joined by fewer cables than the others.",
+                subject=f"the group of {first_spine[one].name} to the group of {first_spine[other].name}",
+                host=first_spine[one].name,
+                expected=f"{wanted} cables",
+                actual=f"{cables[one, other]} cables",
+            )
+            yield Defect(finding, [(first_spine[one].guid, None)])

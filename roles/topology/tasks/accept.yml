@@ -1,0 +1,38 @@
+---
+- name: Accept | Survey the fabric
+  ansible.builtin.import_tasks: survey_fabric.yml
+  vars:
+    __topology_dump: true
+    __topology_with_nodes: false
+
+- name: Accept | Refuse what may be only part of the fabric
+  ansible.builtin.fail:
+    msg: >-
+      The baseline is left as it was.
+      {{ __topology_fabric_survey.findings | selectattr('check', 'eq', 'topology.discovery')
+         | map(attribute='message') | join(' ') }}
+  when: __topology_fabric_survey.facts.topology.dump is not defined
+
+- name: Accept | Show the changes that are being accepted
+  ansible.builtin.debug:
+    msg: >-
+      {{ __topology_accepted | map(attribute='subject') | zip(__topology_accepted | map(attribute='message'))
+         | map('join', ': ') | list }}
+  when: __topology_accepted | length > 0
+  vars:
+    __topology_accepted: >-
+      {{ __topology_fabric_survey.findings | selectattr('check', 'eq', 'topology.baseline')
+         | selectattr('status', 'eq', 'fault') }}
+
+- name: Accept | Write the baseline on the controller
+  ansible.builtin.copy:
+    content: "{{ __topology_fabric_survey.facts.topology.dump }}"
+    dest: "{{ __topology_options.baseline_path }}"
+    mode: "0644"
+  delegate_to: localhost
+  become: false
+  vars:
+    # The inventory's own settings for all hosts would otherwise apply to the controller too.
+    ansible_become: false
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"

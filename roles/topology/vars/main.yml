@@ -1,0 +1,2 @@
+---
+__topology_options: "{{ lookup('railwright.fabric.options', 'topology') }}"

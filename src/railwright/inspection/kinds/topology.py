@@ -1,0 +1,39 @@
+"""Saved ibnetdiscover output."""
+
+from __future__ import annotations
+
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.baseline import parse_baseline
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import HEADER, parse_topology
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.judge import judge_cabling, untold_rails
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.summary import summarise
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from railwright.inspection.kind import MEBIBYTE, Kind, Saved
+from railwright.inspection.reading import opened
+
+# A subnet of 48,000 ports, which is all that LIDs allow, takes about 40 MiB.
+SIZE_LIMIT = 128 * MEBIBYTE
+_MARKS = ("# Topology file: generated on", "# Railwright baseline")
+
+
+def _recognise(lines: list[str]) -> int:
+    return 2 if any(HEADER.match(line) or line.startswith(_MARKS) for line in map(str.strip, lines)) else 0
+
+
+def _judge(saved: Saved) -> Report:
+    settings = parse_settings(saved.role("topology"))
+    accepted = _accepted(settings.baseline) if settings.baseline else None
+    verdict = judge_cabling(lay_out(parse_topology(saved.lines())), settings, accepted)
+    verdict.note(*untold_rails(len(verdict.untold)))
+    return Report(kind="topology", facts=summarise(verdict), findings=verdict.findings)
+
+
+def _accepted(name: str) -> Topology:
+    with opened(name) as source:
+        source.take(SIZE_LIMIT, "a baseline")
+        return parse_baseline(source.lines()).topology
+
+
+KINDS = (Kind("topology", "The output of ibnetdiscover", _recognise, _judge, SIZE_LIMIT),)
