@@ -18,6 +18,13 @@ SIZE_LIMIT = 128 * MEBIBYTE
 _MARKS = ("# Topology file: generated on", "# Railwright baseline")
 
 
+def read_topology(name: str) -> Topology:
+    """For the commands that take a topology among other things."""
+    with opened(name) as source:
+        source.take(SIZE_LIMIT, "a topology")
+        return parse_topology(source.lines())
+
+
 def _recognise(lines: list[str]) -> int:
     return 2 if any(HEADER.match(line) or line.startswith(_MARKS) for line in map(str.strip, lines)) else 0
 

@@ -1,0 +1,77 @@
+"""A rehearsal as the command runs it: each engine, on the fabric as it is and after failures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import Layout, lay_out
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+
+from .candidate import COMPUTE_NODES, ROOTS, Candidate, ignored_lines
+from .checks import CANDIDATE, ENGINE
+from .failures import without
+from .simulator import TIMEOUT
+from .tools import Tools
+from .trial import Trial, judge_trial, run_trial, trial_facts
+
+# What the table of several runs compares.
+_COLUMNS = ("asked", "failed", "engine", "unreachable_pairs", "mean_hops", "max_hops", "worst_load", "jain")
+
+
+@dataclass(frozen=True)
+class Questions:
+    # Values of routing_engine to try in place of the candidate's.
+    engines: Sequence[str] = ()
+    failures: Sequence[str] = ()
+    derive_guids: bool = False
+    timeout: float = TIMEOUT
+
+
+def compare(
+    get_tools: Callable[[], Tools],
+    topology: Topology,
+    candidate: Candidate,
+    questions: Questions,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Report:
+    """The report's own facts are those of the first engine, with the failures if there are any."""
+    if topology.partial:
+        message = f"Not rehearsed: this may be only part of the fabric: {topology.gaps[0]}."
+        finding = ENGINE("unknown", message, fix="Save a whole topology, and rehearse on that.")
+        return Report(kind="rehearsal", facts={"engine": None}, findings=[finding])
+    without(topology, questions.failures)  # A misspelt name is refused before the first long run.
+    layout = lay_out(topology)
+    candidate = candidate.with_derived(layout) if questions.derive_guids else candidate
+    findings = list(ignored_lines(candidate))
+    scenarios: list[Sequence[str]] = [(), questions.failures] if questions.failures else [()]
+    trials: list[Trial] = []
+    for asked in [candidate.with_engine(engine) for engine in questions.engines] or [candidate]:
+        findings += _missing_files(asked, layout)
+        complete = asked.with_derived(layout, asked.missing_files())
+        for failures in scenarios:
+            if not complete.static_engines:
+                trials.append(Trial(topology, complete, failures))
+                continue
+            progress(f"Routing with {complete.static_engines[0]}{' after the failures' if failures else ''}")
+            trials.append(run_trial(get_tools(), topology, complete, failures, questions.timeout))
+
+    rows = [trial_facts(trial) for trial in trials]
+    facts = dict(rows[len(scenarios) - 1])
+    if len(rows) > 1:
+        facts["runs"] = [{column: row[column] for column in _COLUMNS} for row in rows]
+    findings += [finding for trial in trials for finding in judge_trial(trial)]
+    return Report(kind="rehearsal", facts=facts, findings=list(dict.fromkeys(findings)))
+
+
+def _missing_files(candidate: Candidate, layout: Layout) -> Iterator[Finding]:
+    for key in candidate.missing_files():
+        derived = key in candidate.with_derived(layout, [key]).files
+        instead = "with the GUIDs that the cabling gives" if derived else "without it"
+        also = ", or give --derive-guids" if key in (ROOTS, COMPUTE_NODES) else ""
+        yield CANDIDATE(
+            "unknown",
+            f"A file that the candidate names cannot be read here, so the rehearsal ran {instead}.",
+            subject=f"{key} {candidate.keys[key]}",
+            fix=f"Copy the subnet manager's file into the candidate's folder{also}.",
+        )

@@ -1,0 +1,61 @@
+"""Rehearses the routing change that a survey found pending, for a plan."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import RailwrightError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.core.values import guid
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+
+from .candidate import COMPUTE_NODES, ROOTS, Candidate
+from .checks import ENGINE
+from .errors import RehearsalError
+from .tools import Tools
+from .trial import judge_trial, run_trial
+
+
+def rehearse_pending(report: Report, get_tools: Callable[[], Tools]) -> list[Finding]:
+    """Takes the topology's dump out of the report, which is no place to keep it."""
+    hosts = {name: host.get("facts", {}) for name, host in report.facts.get("hosts", {}).items()}
+    dumps = [dump for facts in hosts.values() if (dump := facts.get("topology", {}).pop("dump", None))]
+    findings: list[Finding] = []
+    tried: dict[str, list[Finding]] = {}
+    for name, facts in hosts.items():
+        if not facts.get("opensm", {}).get("reroutes"):
+            continue
+        candidate = _candidate(facts["opensm"].get("candidate") or {})
+        key = candidate.routing_identity
+        if key not in tried:
+            tried[key] = _rehearse(candidate, dumps[0] if dumps else None, get_tools)
+        findings += [replace(finding, host=name) for finding in tried[key]]
+    return findings
+
+
+def _candidate(facts: Mapping[str, Any]) -> Candidate:
+    candidate = Candidate(facts.get("keys", {}))
+    for key, listed in ((ROOTS, "root_guids"), (COMPUTE_NODES, "compute_guids")):
+        if facts.get(listed):
+            candidate = candidate.with_guids(key, map(guid, facts[listed]))
+    return candidate
+
+
+def _rehearse(candidate: Candidate, dump: str | None, get_tools: Callable[[], Tools]) -> list[Finding]:
+    try:
+        if dump is None or not candidate.keys:
+            raise RehearsalError("The survey did not give the whole fabric and the new opensm.conf.")
+        if missing := candidate.missing_files():
+            raise RehearsalError(f"The survey does not bring {' or '.join(missing)} from the subnet manager.")
+        trial = run_trial(get_tools(), parse_topology(dump.split("\n")), candidate)
+    except RailwrightError as error:
+        fix = "Rehearse it by hand: railwright rehearse TOPOLOGY --config FILE"
+        return [ENGINE("advice", f"The routing change was not rehearsed. {error}", fix=fix)]
+    return [_for_plan(finding) for finding in judge_trial(trial)]
+
+
+def _for_plan(finding: Finding) -> Finding:
+    if finding.status == "fault":
+        return replace(finding, blocks=("opensm",))
+    return replace(finding, status="advice") if finding.status == "unknown" else finding
