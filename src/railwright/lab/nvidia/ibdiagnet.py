@@ -11,13 +11,14 @@ from railwright.lab.nvidia.state import State, read_state, sharp_serving
 
 VERSION = "IBDIAGNET 2.18.0 (stand-in)"
 RULE = "-" * 45
-IGNORED_OPTIONS = ("--r_opt", "--skip", "--sharp_opt", "-i", "--device", "-p", "--port", "-g", "--guid")
+IGNORED_OPTIONS = ("--r_opt", "--skip", "-i", "--device", "-p", "--port", "-g", "--guid")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ibdiagnet", description="A stand-in for ibdiagnet 2.", allow_abbrev=False)
     parser.add_argument("-r", "--routing", action="store_true", help="Provides a report of the fabric qualities.")
     parser.add_argument("--sharp", action="store_true", help="Collects SHARP configuration and counters.")
+    parser.add_argument("--sharp_opt", default="", help="dsc dumps SHARP's counters to db_csv.")
     parser.add_argument("-o", "--output_path", type=Path, default=Path("/var/tmp/ibdiagnet2"))
     parser.add_argument("-V", "--version", action="version", version=f"-I- {VERSION}")
     for name in IGNORED_OPTIONS:
@@ -43,7 +44,10 @@ def main() -> int:
         blocks.append(_block("AR_INFO", columns, _routing_rows(fabric, adaptive, state)))
     if options.sharp:
         stages.append("SHARP")
-        blocks.append(_block("SHARP_PM_COUNTERS", ("NodeGUID", "LID", "packet_sent"), _sharp_rows(lab, fabric, state)))
+        if "dsc" in options.sharp_opt.split(","):
+            blocks.append(
+                _block("SHARP_PM_COUNTERS", ("NodeGUID", "LID", "packet_sent"), _sharp_rows(lab, fabric, state))
+            )
         print(f"{RULE}\nSHARP\n-I- SHARP check trees finished successfully\n")
     database = options.output_path / "ibdiagnet2.db_csv"
     try:

@@ -33,14 +33,13 @@ class Switch:
                 threading.Thread(target=self._serve_one, args=(listener.accept()[0],), daemon=True).start()
 
     def _serve_one(self, connection: socket.socket) -> None:
-        with contextlib.suppress(OSError, EOFError, paramiko.SSHException, queue.Empty):
-            with paramiko.Transport(connection) as transport:
-                transport.add_server_key(paramiko.Ed25519Key(filename=str(self.credentials.host_key(self.name))))
-                login = Login(self)
-                transport.start_server(server=login)
-                while transport.is_active():
-                    with contextlib.suppress(queue.Empty):
-                        self._converse(*login.requests.get(timeout=0.5))
+        with contextlib.suppress(OSError, EOFError, paramiko.SSHException), paramiko.Transport(connection) as transport:
+            transport.add_server_key(paramiko.Ed25519Key(filename=str(self.credentials.host_key(self.name))))
+            login = Login(self)
+            transport.start_server(server=login)
+            while transport.is_active():
+                with contextlib.suppress(queue.Empty):
+                    self._converse(*login.requests.get(timeout=0.5))
 
     def _converse(self, channel: paramiko.Channel, command: str | None) -> None:
         shell = Shell(self.name, self.system, self.state, channel)

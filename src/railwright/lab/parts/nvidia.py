@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from railwright.lab.api import Lab
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
+    from railwright.lab.inventory import Inventory
     from railwright.lab.options import LabOptions
 
 STAND_INS = "railwright.lab.nvidia"
@@ -66,6 +67,10 @@ class Nvidia(Part):
 
     def boot(self, lab: Lab, host: Host, files: HostFiles) -> None:
         write_interfaces(lab, host.name)
+
+    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+        # The stand-in settles at once, and a simulated fabric is routed in a second.
+        inventory.declare(sharp_settle_time="2s", opensm_timeout="60s")
 
 
 def _install_opensm(files: HostFiles) -> None:

@@ -1,0 +1,52 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Reads the firmware of a whole fabric's switches: from UFM where there is one, or else in-band."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, printable
+from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, boolean
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.discovery import local_port
+from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.firmware import intent_of
+from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm_survey
+from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+
+
+class ActionModule(ControllerAction):
+    _VALID_ARGS = frozenset({"deep"})
+
+    def work(self, task: Task) -> dict[str, Any]:
+        site, managed = task.site, task.site.group("ib_switches")
+        settings, _, ufm = intent_of(site)
+        if ufm:
+            routing = parse_settings(role_options("opensm", site.fabric()))
+            return dict(printable(describe(ufm_survey.assess(ufm, settings, routing, managed))))
+        if not settings.in_band:
+            return _not_run("Remove firmware_in_band to have them read.")
+        if not _is_deep(task):
+            return _not_run("Run drift with --deep.")
+
+        topology = Options("topology", {"port": site.get("topology_port")})
+        topology.read("port", local_port, None)
+        topology.finish()
+        options = {
+            name: site.get(f"firmware_{name}") for name in ("minimum", "pinned", "allow_old", "timeout", "parallel")
+        }
+        result = task.execute("switch_firmware_info", {**options, **topology.values, "skip": managed})
+        return {name: result[name] for name in ("findings", "changes", "facts")}
+
+
+def _is_deep(task: Task) -> bool:
+    arguments = Options("drift", task.arguments)
+    deep = arguments.read("deep", boolean, False)
+    arguments.finish()
+    return deep
+
+
+def _not_run(fix: str) -> dict[str, Any]:
+    return describe(Assessment([checks.READ("advice", "Not run: reading every switch's firmware in-band.", fix=fix)]))

@@ -1,0 +1,32 @@
+"""What is checked of a switch's firmware, however it was read."""
+
+from __future__ import annotations
+
+from ..core.findings import Check
+
+READ = Check(
+    "firmware.switch_read",
+    "The version of the switch's chip firmware could be read: in-band, over SSH or from UFM.",
+    "Mend what the message names. To turn on SHARP without knowing, set firmware_allow_old.",
+)
+MINIMUM = Check(
+    "firmware.switch_minimum",
+    "The switch runs at least the minimum firmware for its chip or PSID.",
+    "Upgrade it: a managed switch with its operating system, an unmanaged one with flint and a reset. "
+    "Or change firmware_minimum, or set firmware_allow_old.",
+)
+PINNED = Check(
+    "firmware.switch_pinned",
+    "The switch runs exactly the version in firmware_pinned.",
+    "Install the pinned version, or change firmware_pinned.",
+)
+PENDING = Check(
+    "firmware.switch_pending",
+    "The switch's flash holds another version than it runs, which its next reset will start.",
+    "Reset the switch in a maintenance window.",
+)
+MIXED = Check(
+    "firmware.switch_mixed",
+    "Switches with the same chip run the same firmware.",
+    "Bring them to one version. To enforce one, declare firmware_pinned.",
+)

@@ -1,0 +1,73 @@
+"""Reads switch firmware over the fabric with flint, which is the only way to reach an unmanaged switch."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from typing import Optional
+
+from ..core.assessment import Assessment
+from ..core.errors import HostError
+from ..core.host import Host
+from ..core.values import format_guid
+from ..firmware.chips import BY_DEVICE_ID
+from ..firmware.flint import parse_flint
+from ..topology.discovery import LocalPort, discover
+from ..topology.model import Node
+from .readings import Reading, assess_readings, unread
+from .settings import SwitchSettings
+
+
+def assess(host: Host, settings: SwitchSettings, read_elsewhere: Collection[str] = ()) -> Assessment:
+    """`read_elsewhere` names the managed switches that are asked over SSH instead."""
+    try:
+        topology = discover(host, settings.port)
+    except HostError as error:
+        return Assessment([unread(settings.required, f"The switches could not be listed: {error}")])
+    skipped = set(map(short_name, read_elsewhere))
+    switches = [switch for switch in topology.switches if short_name(switch.name) not in skipped]
+    flint = host.which("flint") or host.which("mstflint")
+    if switches and not flint:
+        problem = "Neither flint nor mstflint is installed. Install one, or set firmware_in_band to false."
+        return Assessment([unread(settings.required, problem)])
+
+    with ThreadPoolExecutor(settings.parallel) as pool:
+        readings = list(pool.map(lambda switch: _query(host, str(flint), switch, settings), switches))
+    assessment = assess_readings(settings.required, readings)
+    if topology.partial:
+        problem = f"Part of the fabric did not answer, so some switches may be unread: {topology.gaps[0]}"
+        assessment.findings.append(unread(settings.required, problem))
+    return assessment
+
+
+def short_name(name: str) -> str:
+    """The same for an inventory's core1.example.org and the fabric's CORE1/L07. An address is left whole."""
+    first = name.partition("/")[0].partition(".")[0].lower()
+    return name if first.isdigit() else first
+
+
+def _query(host: Host, flint: str, switch: Node, settings: SwitchSettings) -> Reading:
+    def failed(problem: str) -> Reading:
+        return Reading(switch.name, format_guid(switch.guid), problem=problem)
+
+    if switch.lid is None:
+        return failed("The switch has no LID, so no subnet manager has set it up.")
+    device = _device(switch.lid, settings.port)
+    try:
+        done = host.run([flint, "-d", device, "query"], timeout=settings.timeout)
+    except HostError as error:
+        return failed(str(error))
+    if done.returncode != 0:
+        # Without the LID, so that switches which fail alike fold into one entry.
+        return failed(f"flint failed: {done.last_line.replace(device, 'LID')[:200]}")
+    image = parse_flint(done.stdout.splitlines())
+    if image is None:
+        return failed("flint gave no firmware version.")
+    chip = BY_DEVICE_ID.get(switch.device_id)
+    if chip and chip.family != image.running.family:
+        return failed(f"flint gave {image.running}, which is not a {chip.title} version. Its LID may have changed.")
+    return Reading(switch.name, format_guid(switch.guid), image.running, image.flashed, image.psid)
+
+
+def _device(lid: int, port: Optional[LocalPort]) -> str:
+    return f"lid-{lid:#x}" + (f",{port.device},{port.number}" if port else "")

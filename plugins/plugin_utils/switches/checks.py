@@ -1,0 +1,26 @@
+"""What is checked of a fabric that UFM runs."""
+
+from __future__ import annotations
+
+from ...module_utils.core.findings import Check
+
+READ = Check(
+    "ufm.read",
+    "UFM's REST API answered, over verified TLS.",
+    "Mend what the message names. The variables begin with firmware_ufm_.",
+)
+MANAGED = Check(
+    "ufm.managed",
+    "UFM runs the subnet manager and SHARP, and rewrites their files, so Railwright does not edit them.",
+    "Make the settings that the ufm findings give in UFM. To roll out the GPU nodes alone, use --limit.",
+)
+ENGINE = Check(
+    "ufm.engine",
+    "The routing engine that UFM reports as active is the declared one.",
+    "Set routing_engine in UFM's opensm.conf and restart UFM. If it is set, UFM's opensm.log says why it failed.",
+)
+SETTINGS = Check(
+    "ufm.settings",
+    "UFM's subnet manager has the settings that the opensm and sharp variables stand for.",
+    "Make the setting in UFM, and restart UFM in a maintenance window.",
+)

@@ -1,0 +1,123 @@
+"""Judges what UFM says of its subnet manager and switches."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils.core.errors import HostError
+from ...module_utils.core.findings import Finding, Status
+from ...module_utils.opensm import conf
+from ...module_utils.opensm.engines import engine_named
+from ...module_utils.opensm.settings import UNMANAGED, Settings
+from ...module_utils.opensm.wanted import acceptable_engines, wanted_engines, wanted_keys
+from ...module_utils.switches.readings import Reading, reported
+from ..plaintext import shortened
+from . import checks
+
+OPENSM_CONF = "/opt/ufm/files/conf/opensm/opensm.conf"
+GV_CFG = "/opt/ufm/files/conf/gv.cfg"
+ACTIVE_ENGINE = "routing_engine_active"
+
+
+def switch_readings(systems: Any) -> list[Reading]:
+    """From the reply to resources/systems."""
+    if not isinstance(systems, list) or not all(isinstance(each, dict) and "guid" in each for each in systems):
+        raise HostError("UFM's answer is not a list of systems.")
+    switches = [system for system in systems if system.get("type", "switch") == "switch"]
+    if not switches:
+        raise HostError("UFM lists no switch. It may still be discovering the fabric.")
+    return [_reading(switch) for switch in switches]
+
+
+def _reading(switch: Mapping[str, Any]) -> Reading:
+    guid = f"0x{str(switch['guid'])[:18].lower().removeprefix('0x')}"
+    name, psid = (shortened(str(switch.get(key) or ""), 80) for key in ("system_name", "psid"))
+    # Unmanaged switches all go by their maker's description until someone names them.
+    named = name and not re.search("Mellanox Technologies|^N/A$", name)
+    return reported(name if named else guid, guid, switch.get("fw_version"), psid or None)
+
+
+def manager_keys(reply: Any) -> dict[str, str]:
+    """The reply to app/smconf, spelt as opensm.conf would have it."""
+    if not isinstance(reply, dict) or not isinstance(reply.get(ACTIVE_ENGINE), str):
+        raise HostError(f"UFM's subnet-manager settings have no {ACTIVE_ENGINE}.")
+    keys = {key: _spelt(value) for key, value in reply.items() if not isinstance(value, (dict, list))}
+    return {"routing_engine": keys[ACTIVE_ENGINE], **keys}
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    return conf.UNSET if value in (None, "") else shortened(str(value), 900)
+
+
+def judge_manager(settings: Settings, current: Mapping[str, str]) -> list[Finding]:
+    wanted = {
+        key: value
+        for key, value in wanted_keys(settings, current).items()
+        if value is not None and not conf.is_secret(key)
+    }
+    engine = _judge_engine(settings, current)
+    if engine.status == "drift":  # Its fix already gives the line.
+        wanted.pop("routing_engine", None)
+    findings = [
+        _differs(key, value, current.get(key)) for key, value in wanted.items() if not _agrees(key, value, current)
+    ]
+    if wanted and not findings:
+        findings.append(checks.SETTINGS("ok", "UFM has the declared settings."))
+    return [engine, *findings, *_not_compared(settings)]
+
+
+def _agrees(key: str, value: str, current: Mapping[str, str]) -> bool:
+    if key == "routing_engine" and current[key] == current[ACTIVE_ENGINE]:
+        return current[key] in value.split(",")  # UFM may give only the engine that ran, not its fallbacks.
+    return conf.same_value(value, current.get(key))
+
+
+def _judge_engine(settings: Settings, current: Mapping[str, str]) -> Finding:
+    active = current[ACTIVE_ENGINE]
+    if settings.sharp and not settings.declares_routing and not engine_named(active).sharp:
+        message = f"SHARP cannot run over {active}, which UFM routes with."
+        return checks.ENGINE("drift", message, actual=active, fix=_how_to_set("routing_engine", "ar_updn"))
+    if not settings.declares_routing:
+        return checks.ENGINE("advice", f"UFM routes with {active}.", fix="Declare opensm_routing_algorithm.")
+    if active in acceptable_engines(settings, current):
+        return checks.ENGINE("ok", f"UFM routes with {active}.", actual=active)
+    wanted = ",".join(wanted_engines(settings, current))
+    fell_back = current["routing_engine"] == wanted
+    return checks.ENGINE(
+        "fault" if fell_back else "drift",
+        f"UFM is set to {wanted}, but fell back to {active}." if fell_back else f"UFM routes with {active}.",
+        subject="routing_engine",
+        expected=wanted,
+        actual=active,
+        fix="/opt/ufm/files/log/opensm.log says why." if fell_back else _how_to_set("routing_engine", wanted),
+    )
+
+
+def _differs(key: str, wanted: str, actual: str | None) -> Finding:
+    message = f"UFM does not report {key}." if actual is None else f"UFM has {key} {actual}, not {wanted}."
+    status: Status = "unknown" if actual is None else "drift"
+    return checks.SETTINGS(status, message, subject=key, expected=wanted, actual=actual, fix=_how_to_set(key, wanted))
+
+
+def _how_to_set(key: str, value: str) -> str:
+    if key == "sharp_enabled":
+        return f"In {GV_CFG}, under [Sharp], set `sharp_enabled = {str(value == '2').lower()}`. Then restart UFM."
+    return f"In {OPENSM_CONF} set `{key} {value}`. Then restart UFM."
+
+
+def _not_compared(settings: Settings) -> list[Finding]:
+    declared = {
+        "opensm_root_guids": settings.root_guids not in (None, UNMANAGED),
+        "opensm_compute_guids": settings.compute_guids not in (None, UNMANAGED),
+        "opensm_partitions": settings.partitions is not None,
+        "opensm_qos_policy": settings.qos_policy,
+        "opensm_congestion_control_policy": settings.congestion_control_policy,
+        "the secret keys in opensm_options": any(map(conf.is_secret, settings.options)),
+    }
+    names = ", ".join(name for name, is_declared in declared.items() if is_declared)
+    fix = "Check them in UFM, which keeps its own."
+    return [checks.SETTINGS("advice", f"Not compared with UFM: {names}.", fix=fix)] if names else []

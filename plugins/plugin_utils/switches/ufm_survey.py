@@ -1,0 +1,48 @@
+"""Reads a fabric that UFM runs: its subnet manager's settings, and every switch's firmware."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...module_utils.core.assessment import Assessment
+from ...module_utils.core.errors import HostError
+from ...module_utils.opensm.settings import Settings
+from ...module_utils.switches.inband import short_name
+from ...module_utils.switches.readings import assess_readings, unread
+from ...module_utils.switches.settings import SwitchSettings
+from . import checks, ufm
+from .access import UfmAccess
+from .ufm_client import get
+
+
+def assess(
+    access: UfmAccess, settings: SwitchSettings, routing: Settings, read_elsewhere: Collection[str]
+) -> Assessment:
+    message = "UFM runs this fabric, so Railwright changes neither its subnet manager nor SHARP."
+    assessment = Assessment([checks.MANAGED("advice", message, blocks=("opensm", "sharp"))])
+    try:
+        keys = ufm.manager_keys(get(access, "app/smconf", settings.timeout))
+    except HostError as error:
+        # No second request: it would wait as long again, or be one more failed login.
+        assessment.findings += [
+            checks.READ("unknown", str(error)),
+            unread(settings.required, "UFM gave no switches, since it could not be read."),
+        ]
+    else:
+        assessment.findings += [checks.READ("ok", "UFM answered."), *ufm.judge_manager(routing, keys)]
+        assessment.facts["ufm"] = {"engine": keys[ufm.ACTIVE_ENGINE]}
+        assessment.extend(_assess_switches(access, settings, read_elsewhere))
+    assessment.findings = [replace(finding, host=finding.host or access.host) for finding in assessment.findings]
+    return assessment
+
+
+def _assess_switches(access: UfmAccess, settings: SwitchSettings, read_elsewhere: Collection[str]) -> Assessment:
+    try:
+        readings = ufm.switch_readings(get(access, "resources/systems?type=switch", settings.timeout))
+    except HostError as error:
+        return Assessment([unread(settings.required, str(error))])
+    skipped = set(map(short_name, read_elsewhere))
+    return assess_readings(
+        settings.required, [each for each in readings if short_name(each.switch or "") not in skipped]
+    )

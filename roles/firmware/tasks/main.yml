@@ -1,0 +1,32 @@
+---
+- name: Read the adapters' firmware
+  railwright.fabric.hca_firmware_info:
+    minimum: "{{ __firmware_options.minimum }}"
+    pinned: "{{ __firmware_options.pinned }}"
+    allow_old: "{{ __firmware_options.allow_old }}"
+  register: __firmware_adapter_survey
+  when: __firmware_options.has_adapters
+
+- name: Read the fabric's switches
+  ansible.builtin.import_tasks: survey_fabric.yml
+  when: inventory_hostname == __firmware_reader
+  vars:
+    __firmware_deep: true
+
+- name: Read a managed switch
+  ansible.builtin.import_tasks: survey_switch.yml
+  when: __firmware_options.is_switch
+
+- name: Fail on firmware that is too old, or could not be read
+  ansible.builtin.fail:
+    msg: |-
+      {% for finding in __firmware_objections %}
+      {{ finding.host | default(inventory_hostname) }} {{ finding.subject | default(finding.check) }}: {{ finding.message }}
+      {% endfor %}
+      {{ __firmware_objections | map(attribute='fix') | unique | join(' ') }}
+  when: __firmware_objections | length > 0
+
+- name: Show what was found but let pass
+  ansible.builtin.debug:
+    msg: "{{ __firmware_problems }}"
+  when: __firmware_problems | length > 0

@@ -1,0 +1,74 @@
+"""Saved output of a managed switch's command line, and saved replies of UFM."""
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import settings as opensm
+from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
+from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import FACTS, Reading, assess_readings
+from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.switch_firmware import mixed_versions
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm
+from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.cli_output import (
+    is_transcript_line,
+    parse_transcript,
+)
+from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.managed import MLNX_OS_COMMAND, NVOS_COMMAND
+from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.ufm_client import REPLY_LIMIT, parse_reply
+from railwright.inspection.kind import Kind, Saved
+
+
+def _judge_transcript(saved: Saved) -> Report:
+    transcript = parse_transcript(saved.lines())
+    facts = {"system": transcript.product.get("name"), "release": transcript.product.get("release")}
+    if transcript.readings:
+        return _firmware_report("switch-cli", saved, transcript.readings, facts)
+    fix = f"Save `{MLNX_OS_COMMAND}` on MLNX-OS, or `{NVOS_COMMAND}` on NVOS."
+    if not facts["release"]:
+        raise InputError(f"{saved.name} holds no switch firmware version. {fix}")
+    message = (
+        f"{facts['release']} is the release of {facts['system'] or 'the operating system'}, not the chip's firmware."
+    )
+    return Report(kind="switch-cli", facts={**facts, FACTS: []}, findings=[checks.READ("unknown", message, fix=fix)])
+
+
+def _firmware_report(kind: str, saved: Saved, readings: list[Reading], facts: dict[str, str | None]) -> Report:
+    assessment = assess_readings(parse_settings(saved.role("firmware")), readings)
+    versions = assessment.facts.get(FACTS, [])
+    return Report(kind=kind, facts={**facts, FACTS: versions}, findings=assessment.findings + mixed_versions(versions))
+
+
+def _recognise_reply(head: list[str]) -> int:
+    text = "\n".join(head)
+    return 2 if f'"{ufm.ACTIVE_ENGINE}"' in text or ('"system_name"' in text and '"fw_version"' in text) else 0
+
+
+def _judge_reply(saved: Saved) -> Report:
+    lines = list(saved.lines())
+    start = next((index for index, line in enumerate(lines) if _opens_json(line)), 0)
+    try:
+        reply = parse_reply("\n".join(lines[start:]))
+        if isinstance(reply, list):
+            return _firmware_report("ufm", saved, ufm.switch_readings(reply), {})
+        keys = ufm.manager_keys(reply)
+    except ValueError:
+        raise InputError(f"{saved.name} is not whole JSON. Save UFM's reply again.") from None
+    except HostError as error:
+        raise InputError(f"{saved.name}: {error}") from None
+    settings = opensm.parse_settings({**saved.role("opensm"), "sharp_state": saved.variables.get("sharp_state")})
+    return Report(kind="ufm", facts={"engine": keys[ufm.ACTIVE_ENGINE]}, findings=ufm.judge_manager(settings, keys))
+
+
+def _opens_json(line: str) -> bool:
+    """A prompt above the reply may begin with a bracket too."""
+    return line.strip() == "[" or line.replace(" ", "").startswith(("{", "[{"))
+
+
+KINDS = (
+    Kind(
+        "switch-cli",
+        "a managed switch's show asic-version, show version or nv show platform firmware ASIC",
+        lambda head: 2 * any(map(is_transcript_line, head)),
+        _judge_transcript,
+    ),
+    Kind("ufm", "UFM's reply to app/smconf or resources/systems", _recognise_reply, _judge_reply, REPLY_LIMIT),
+)
