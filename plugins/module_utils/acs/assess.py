@@ -1,0 +1,122 @@
+"""ACS on one host: the live bits, what the next boot will set, and the steps that make both right."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..core.assessment import Assessment, Change
+from ..core.errors import HostError
+from ..core.findings import Finding
+from ..core.host import Host
+from ..node.hardware import Hardware
+from ..pcie.routes import routes
+from ..pcie.sysfs import SysfsTree
+from . import boot_unit, checks, command_line
+from .rdma_topo import compare_with_rdma_topo
+from .register_step import SetAcs
+from .registers import UNMANAGED_FIX, Bridge, judge_registers, read_bridges
+from .settings import AcsSettings
+
+
+def assess(host: Host, settings: AcsSettings, hardware: Hardware) -> Assessment:
+    reading = read_bridges(hardware, settings)
+    result = Assessment(reading.findings)
+    if reading.left_alone and hardware.tree.gpus and boot_unit.is_installed(host):
+        message = "railwright-acs.service still changes ACS at every boot of this node."
+        result.findings.append(checks.BOOT("fault", message, fix="Disable that unit and reboot."))
+    if reading.bridges is None:
+        return result
+
+    if settings.managed:
+        result.extend(_manage(host, settings, hardware, reading.bridges))
+    else:
+        result.findings += judge_registers(reading.bridges, UNMANAGED_FIX)
+        result.findings += _audit_boot(host, reading.bridges)
+    # rdma_topo knows no conventional platform, so most nodes are spared its start.
+    if hardware.platform != "conventional":
+        split = _split_groups(hardware)
+        result.findings += compare_with_rdma_topo(host, all(bridge.right for bridge in reading.bridges) and not split)
+        if hardware.platform == "data_direct" and not any(change.impact == "reboot" for change in result.changes):
+            result.findings += split or [checks.IOMMU_GROUP("ok", "Each GPU shares its DMA function's IOMMU group.")]
+    return result
+
+
+def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list[Bridge]) -> Assessment:
+    assert isinstance(hardware.tree, SysfsTree)
+    names = routes(hardware.tree)
+    try:
+        for bridge in bridges:
+            if bridge.device.address not in names:
+                raise HostError(f"The bridge {bridge.device.address} is under no host bridge in /sys/devices.")
+        if settings.persistence == "kernel" or hardware.platform == "data_direct":
+            return _through_kernel(host, hardware, bridges, names)
+        boot = boot_unit.install(host, bridges, names) if bridges else boot_unit.remove(host)
+        boot.extend(command_line.withdraw(host))
+    except HostError as error:
+        refusal = checks.BOOT("fault", str(error), fix="Then run the acs role.", blocks=("acs",))
+        return Assessment([*judge_registers(bridges), refusal])
+    result = _write_registers(bridges, names)
+    result.extend(_with_boot_finding(boot))
+    return result
+
+
+def _through_kernel(host: Host, hardware: Hardware, bridges: list[Bridge], names: Mapping[str, str]) -> Assessment:
+    patterns = command_line.kernel_patterns(bridges)
+    result = command_line.configure(host, patterns)
+    result.extend(boot_unit.remove(host))
+    result = _with_boot_finding(result)
+    booted = command_line.read_patterns(host.read_text("/proc/cmdline"))
+    if booted != patterns:
+        before, after = command_line.parameter(booted) or None, command_line.parameter(patterns) or None
+        message = "Reboot pending: the running kernel was started without the ACS patterns that this node needs."
+        result.findings += judge_registers(bridges, "Run the acs role, then reboot the node.")
+        result.findings.append(checks.REBOOT("drift", message, expected=after, actual=before))
+        result.changes.append(Change("acs", "running kernel's pci=config_acs", before, after, impact="reboot"))
+        return result
+    result.findings.append(checks.REBOOT("ok", "The running kernel was started with the ACS patterns."))
+    if _split_groups(hardware):
+        # The kernel ignored the patterns. Writing them now would hide that, and can fault a Data Direct board.
+        result.findings += judge_registers(bridges, checks.IOMMU_GROUP.fix)
+    else:
+        result.extend(_write_registers(bridges, names))
+    return result
+
+
+def _write_registers(bridges: list[Bridge], names: Mapping[str, str]) -> Assessment:
+    result = Assessment(judge_registers(bridges))
+    for bridge in (bridge for bridge in bridges if not bridge.right):
+        device, bits = bridge.device, bridge.settable
+        before, after = f"{bridge.register.control:#04x}", f"{bridge.target:#04x}"
+        result.changes.append(Change("acs", f"ACS of {device.address}", before, after, impact="jobs"))
+        result.steps.append(SetAcs(names[device.address], device.ids, bits.value, bits.mask))
+    return result
+
+
+def _with_boot_finding(boot: Assessment) -> Assessment:
+    if boot.changes:
+        stale = ", ".join(change.target for change in boot.changes)
+        message = "The next boot would not set the ACS bits that this node needs."
+        boot.findings.append(checks.BOOT("drift", message, configured=f"missing or out of date: {stale}"))
+    else:
+        boot.findings.append(checks.BOOT("ok", "The next boot sets the ACS bits that this node needs."))
+    return boot
+
+
+def _audit_boot(host: Host, bridges: list[Bridge]) -> list[Finding]:
+    if not bridges or boot_unit.is_installed(host) or command_line.read_patterns(host.read_text("/proc/cmdline")):
+        return []
+    message = "Nothing that Railwright knows sets ACS at boot. Unless the BIOS or the site does, a reboot may undo it."
+    return [checks.BOOT("advice", message, fix=UNMANAGED_FIX)]
+
+
+def _split_groups(hardware: Hardware) -> list[Finding]:
+    findings = []
+    for pair in hardware.pairs:
+        if pair.dma:
+            group = hardware.tree.iommu_group(pair.gpu)
+            if group is None or group != hardware.tree.iommu_group(pair.dma):
+                message = (
+                    "A GPU is not in the IOMMU group of its Data Direct function, so the driver refuses that path."
+                )
+                findings.append(checks.IOMMU_GROUP("fault", message, subject=pair.gpu.address))
+    return findings

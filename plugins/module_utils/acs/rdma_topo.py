@@ -1,0 +1,28 @@
+"""A second opinion from NVIDIA's own tool, where it is installed."""
+
+from __future__ import annotations
+
+from ..core.errors import HostError
+from ..core.findings import Finding
+from ..core.host import Host
+from . import checks
+
+
+def compare_with_rdma_topo(host: Host, right: bool) -> list[Finding]:
+    if not host.which("rdma_topo"):
+        return []
+    try:
+        done = host.run(["rdma_topo", "check"], timeout=20)
+    except HostError as error:
+        return [checks.RDMA_TOPO("unknown", str(error))]
+    # This ends with the same exit status as a failed check.
+    if "No supported topology" in done.stdout:
+        return [checks.RDMA_TOPO("advice", "rdma_topo does not know this platform.", fix="Upgrade rdma-core.")]
+    failures = [line[4:].strip() for line in done.stdout.splitlines() if line.startswith("FAIL")]
+    if not failures and (done.returncode != 0 or "OK" not in done.stdout):
+        return [checks.RDMA_TOPO("unknown", f"rdma_topo gave no verdict: {done.last_line}")]
+    if failures and right:
+        return [checks.RDMA_TOPO("fault", "rdma_topo fails a node whose ACS Railwright passes.", actual=failures[0])]
+    if not failures and not right:
+        return [checks.RDMA_TOPO("advice", "rdma_topo passes a node whose ACS Railwright would change.")]
+    return [checks.RDMA_TOPO("ok", "rdma_topo comes to the same verdict.")]

@@ -1,0 +1,42 @@
+"""Whether each GPU has a NIC that GPUDirect RDMA can use."""
+
+from __future__ import annotations
+
+from ..core.findings import Finding
+from ..node.hardware import Hardware
+from ..pcie.tree import Device
+from . import checks
+
+
+def judge_affinity(hardware: Hardware) -> list[Finding]:
+    gpus = hardware.tree.gpus
+    findings = [finding for index, gpu in enumerate(gpus) for finding in _judge_gpu(hardware, index, gpu)]
+    if findings and hardware.guest and hardware.pairs:
+        message = "A virtual machine does not show the real PCIe tree, so GPU-NIC affinity is not judged."
+        fix = "Give NCCL the provider's topology file with NCCL_TOPO_FILE."
+        return [checks.AFFINITY("advice", message, fix=fix)]
+    findings = findings or [checks.AFFINITY("ok", f"Each of the {len(gpus)} GPUs has a NIC nearby.")]
+    tied = [pair for pair in hardware.pairs if pair.tied]
+    # The same number of further cards at every GPU is a design, not a doubt.
+    if len(tied) % len(gpus):
+        message = "A NIC is as near to a GPU and as fast as that GPU's rail, so it is counted as a rail too."
+        fix = "If it is for storage or management, name the GPU's rail in gpudirect_pairs."
+        findings += [checks.AFFINITY("advice", message, subject=pair.nic.address, fix=fix) for pair in tied]
+    return findings
+
+
+def _judge_gpu(hardware: Hardware, index: int, gpu: Device) -> list[Finding]:
+    pairs = [pair for pair in hardware.pairs if pair.gpu == gpu]
+    if any(hardware.is_near(pair) for pair in pairs):
+        return []
+    declared = str(index) in hardware.declared or gpu.address in hardware.declared
+    return [
+        checks.AFFINITY(
+            "advice" if declared else "fault",
+            "A GPU has no NIC nearby, so NCCL sends its traffic through the CPU or through another GPU.",
+            subject=gpu.address,
+            expected="PIX or PXB",
+            actual=pairs[0].distance if pairs else "none",
+            fix="None is needed if gpudirect_pairs is right." if declared else None,
+        )
+    ]

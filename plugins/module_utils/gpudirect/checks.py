@@ -1,0 +1,46 @@
+"""What is checked about GPUDirect RDMA, other than ACS."""
+
+from __future__ import annotations
+
+from ..core.findings import Check
+
+AFFINITY = Check(
+    "gpudirect.affinity",
+    "Each GPU shares a PCIe switch with a NIC (PIX or PXB), or has one through Data Direct or a Grace CPU.",
+    "Look for a missing adapter in `lspci -d 15b3:`. If the node is built this way, declare gpudirect_pairs.",
+)
+PEER_MEMORY = Check(
+    "gpudirect.peer_memory",
+    "NICs can reach GPU memory, through dma-buf or through a loaded nvidia_peermem.",
+    "Run the gpudirect role.",
+)
+PEER_MEMORY_BOOT = Check(
+    "gpudirect.peer_memory_boot",
+    "Where nvidia_peermem is needed, it is loaded at every boot.",
+    "Run the gpudirect role.",
+)
+PCIE_LINK = Check(
+    "gpudirect.pcie_link",
+    "The PCIe links above each GPU and rail are at full width, and each rail's own link at full speed.",
+    "Drain the node and reseat the card, its riser or its cable.",
+)
+PORT = Check(
+    "gpudirect.port",
+    "Each rail's port is active at gpudirect_rate, or else at the rate of the node's fastest rail.",
+    "Check the cable and the switch port. If the port is no rail, leave it out with gpudirect_pairs.",
+)
+MEMLOCK = Check(
+    "gpudirect.memlock",
+    "The running slurmd, and so each job, may lock enough memory for RDMA.",
+    "Set LimitMEMLOCK=infinity in a drop-in for slurmd.service and restart it. systemd ignores limits.conf.",
+)
+VERSIONS = Check(
+    "gpudirect.versions",
+    "Nodes with the same GPU model run the same NVIDIA driver and the same OFED.",
+    "Install the version that the other nodes have, and reboot.",
+)
+PEERS = Check(
+    "gpudirect.peers",
+    "Nodes with the same GPU model have the same number of GPUs, and the same rails at the same rate.",
+    "Compare `lspci` and `ibstat` with a healthy node's. Keep the node out of jobs until they agree.",
+)

@@ -1,0 +1,91 @@
+"""The PCIe links and the ports that GPUs' traffic passes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Optional
+
+from ..core.findings import Finding, Status
+from ..node.hardware import Hardware
+from ..pcie.adapters import Adapter, Port
+from ..pcie.tree import Device, Link, Tree
+from . import checks
+
+_STATE_HINTS = {"init": " The link is up, but no subnet manager has set it up."}
+
+
+def judge_pcie_links(hardware: Hardware) -> list[Finding]:
+    tree = hardware.tree
+    ends = dict.fromkeys([*tree.gpus, *(pair.nic for pair in hardware.pairs)])
+    # From the root port down, every second bridge is a switch's upstream port: the lower end of a link.
+    uplinks = dict.fromkeys(bridge for end in ends for bridge in tree.above(end)[1::2])
+    findings = [finding for device in (*ends, *uplinks) for finding in _judge_link(tree, device)]
+    if all(finding.status == "advice" for finding in findings):
+        findings.append(checks.PCIE_LINK("ok", "The PCIe links of GPUs and rails have trained fully."))
+    return findings
+
+
+def judge_rail_ports(hardware: Hardware, rate: Optional[int]) -> list[Finding]:
+    named = {rail.function.card for rail in hardware.rails}
+    fix = "Load mlx5_ib, and look for the driver's errors in dmesg."
+    driverless = [
+        checks.PORT("fault", "A GPU's NIC has no RDMA device.", subject=nic.address, fix=fix)
+        for nic in dict.fromkeys(pair.nic for pair in hardware.pairs)
+        if nic.card not in named and not nic.passed_through
+    ]
+    findings = driverless + judge_ports([rail.adapter for rail in hardware.rails], rate)
+    if findings or not hardware.rails:
+        return findings
+    return [checks.PORT("ok", f"All {len(hardware.rails)} rails are active at full rate.")]
+
+
+def judge_ports(adapters: Sequence[Adapter], rate: Optional[float]) -> list[Finding]:
+    ports = [(f"{adapter.name}:{port.number}", port) for adapter in adapters for port in adapter.ports]
+    expected = rate or max((port.rate or 0 for _, port in ports if port.state == "active"), default=0)
+    return [finding for name, port in ports for finding in _judge_port(name, port, expected)]
+
+
+def _judge_port(name: str, port: Port, expected: float) -> list[Finding]:
+    if port.state is None or (port.state == "active" and port.rate is None):
+        return [checks.PORT("unknown", "A port's state or rate cannot be read.", subject=name, fix="Run `ibstat`.")]
+    if port.state != "active":
+        message = f"A rail's port is not active.{_STATE_HINTS.get(port.state, '')}"
+        return [checks.PORT("fault", message, subject=name, expected="active", actual=port.state)]
+    if port.rate and port.rate < expected:
+        wanted, actual = f"{expected:g} Gb/s", f"{port.rate:g} Gb/s"
+        return [checks.PORT("fault", "A rail's port runs slow.", subject=name, expected=wanted, actual=actual)]
+    return []
+
+
+def _judge_link(tree: Tree, device: Device) -> list[Finding]:
+    link = tree.link(device)
+    kind = "GPU" if device.is_gpu else "NIC" if device.is_nic else "switch"
+    if link is None and not device.is_bridge:
+        message, fix = f"The PCIe link of a {kind} cannot be read.", "Read it with `sudo lspci -vvv`."
+        return [checks.PCIE_LINK("unknown", message, subject=device.address, fix=fix)]
+    if link is None:
+        return []
+    slot = next((tree.link(parent) for parent in tree.above(device)[-1:]), None) or link
+    findings = []
+    for name, actual, own, offered, unit in _measures(device, link, slot):
+        # A link that the slot limits is how the node was built; one that is under both ends' limits is broken.
+        status: Status = "fault" if actual < min(own, offered) else "advice"
+        if actual < own and (status == "fault" or device.is_nic):
+            cause = "has trained down" if status == "fault" else "is held down by its slot"
+            findings.append(
+                checks.PCIE_LINK(
+                    status,
+                    f"The {name} of a {kind}'s PCIe link {cause}.",
+                    subject=device.address,
+                    expected=unit.format(min(own, offered) if status == "fault" else own),
+                    actual=unit.format(actual),
+                    fix=None if status == "fault" else "Move the card to a better slot, if the node has one.",
+                )
+            )
+    return findings
+
+
+def _measures(device: Device, link: Link, slot: Link) -> list[tuple[str, float, float, float, str]]:
+    # An idle GPU lowers its link's speed to save power, so only a NIC's speed says anything.
+    speed = [("speed", link.speed, link.max_speed, slot.max_speed, "{:g} GT/s")] if device.is_nic else []
+    return [("width", link.width, link.max_width, slot.max_width, "x{:g}"), *speed]

@@ -1,0 +1,92 @@
+"""The two ways in which a NIC reaches GPU memory: dma-buf, and the module nvidia_peermem."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Optional
+
+from ..core.assessment import Assessment, Change
+from ..core.host import Host
+from ..core.steps import RunCommand, WriteFile
+from . import checks
+
+MODULE = "nvidia_peermem"
+BOOT_FILE = "/etc/modules-load.d/railwright-gpudirect.conf"
+# NCCL looks for these, not for a line in lsmod.
+_MARKERS = (
+    f"/sys/module/{MODULE}/version",
+    "/sys/kernel/mm/memory_peers/nv_mem/version",
+    "/sys/kernel/mm/memory_peers/nv_mem_nc/version",
+)
+# In the order in which a file hides another of its name.
+_BOOT_FOLDERS = ("/etc/modules-load.d", "/usr/local/lib/modules-load.d", "/usr/lib/modules-load.d")
+_AUDIT_FIX = "Set gpudirect_peermem to auto and run the gpudirect role."
+
+
+def driver_version(host: Host) -> Optional[str]:
+    return host.read_attribute("/sys/module/nvidia/version")
+
+
+def assess_peer_memory(host: Host, policy: str) -> Assessment:
+    if driver_version(host) is None:
+        fix = "Install the NVIDIA driver for this kernel, and load it."
+        return Assessment([checks.PEER_MEMORY("fault", "The NVIDIA driver is not loaded.", fix=fix)])
+    if policy != "required" and _has_dma_buf(host):
+        return Assessment([checks.PEER_MEMORY("ok", "The open NVIDIA driver and this kernel offer dma-buf.")])
+
+    result = _load_now(host)
+    if result.findings[0].status != "fault":
+        result.extend(_load_at_boot(host))
+    if policy == "audit":
+        findings = [
+            replace(finding, fix=_AUDIT_FIX) if finding.status == "drift" else finding for finding in result.findings
+        ]
+        return Assessment(findings)
+    return result
+
+
+def _has_dma_buf(host: Host) -> bool:
+    release = host.read_attribute("/proc/sys/kernel/osrelease") or ""
+    kernel = tuple(map(int, re.findall(r"[0-9]+", release)[:2]))
+    return kernel >= (5, 12) and "Open Kernel Module" in (host.read_attribute("/proc/driver/nvidia/version") or "")
+
+
+def _load_now(host: Host) -> Assessment:
+    if any(host.path(marker).exists() for marker in _MARKERS):
+        return Assessment([checks.PEER_MEMORY("ok", "The peer-memory module is loaded.")])
+    fix = "Reinstall the NVIDIA driver after OFED, so that the module is built against it; or use the open driver."
+    if host.path(f"/sys/module/{MODULE}").exists():
+        message = f"{MODULE} is loaded, but without the marks in sysfs by which NCCL knows it."
+        return Assessment([checks.PEER_MEMORY("fault", message, fix=fix)])
+    if not host.which("modprobe") or host.run(["modprobe", "-n", MODULE]).returncode != 0:
+        message = f"{MODULE} is needed, but is not installed for this kernel."
+        return Assessment([checks.PEER_MEMORY("fault", message, fix=fix)])
+    return Assessment(
+        [checks.PEER_MEMORY("drift", f"{MODULE} is needed but not loaded, so NCCL copies through host memory.")],
+        [Change("gpudirect", MODULE, "not loaded", "loaded", impact="jobs")],
+        [RunCommand(["modprobe", MODULE], ["modprobe", "-r", MODULE])],
+    )
+
+
+def _load_at_boot(host: Host) -> Assessment:
+    if _is_listed(host):
+        return Assessment([checks.PEER_MEMORY_BOOT("ok", f"{MODULE} is loaded at boot.")])
+    if host.path("/sys/module/nv_peer_mem").exists():
+        message = "The old nv_peer_mem is in use. Its own service loads it, and it clashes with nvidia_peermem."
+        return Assessment([checks.PEER_MEMORY_BOOT("advice", message, fix="Remove it, then run the gpudirect role.")])
+    return Assessment(
+        [checks.PEER_MEMORY_BOOT("drift", f"Nothing in modules-load.d loads {MODULE} at boot.")],
+        [Change("gpudirect", BOOT_FILE, None, MODULE)],
+        [WriteFile(BOOT_FILE, f"# Written by Railwright's gpudirect role.\n{MODULE}\n")],
+    )
+
+
+def _is_listed(host: Host) -> bool:
+    paths = {"": "/etc/modules"}
+    for folder in _BOOT_FOLDERS:
+        for name in host.list_directory(folder):
+            if name.endswith(".conf"):
+                paths.setdefault(name, f"{folder}/{name}")
+    listed = re.compile(r"^[ \t]*nvidia[_-]peermem[ \t\r]*$", re.MULTILINE)
+    return any(listed.search(host.read_attribute(path) or "") for path in paths.values())

@@ -1,0 +1,104 @@
+"""NCCL's environment files on one host."""
+
+from __future__ import annotations
+
+import os
+
+from ..core.assessment import Assessment, Change
+from ..core.findings import Check, Finding
+from ..core.host import Host
+from ..core.steps import WriteFile
+from ..node.hardware import Hardware
+from . import checks
+from .derive import ADAPTIVE_ROUTING, COLLNET, derive
+from .document import Document, Model
+from .formats import CONF, OPTIONAL
+from .lint import Context, lint
+from .overrides import judge_overrides
+from .plugin import find_sharp_plugin
+from .settings import NcclSettings
+from .syntax import judge_syntax
+from .variables import FLEET_WIDE
+
+_FEATURES = {COLLNET: "sharp", ADAPTIVE_ROUTING: "adaptive_routing"}
+_ALL_WELL: dict[Check, str] = {
+    checks.CONFIGURED: "NCCL's files hold what is derived and declared.",
+    checks.UNMANAGED: "NCCL's files hold no other key.",
+    checks.SYNTAX: "NCCL reads every line as it is meant.",
+    checks.VARIABLE: "NCCL knows every name.",
+    checks.VALUE: "No value is known to do harm.",
+}
+
+
+def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment:
+    if hardware.gpus_passed_through or not hardware.tree.gpus:
+        message = "NCCL's files are left alone: the node has no GPU of its own to run jobs on."
+        return Assessment([checks.CONFIGURED("advice", message, fix="Take the host out of the GPU nodes' group.")])
+    conf = Document(host.read_text(CONF.default_path), CONF)
+    has_plugin = settings.sharp_plugin
+    if has_plugin is None:
+        has_plugin = bool(settings.sharp and find_sharp_plugin(host))
+    model, findings = derive(settings, hardware, has_plugin, conf)
+
+    result = Assessment(findings)
+    held = FLEET_WIDE if settings.hold_fleet_wide else ()
+    files = {**{kind.default_path: kind for kind in OPTIONAL.values()}, **settings.files}
+    for path, kind in files.items():
+        now = conf if kind is CONF else Document(host.read_text(path), kind)
+        if path in settings.files:
+            wanted = now.rewritten(model, settings.exclusive, held)
+            result.findings += _judge_site_keys(path, wanted)
+        else:
+            wanted = now.rewritten(Model(), held=held)  # No longer asked for.
+        result.extend(_plan(path, now, wanted))
+        if kind is CONF:
+            result.findings += _judge_content(host, settings, hardware, wanted)
+            result.findings += judge_overrides(host, wanted.values, files)
+    result.findings += all_well(result.findings, _ALL_WELL)
+    result.facts["nccl"] = {"fleet_wide": {name: value for name, value in conf.values.items() if name in FLEET_WIDE}}
+    return result
+
+
+def all_well(findings: list[Finding], messages: dict[Check, str] = _ALL_WELL) -> list[Finding]:
+    """An `ok` for each check that has found nothing."""
+    spoken = {finding.check for finding in findings}
+    return [check("ok", message) for check, message in messages.items() if check.name not in spoken]
+
+
+def _judge_content(host: Host, settings: NcclSettings, hardware: Hardware, wanted: Document) -> list[Finding]:
+    """Of the file as the role leaves it, so that a plan already shows what a declared value would do."""
+    context = Context(
+        devices=[adapter.name for adapter in hardware.adapters],
+        rails=[rail.adapter.name for rail in hardware.infiniband_rails],
+        adaptive_levels=settings.service_levels if settings.adaptive_routing else (),
+        derived=set(wanted.managed) - set(settings.declared),
+        file_exists=lambda path: os.path.exists(host.path(path)),
+    )
+    return judge_syntax(wanted.text or "") + lint(wanted.values, context)
+
+
+def _judge_site_keys(path: str, wanted: Document) -> list[Finding]:
+    message = f"{path} has a key that the inventory does not declare. It is kept."
+    return [checks.UNMANAGED("advice", message, subject=name) for name in wanted.unmanaged if name.isidentifier()]
+
+
+def _plan(path: str, now: Document, wanted: Document) -> Assessment:
+    if now.text == wanted.text:
+        return Assessment()
+    plan = Assessment(steps=[WriteFile(path, wanted.text)])
+    for name in sorted({*now.values, *wanted.values}):
+        before, after = now.values.get(name), wanted.values.get(name)
+        if before == after:
+            continue
+        enables = (_FEATURES[name],) if name in _FEATURES and after not in (None, "0") else ()
+        if before is not None and not name.startswith("NCCL_") and name not in now.managed:
+            before = "(the site's value)"  # Any variable can be kept here, a token too.
+        plan.changes.append(Change("nccl", f"{path}: {name}", before, after, "jobs", name in FLEET_WIDE, enables))
+        problem = "lacks" if before is None else "should not have" if after is None else "has another value for"
+        message = f"{path} {problem} {name}."
+        plan.findings.append(checks.CONFIGURED("drift", message, subject=name, expected=after, actual=before))
+    if not plan.changes:
+        plan.changes.append(Change("nccl", path, "the right values", "the same, each once and under its reason"))
+        message = f"{path} has the right values, but repeats a key or lacks its reason."
+        plan.findings.append(checks.CONFIGURED("drift", message, subject=path))
+    return plan

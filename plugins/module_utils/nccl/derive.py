@@ -1,0 +1,98 @@
+"""The few settings that follow from a node's hardware and the fabric's intent. NCCL tunes the rest itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Optional
+
+from ..core.findings import Finding
+from ..node.hardware import Hardware
+from . import checks
+from .document import Document, Entry, Model
+from .reading import listed_devices, read_integer
+from .settings import NcclSettings
+
+HCA = "NCCL_IB_HCA"
+ADAPTIVE_ROUTING = "NCCL_IB_ADAPTIVE_ROUTING"
+SERVICE_LEVEL = "NCCL_IB_SL"
+COLLNET = "NCCL_COLLNET_ENABLE"
+_RAILS_REASON = "this node's InfiniBand rails, {} in all, by exact name, so that NCCL takes no other adapter."
+
+
+def derive(
+    settings: NcclSettings, hardware: Hardware, has_plugin: bool, current: Document
+) -> tuple[Model, list[Finding]]:
+    model, findings = Model(), []
+    if HCA not in settings.declared:
+        findings.append(_add_rails(model, hardware, current.managed.get(HCA)))
+    if hardware.infiniband_rails:
+        _add_routing(model, settings, current.values.get(SERVICE_LEVEL))
+        findings += _add_sharp(model, settings, has_plugin)
+    else:
+        # Perhaps only until the driver is back; and other nodes' ranks count on the same settings here.
+        model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL, COLLNET}
+
+    for name, declared in settings.declared.items():
+        model.undecided.discard(name)
+        if declared.value is None:
+            model.entries.pop(name, None)
+            model.removed.add(name)
+        else:
+            model.entries[name] = Entry(declared.value, f"declared in {declared.source}.")
+    return model, findings
+
+
+def _add_rails(model: Model, hardware: Hardware, written: Optional[Entry]) -> Finding:
+    names = [rail.adapter.name for rail in hardware.infiniband_rails]
+    if written and len(names) < _rails_when_written(written) and not hardware.declared:
+        model.entries[HCA] = written
+        message = f"The node has fewer rails than when {HCA} was written, so the list is kept as it is."
+        return checks.RAILS("fault", message, expected=written.value.lstrip("="), actual=",".join(names) or "none")
+    if not names:
+        model.undecided.add(HCA)
+        message = f"{HCA} is not set, as no GPU has an InfiniBand adapter."
+        return checks.RAILS("advice", message, fix="On RoCE, declare it in nccl_env.")
+    if _rails_are_a_guess(hardware):
+        model.undecided.add(HCA)
+        message = f"{HCA} is not set: this virtual machine does not show which adapters are its rails."
+        return checks.RAILS("advice", message, fix="Declare gpudirect_pairs.")
+    model.entries[HCA] = Entry(_exact_list(names), _RAILS_REASON.format(len(names)))
+    return checks.RAILS("ok", f"The node has {len(names)} InfiniBand rails.")
+
+
+def _rails_are_a_guess(hardware: Hardware) -> bool:
+    return hardware.guest and any(pair.tied and not hardware.is_near(pair) for pair in hardware.pairs)
+
+
+def _rails_when_written(written: Entry) -> int:
+    """The reason holds the count, which tells a list that Railwright derived from one that was edited since."""
+    count = re.fullmatch(_RAILS_REASON.format("([0-9]{1,3})"), written.reason)
+    return int(count[1]) if count and int(count[1]) == len(listed_devices(written.value)) else 0
+
+
+def _exact_list(names: Sequence[str]) -> str:
+    return "=" + ",".join(names)
+
+
+def _add_routing(model: Model, settings: NcclSettings, level_now: Optional[str]) -> None:
+    if settings.adaptive_routing is None:
+        model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL}
+    elif settings.adaptive_routing:
+        model.entries[ADAPTIVE_ROUTING] = Entry("1", "the fabric routes adaptively, so data may arrive out of order.")
+        if settings.service_levels:
+            now = read_integer(level_now or "")[0]
+            level = now if now in settings.service_levels else min(settings.service_levels)
+            model.entries[SERVICE_LEVEL] = Entry(str(level), "a service level that the fabric routes adaptively.")
+
+
+def _add_sharp(model: Model, settings: NcclSettings, has_plugin: bool) -> list[Finding]:
+    if settings.sharp is None:
+        model.undecided.add(COLLNET)
+    if not settings.sharp:
+        return []
+    if has_plugin:
+        model.entries[COLLNET] = Entry("1", "SHARP is enabled on the fabric, and jobs have its plugin.")
+        return [checks.SHARP_PLUGIN("ok", "Jobs have NCCL's SHARP plugin.")]
+    message = "SHARP is enabled, but NCCL's plugin for it is not on this node, so jobs here do not use it."
+    return [checks.SHARP_PLUGIN("fault" if settings.sharp_plugin is None else "advice", message)]

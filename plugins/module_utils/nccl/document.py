@@ -1,0 +1,80 @@
+"""One environment file: Railwright's keys first, each under its reason, and then the site's own lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .formats import NAME, Format
+from .reading import split_lines
+
+# No comment has an equals sign: before 2.26, NCCL would set a variable from it.
+HEADER = "# Railwright's nccl role writes the keys that are marked with its name. Change those in the inventory."
+_MARK = re.compile(rf"# ({NAME}) \(Railwright\): (.*?)\r?")
+
+
+@dataclass(frozen=True)
+class Entry:
+    value: str
+    reason: str
+
+
+@dataclass
+class Model:
+    """What every file should say."""
+
+    entries: dict[str, Entry] = field(default_factory=dict)
+    # To go even where the site wrote them.
+    removed: set[str] = field(default_factory=set)
+    # To stay as they are, whoever wrote them, because what they follow from is not declared.
+    undecided: set[str] = field(default_factory=set)
+
+
+class Document:
+    def __init__(self, text: Optional[str], kind: Format) -> None:
+        self.text = text
+        self.kind = kind
+        self._lines = split_lines(text or "")
+        self.values = kind.values(text or "")
+        self._reasons = {mark[1]: mark[2] for mark in map(_MARK.fullmatch, self._lines) if mark}
+
+    @property
+    def managed(self) -> dict[str, Entry]:
+        return {name: Entry(self.values[name], why) for name, why in self._reasons.items() if name in self.values}
+
+    @property
+    def unmanaged(self) -> list[str]:
+        return [name for name in self.values if name not in self._reasons]
+
+    def rewritten(self, model: Model, exclusive: bool = False, held: Collection[str] = ()) -> Document:
+        """The keys in `held` keep the value that they have now, or stay absent."""
+        ours = self.managed
+        frozen = {
+            name for name in held if name not in model.entries or model.entries[name].value != self.values.get(name)
+        }
+        frozen |= {name for name in model.undecided if name in ours or not exclusive}
+        entries = {name: entry for name, entry in model.entries.items() if name not in frozen}
+        entries.update({name: entry for name, entry in ours.items() if name in frozen})
+        dropped = {*entries, *ours, *(model.removed - frozen)}
+        if exclusive:
+            dropped |= set(self.values) - frozen
+        site = [line for line in self._lines if not self._goes(line, dropped)]
+        if not entries and site == self._lines:
+            return self
+        return Document(self._compose(entries, site), self.kind)
+
+    def _goes(self, line: str, dropped: Collection[str]) -> bool:
+        assignment = self.kind.read(line)
+        return assignment[0] in dropped if assignment else line.rstrip("\r") == HEADER or bool(_MARK.fullmatch(line))
+
+    def _compose(self, entries: Mapping[str, Entry], site: list[str]) -> Optional[str]:
+        ours = [
+            line
+            for name, entry in sorted(entries.items())
+            for line in (f"# {name} (Railwright): {entry.reason}", self.kind.write(name, entry.value))
+        ]
+        start = next((index for index, line in enumerate(site) if line.strip()), len(site))
+        parts = [[HEADER, *ours] if ours else [], site[start:]]
+        return "\n".join("".join(f"{line}\n" for line in part) for part in parts if part) or None

@@ -1,0 +1,68 @@
+"""The kinds of file that carry NCCL's environment. Each has its own quoting."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Optional
+
+from .reading import Assignment, effective, read_line, split_lines
+
+NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+
+
+@dataclass(frozen=True)
+class Format:
+    default_path: str
+    write: Callable[[str, str], str]
+    read: Callable[[str], Optional[Assignment]]
+    first_wins: bool = False
+
+    def values(self, text: str) -> dict[str, str]:
+        return effective(text, self.read) if self.first_wins else dict(filter(None, map(self.read, split_lines(text))))
+
+
+def _write_literally(name: str, value: str) -> str:
+    return f"{name}={value}"
+
+
+def _write_shell(name: str, value: str) -> str:
+    return f"export {name}={shlex.quote(value)}"
+
+
+def _read_shell(line: str) -> Optional[Assignment]:
+    """A line that is one assignment. Any other line of a script is not Railwright's to touch."""
+    found = re.fullmatch(rf"\s*(?:export\s+)?({NAME})=(.*)", line)
+    try:
+        words = shlex.split(f"={found[2]}") if found else []
+    except ValueError:
+        return None
+    if not found or (len(words) > 1 and not words[1].startswith("#")):
+        return None
+    return found[1], words[0][1:]
+
+
+def _read_docker(line: str) -> Optional[Assignment]:
+    found = re.fullmatch(rf"\s*({NAME})=(.*?)\r?", line)
+    return (found[1], found[2]) if found else None
+
+
+def _write_enroot(name: str, value: str) -> str:
+    # enroot takes one pair of quotes off, and knows no escapes.
+    return f'{name}="{value}"' if value.startswith(("'", '"')) else f"{name}={value}"
+
+
+def _read_enroot(line: str) -> Optional[Assignment]:
+    found = re.fullmatch(rf"""\s*({NAME})=(?:["'](.*)["']\s*|(.*))""", line)
+    return (found[1], found[3] if found[2] is None else found[2]) if found else None
+
+
+CONF = Format("/etc/nccl.conf", _write_literally, read_line, first_wins=True)
+PROFILE = Format("/etc/profile.d/railwright-nccl.sh", _write_shell, _read_shell)
+DOCKER = Format("/etc/railwright/nccl.env", _write_literally, _read_docker)
+ENROOT = Format("/etc/enroot/environ.d/50-railwright-nccl.env", _write_enroot, _read_enroot)
+
+# By the option that asks for each.
+OPTIONAL = {"profile": PROFILE, "docker_env": DOCKER, "enroot_env": ENROOT}

@@ -1,0 +1,58 @@
+"""Files that set NCCL's variables in a job's environment, which NCCL prefers to /etc/nccl.conf."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+
+from ..core.findings import Finding
+from ..core.host import Host
+from . import checks
+from .formats import CONF, PROFILE
+from .lint import Context, lint
+
+_FILES = ("/etc/environment", "/etc/profile", "/etc/bash.bashrc", "/etc/bashrc")
+_FOLDERS = {"/etc/profile.d": ".sh", "/etc/environment.d": ".conf", "/etc/enroot/environ.d": ".env"}
+# Users' homes are not read: they are mostly on a file server, which every node would ask at once.
+_ROOTS_FILE = "/root/.nccl.conf"
+
+
+def judge_overrides(host: Host, values: Mapping[str, str], own_files: Collection[str]) -> list[Finding]:
+    findings = []
+    for path, settings in _sources(host, own_files):
+        for name, value in settings.items():
+            if name.startswith("NCCL_") and value != values.get(name):
+                findings.append(_override(path, name, value, values))
+    return findings or [checks.OVERRIDE("ok", "No file of the node's own overrides /etc/nccl.conf.")]
+
+
+def _sources(host: Host, own_files: Collection[str]) -> Iterator[tuple[str, Mapping[str, str]]]:
+    paths = [
+        f"{folder}/{name}"
+        for folder, suffix in _FOLDERS.items()
+        for name in host.list_directory(folder)
+        if name.endswith(suffix)
+    ]
+    conf_files = [_ROOTS_FILE]
+    for path in (*_FILES, *paths):
+        text = host.read_attribute(path) or ""
+        if "NCCL_" in text and path not in own_files:
+            settings = PROFILE.values(text)
+            conf_files.append(settings.get("NCCL_CONF_FILE", ""))
+            yield path, settings
+    for path in dict.fromkeys(conf_files):
+        if path.startswith("/") and path not in own_files and os.path.isfile(host.path(path)):
+            yield path, CONF.values(host.read_attribute(path) or "")
+
+
+def _override(path: str, name: str, value: str, values: Mapping[str, str]) -> Finding:
+    # What a script computes cannot be known from its text.
+    harms = [] if "$" in value else [finding for finding in lint({name: value}, Context()) if finding.status == "fault"]
+    effect = "which wins over" if name in values else "which is not in"
+    return checks.OVERRIDE(
+        "fault" if name in values or harms else "advice",
+        " ".join([f"{path} sets {name}, {effect} /etc/nccl.conf.", *(harm.message for harm in harms)]),
+        subject=name,
+        configured=values.get(name),
+        actual=value,
+    )

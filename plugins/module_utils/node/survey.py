@@ -1,0 +1,92 @@
+"""Everything about one GPU node in one reading. Importing this registers every kind of step that its roles take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Optional
+
+from ..acs import assess as acs
+from ..acs.settings import parse_settings as acs_settings
+from ..core.assessment import Assessment
+from ..core.errors import RailwrightError
+from ..core.host import Host
+from ..firmware import assess as firmware
+from ..firmware.chips import BY_DEVICE_ID, BY_FAMILY
+from ..firmware.settings import parse_settings as firmware_settings
+from ..firmware.versions import read_version
+from ..gpudirect import assess as gpudirect
+from ..gpudirect.settings import parse_settings as gpudirect_settings
+from ..nccl import assess as nccl
+from ..nccl.plugin import find_sharp_plugin
+from ..nccl.settings import parse_settings as nccl_settings
+from . import checks
+from .hardware import Hardware, Rail, read_hardware
+
+_IPOIB = "32"
+
+
+def survey(host: Host, options: Mapping[str, Optional[Mapping[str, Any]]], deep: bool = False) -> Assessment:
+    """`options` is by role. A subject that fails is unknown, and the others are still judged."""
+
+    def of(role: str) -> Mapping[str, Any]:
+        return options.get(role) or {}
+
+    try:
+        direct = gpudirect_settings(of("gpudirect"))
+        hardware = read_hardware(host, direct.pairs)
+    except RailwrightError as error:
+        return _unknown("hardware", error, ("acs", "gpudirect", "nccl"))
+    subjects: dict[str, Callable[[], Assessment]] = {
+        "node": lambda: Assessment(facts={"node": _facts(host, hardware)}),
+        "firmware": lambda: firmware.assess(host, firmware_settings(of("firmware")), hardware, flashed=deep),
+        "acs": lambda: acs.assess(host, acs_settings(of("acs")), hardware),
+        "gpudirect": lambda: gpudirect.assess(host, direct, hardware),
+        "nccl": lambda: nccl.assess(host, nccl_settings(of("nccl")), hardware),
+    }
+    result = Assessment()
+    for subject, assess in subjects.items():
+        try:
+            result.extend(assess())
+        except (RailwrightError, OSError) as error:
+            result.extend(_unknown(subject, error, (subject,)))
+    return result
+
+
+def _unknown(subject: str, error: Exception, blocks: tuple[str, ...]) -> Assessment:
+    return Assessment([checks.READABLE("unknown", str(error), subject=subject, blocks=blocks)])
+
+
+def _facts(host: Host, hardware: Hardware) -> dict[str, Any]:
+    return {
+        "platform": hardware.platform,
+        "virtual": "guest" if hardware.guest else "passthrough" if hardware.passthrough else None,
+        "gpus": len(hardware.tree.gpus),
+        "rails": [
+            {
+                "gpu": rail.gpu,
+                "device": rail.adapter.name,
+                "port": port.number,
+                "chip": _chip_name(rail),
+                "node_guid": rail.adapter.node_guid,
+                "port_guid": port.guid,
+                "rate": port.rate,
+                "state": port.state,
+            }
+            for rail in hardware.infiniband_rails
+            for port in rail.adapter.ports
+            if port.infiniband
+        ],
+        "ipoib_up": any(_is_ipoib_up(host, f"/sys/class/net/{name}") for name in host.list_directory("/sys/class/net")),
+        "sharp_plugin": find_sharp_plugin(host),
+    }
+
+
+def _chip_name(rail: Rail) -> Optional[str]:
+    # A virtual function has one device ID for all chips, but its firmware is its card's.
+    version = read_version(rail.adapter.firmware)
+    chip = BY_DEVICE_ID.get(rail.function.device_id) or (BY_FAMILY.get(version.family) if version else None)
+    return chip.name if chip else None
+
+
+def _is_ipoib_up(host: Host, folder: str) -> bool:
+    return host.read_attribute(f"{folder}/type") == _IPOIB and host.read_attribute(f"{folder}/operstate") == "up"

@@ -1,0 +1,90 @@
+"""RDMA devices and their ports, as the kernel shows them."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from typing import Optional
+
+from ..core.host import Host
+from ..core.values import natural_order
+
+CLASS = "/sys/class/infiniband"
+
+
+@dataclass(frozen=True)
+class Port:
+    number: int
+    # active, armed, init or down; None when it cannot be read.
+    state: Optional[str]
+    # In Gb/s. A port that is down reports a token rate.
+    rate: Optional[float]
+    infiniband: bool
+    guid: Optional[str] = None
+    sm_lid: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    # Of its PCI function.
+    address: Optional[str] = None
+    firmware: Optional[str] = None
+    psid: Optional[str] = None
+    node_guid: Optional[str] = None
+    ports: tuple[Port, ...] = ()
+
+    @property
+    def infiniband(self) -> bool:
+        return any(port.infiniband for port in self.ports)
+
+
+def read_adapters(host: Host) -> list[Adapter]:
+    # ConnectX-8 adds smi devices, which carry management datagrams only.
+    names = [name for name in host.list_directory(CLASS) if not re.fullmatch(r"smi[0-9]+", name)]
+    return [_read_adapter(host, name) for name in sorted(names, key=natural_order)]
+
+
+def port_state(text: Optional[str]) -> Optional[str]:
+    """One word from `4: ACTIVE`, `Active`, `Initializing` or `PORT_ACTIVE (4)`."""
+    word = re.search(r"active|armed|init|down", (text or "").lower())
+    return word[0] if word else None
+
+
+def port_rate(text: Optional[str]) -> Optional[float]:
+    number = re.match(r"[0-9]{1,5}(\.[0-9]+)?", text or "")
+    return float(number[0]) if number else None
+
+
+def _read_adapter(host: Host, name: str) -> Adapter:
+    folder = f"{CLASS}/{name}"
+    try:
+        address = os.path.basename(os.readlink(host.path(f"{folder}/device")))
+    except OSError:
+        address = None  # A software device, such as rxe.
+    numbers = [int(number) for number in host.list_directory(f"{folder}/ports") if number.isdigit()]
+    return Adapter(
+        name,
+        address,
+        firmware=host.read_attribute(f"{folder}/fw_ver"),
+        psid=host.read_attribute(f"{folder}/board_id"),
+        node_guid=_guid(host.read_attribute(f"{folder}/node_guid")),
+        ports=tuple(_read_port(host, f"{folder}/ports/{number}", number) for number in numbers),
+    )
+
+
+def _read_port(host: Host, folder: str, number: int) -> Port:
+    return Port(
+        number,
+        state=port_state(host.read_attribute(f"{folder}/state")),
+        rate=port_rate(host.read_attribute(f"{folder}/rate")),
+        infiniband=host.read_attribute(f"{folder}/link_layer") == "InfiniBand",
+        guid=_guid(host.read_attribute(f"{folder}/gids/0")),
+        sm_lid=host.read_attribute(f"{folder}/sm_lid"),
+    )
+
+
+def _guid(text: Optional[str]) -> Optional[str]:
+    """From a GUID with colons, or from a GID, which ends in its port's."""
+    return f"0x{text.replace(':', '')[-16:]}" if text else None

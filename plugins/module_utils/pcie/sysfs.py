@@ -1,0 +1,112 @@
+"""The PCIe tree of a running host."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from typing import Optional
+
+from ..core.errors import HostError
+from ..core.host import Host
+from ..firmware.chips import MELLANOX
+from .config_space import ATS, Reader, find_capability, read_acs, vpd_keyword
+from .tree import ADDRESS, NVIDIA, AcsRegister, Device, Link, Tree
+
+DEVICES = "/sys/bus/pci/devices"
+
+
+class SysfsTree(Tree):
+    """Holds bridges, NVIDIA's and Mellanox's devices, and what is passed through. Most of a server's are neither."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self._folder = str(host.path(DEVICES))
+        self._links: dict[str, Optional[Link]] = {}
+        addresses = host.list_directory(DEVICES)
+        if not addresses:
+            raise HostError(f"{DEVICES} lists no device. Run on the node itself, not in a container.")
+        super().__init__(filter(None, map(self._read_device, addresses)))
+
+    def acs(self, device: Device) -> Optional[AcsRegister]:
+        with self.config(device) as read:
+            return read_acs(read)
+
+    def has_ats(self, device: Device) -> bool:
+        with self.config(device) as read:
+            return find_capability(read, ATS) is not None
+
+    def link(self, device: Device) -> Optional[Link]:
+        if device.address not in self._links:
+            names = ("current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
+            found = [re.match(rb"[0-9]+(\.[0-9]+)?", self._read(device.address, name)) for name in names]
+            numbers = [float(number[0]) for number in found if number]
+            whole = len(numbers) == len(names)
+            self._links[device.address] = (
+                Link(numbers[0], int(numbers[1]), numbers[2], int(numbers[3])) if whole else None
+            )
+        return self._links[device.address]
+
+    def board_uuid(self, device: Device) -> Optional[str]:
+        return vpd_keyword(self._read(device.address, "vpd"), b"V3")
+
+    def iommu_group(self, device: Device) -> Optional[str]:
+        return self._linked(device.address, "iommu_group")
+
+    @contextlib.contextmanager
+    def config(self, device: Device) -> Iterator[Reader]:
+        try:
+            with open(f"{self._folder}/{device.address}/config", "rb", buffering=0) as stream:
+                yield lambda offset, length: os.pread(stream.fileno(), length, offset)
+        except OSError as error:
+            raise HostError(f"its config space cannot be read ({error.strerror})") from error
+
+    def write_config(self, device: Device, offset: int, data: bytes) -> None:
+        try:
+            with open(f"{self._folder}/{device.address}/config", "r+b", buffering=0) as stream:
+                os.pwrite(stream.fileno(), data, offset)
+        except OSError as error:
+            raise HostError(
+                f"Cannot write the config space of {device.address}: {error.strerror}. Run with become. A kernel in "
+                "lockdown, as under Secure Boot, refuses this to root too: set acs_persistence to kernel there."
+            ) from error
+
+    def _read_device(self, address: str) -> Optional[Device]:
+        try:
+            vendor, class_code = int(self._read(address, "vendor"), 16), int(self._read(address, "class"), 16) >> 8
+            driver = self._linked(address, "driver")
+            if vendor not in (NVIDIA, MELLANOX) and class_code != 0x0604 and "vfio" not in (driver or ""):
+                return None
+            device_id = int(self._read(address, "device"), 16)
+            folders = os.readlink(f"{self._folder}/{address}").split("/")
+        except (ValueError, OSError) as error:
+            if not os.path.exists(f"{self._folder}/{address}"):
+                return None  # A virtual function that was removed just now.
+            raise HostError(f"Cannot read {DEVICES}/{address}. Look for PCI errors in dmesg.") from error
+        numa_node = self._read(address, "numa_node").strip()
+        return Device(
+            address,
+            vendor,
+            device_id,
+            class_code,
+            parent=next((name for name in folders[-2:-1] if ADDRESS.fullmatch(name)), None),
+            root_bus=next((name[3:] for name in reversed(folders) if re.match("pci[0-9a-f]+:", name)), address[:-5]),
+            numa_node=int(numa_node) if numa_node.isdigit() else -1,
+            driver=driver,
+            virtual_function=self._linked(address, "physfn") is not None,
+        )
+
+    # A node has hundreds of devices, and pathlib would be most of the time spent on them.
+    def _read(self, address: str, name: str) -> bytes:
+        try:
+            with open(f"{self._folder}/{address}/{name}", "rb", buffering=0) as stream:
+                return stream.readall()
+        except OSError:
+            return b""
+
+    def _linked(self, address: str, name: str) -> Optional[str]:
+        try:
+            return os.path.basename(os.readlink(f"{self._folder}/{address}/{name}"))
+        except OSError:
+            return None

@@ -1,0 +1,90 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpudirect
+author: The Railwright maintainers (!UNKNOWN)
+short_description: Let NICs reach GPU memory, and check the path between them
+description:
+  - Loads nvidia_peermem now and at boot, where dma-buf is not available.
+  - Reports on GPU-NIC affinity, PCIe links, ports and the locked-memory limit of slurmd.
+extends_documentation_fragment:
+  - railwright.fabric.common
+options:
+  peermem:
+    description: >-
+      C(auto), the default, loads nvidia_peermem now and at boot unless dma-buf is available. C(required) loads it in
+      any case, for software that cannot use dma-buf. C(audit) reports and changes nothing.
+    type: raw
+  pairs:
+    description: >-
+      The NICs of a GPU, where the pairing that is derived is wrong, as in C({0: mlx5_0, '0000:3b:00.0': [mlx5_3,
+      mlx5_4]}). A GPU is its index or PCI address, and a NIC its device name or PCI address. GPUs that are not named
+      keep their derived NIC. ACS and C(NCCL_IB_HCA) follow this too.
+    type: raw
+  rate:
+    description: >-
+      The rate of each rail in Gb/s, such as C(400). Default is the rate of the node's fastest rail.
+    type: raw
+  memlock_minimum:
+    description: >-
+      The least memory in MiB that slurmd must be allowed to lock. Default is to ask for no limit at all.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Load nvidia_peermem where it is needed, and expect 400 Gb/s rails
+  railwright.fabric.gpudirect:
+    rate: 400
+  become: true
+"""
+
+RETURN = r"""
+findings:
+  description: One verdict for each check, and one for each thing that is wrong.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode what would be.
+  returned: success
+  type: list
+  elements: dict
+facts:
+  description: Under C(gpudirect), the GPU model and the versions of the NVIDIA driver and OFED.
+  returned: success
+  type: dict
+backup_id:
+  description: The name under which the old values are kept on the host.
+  returned: changed
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import assess
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
+from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
+
+OPTIONS = ("peermem", "pairs", "rate", "memlock_minimum")
+
+
+def main() -> None:
+    spec = {name: {"type": "raw"} for name in OPTIONS}
+    module = AnsibleModule({**spec, "backup_id": {"type": "str"}}, supports_check_mode=True)
+
+    def assess_host(host: Host) -> Assessment:
+        settings = parse_settings(module.params)
+        return assess(host, settings, read_hardware(host, settings.pairs))
+
+    finish(module, lambda: converge_role(module, "gpudirect", assess_host))
+
+
+if __name__ == "__main__":
+    main()

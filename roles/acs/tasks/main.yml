@@ -1,0 +1,22 @@
+---
+- name: Set PCIe ACS for GPUDirect RDMA, now and at every boot
+  railwright.fabric.acs:
+    policy: "{{ __acs_options.policy }}"
+    bridges: "{{ __acs_options.bridges }}"
+    persistence: "{{ __acs_options.persistence }}"
+    allow_virtual: "{{ __acs_options.allow_virtual }}"
+    nvlink: "{{ __acs_options.nvlink }}"
+    pairs: "{{ __acs_options.pairs }}"
+    backup_id: "{{ __rollout_backup_id | default(omit) }}"
+  become: "{{ railwright_become | default(true) }}"
+  register: __acs_result
+
+- name: Show what is left for a person to do
+  ansible.builtin.debug:
+    msg: "{{ __acs_left }}"
+  when:
+    - __rollout_backup_id is undefined
+    - not ansible_check_mode
+    - __acs_left | length > 0
+  vars:
+    __acs_left: "{{ __acs_result.findings | default([]) | rejectattr('status', 'eq', 'ok') }}"

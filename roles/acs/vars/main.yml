@@ -1,0 +1,2 @@
+---
+__acs_options: "{{ lookup('railwright.fabric.options', 'acs') }}"

@@ -1,0 +1,20 @@
+---
+- name: Let NICs reach GPU memory, and check the path between them
+  railwright.fabric.gpudirect:
+    peermem: "{{ __gpudirect_options.peermem }}"
+    pairs: "{{ __gpudirect_options.pairs }}"
+    rate: "{{ __gpudirect_options.rate }}"
+    memlock_minimum: "{{ __gpudirect_options.memlock_minimum }}"
+    backup_id: "{{ __rollout_backup_id | default(omit) }}"
+  become: "{{ railwright_become | default(true) }}"
+  register: __gpudirect_result
+
+- name: Show what is left for a person to do
+  ansible.builtin.debug:
+    msg: "{{ __gpudirect_left }}"
+  when:
+    - __rollout_backup_id is undefined
+    - not ansible_check_mode
+    - __gpudirect_left | length > 0
+  vars:
+    __gpudirect_left: "{{ __gpudirect_result.findings | default([]) | rejectattr('status', 'eq', 'ok') }}"

@@ -1,0 +1,2 @@
+---
+__gpudirect_options: "{{ lookup('railwright.fabric.options', 'gpudirect') }}"

@@ -1,0 +1,29 @@
+---
+- name: Write NCCL's environment files from a node's own hardware
+  railwright.fabric.nccl:
+    env: "{{ __nccl_options.env }}"
+    env_group: "{{ __nccl_options.env_group }}"
+    env_host: "{{ __nccl_options.env_host }}"
+    exclusive: "{{ __nccl_options.exclusive }}"
+    sharp_plugin: "{{ __nccl_options.sharp_plugin }}"
+    profile: "{{ __nccl_options.profile }}"
+    docker_env: "{{ __nccl_options.docker_env }}"
+    enroot_env: "{{ __nccl_options.enroot_env }}"
+    pairs: "{{ __nccl_options.pairs }}"
+    adaptive_routing: "{{ __nccl_options.adaptive_routing }}"
+    service_levels: "{{ __nccl_options.service_levels }}"
+    sharp: "{{ __nccl_options.sharp }}"
+    hold_fleet_wide: "{{ __rollout_hold_fleet_wide | default(false) }}"
+    backup_id: "{{ __rollout_backup_id | default(omit) }}"
+  become: "{{ railwright_become | default(true) }}"
+  register: __nccl_result
+
+- name: Show what is left for a person to do
+  ansible.builtin.debug:
+    msg: "{{ __nccl_left }}"
+  when:
+    - __rollout_backup_id is undefined
+    - not ansible_check_mode
+    - __nccl_left | length > 0
+  vars:
+    __nccl_left: "{{ __nccl_result.findings | default([]) | rejectattr('status', 'eq', 'ok') }}"

@@ -1,0 +1,2 @@
+---
+__nccl_options: "{{ lookup('railwright.fabric.options', 'nccl') }}"
