@@ -15,6 +15,8 @@ from ..module_utils.core.files import write_atomically
 
 T = TypeVar("T")
 
+LARGEST_DOCUMENT = 512 * 2**20
+
 
 def load(kind: type[T], data: Any, where: str = "") -> T:
     """Build a dataclass, or raise ValueError naming the field that is wrong. Unknown fields are passed over."""
@@ -37,6 +39,25 @@ def save(path: Path, record: Any, mode: int = 0o644) -> None:
         write_atomically(path, json.dumps(dump(record)).encode() + b"\n", mode)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place, or mend this one.") from error
+
+
+def read_document(path: Path, kind: str, schema: int, advice: str) -> dict[str, Any]:
+    """A stored JSON document of this kind and format. `advice` says what to do when it is not."""
+    try:
+        if path.stat().st_size > LARGEST_DOCUMENT:
+            raise ValueError("it is too large to be one")
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the {kind} {path}: {error.strerror}. {advice}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not a {kind}: {error}. {advice}") from None
+    if not isinstance(document, dict) or document.get("kind") != kind:
+        raise InputError(f"{path} is not a {kind}. {advice}")
+    if document.get("schema") != schema:
+        raise InputError(
+            f"The {kind} {path} is of format {document.get('schema')!r}, not {schema}. Upgrade Railwright."
+        )
+    return document
 
 
 @functools.cache

@@ -47,11 +47,20 @@ def plain(value: Any) -> Any:
 class Site:
     """One host's view of the inventory."""
 
-    def __init__(self, variables: Mapping[str, Any], resolve: Callable[[Any], Any] = lambda value: value) -> None:
-        """`resolve` evaluates the templates in a value."""
+    def __init__(
+        self,
+        variables: Mapping[str, Any],
+        resolve: Callable[[Any], Any] = lambda value: value,
+        others: dict[str, Site] | None = None,
+        hostvars: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`resolve` evaluates the templates in a value. Views that share `others` evaluate each host once."""
         self._variables = variables
         self._resolve = resolve
-        self._others: dict[str, Site] = {}
+        self._others = {} if others is None else others
+        self._hostvars = variables.get("hostvars", {}) if hostvars is None else hostvars
+        self._roles: dict[str, dict[str, Any]] = {}
+        self._groups: dict[Group, list[str]] = {}
 
     @property
     def host(self) -> str:
@@ -66,19 +75,25 @@ class Site:
 
     def role(self, role: str) -> dict[str, Any]:
         """Every variable of a role, without its prefix. These are its module's options."""
-        return {name.removeprefix(f"{role}_"): self.get(name) for name in role_variables(role)}
+        if role not in self._roles:
+            self._roles[role] = {name.removeprefix(f"{role}_"): self.get(name) for name in role_variables(role)}
+        return dict(self._roles[role])
 
     def group(self, group: Group) -> list[str]:
-        name = self.get(GROUP_VARIABLES[group]) or group
-        return [plain(host) for host in self._variables.get("groups", {}).get(name, [])]
+        if group not in self._groups:
+            self._groups[group] = plain(self._variables.get("groups", {}).get(self.group_name(group), []))
+        return self._groups[group]
+
+    def group_name(self, group: Group) -> str:
+        return str(self.get(GROUP_VARIABLES[group]) or group)
 
     def belongs_to(self, group: Group) -> bool:
-        return (self.get(GROUP_VARIABLES[group]) or group) in (self.get("group_names") or [])
+        return self.group_name(group) in (self.get("group_names") or [])
 
     def of(self, host: str) -> Site:
         """Another host's view, whether or not --limit includes it."""
         if host not in self._others:
-            self._others[host] = Site(self._resolve(self._variables["hostvars"])[host], self._resolve)
+            self._others[host] = Site(self._hostvars[host], self._resolve, self._others, self._hostvars)
         return self._others[host]
 
     def fabric(self) -> Site:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import os
 import stat
@@ -25,6 +26,8 @@ def encode(text: str) -> bytes:
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Leave either the old file or the new one, even after a power cut. A symlink stays one; its target changes."""
     target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():  # A masked unit is a link to /dev/null.
+        raise OSError(errno.EINVAL, f"{target} is not a regular file")
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.railwright")
     try:

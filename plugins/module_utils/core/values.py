@@ -37,6 +37,13 @@ class Options:
     def refuse(self, name: str, reason: str) -> None:
         self.problems.append(f"{self.role}_{name}: {reason}")
 
+    def gather(self, parse: Callable[[], object]) -> None:
+        """Add the problems that another parser raises."""
+        try:
+            parse()
+        except InputError as error:
+            self.problems += error.problems
+
     def finish(self) -> None:
         if self.problems:
             raise InputError(*self.problems)

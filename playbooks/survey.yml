@@ -1,0 +1,38 @@
+---
+# Reads every host once and changes nothing. A host that is lost stays in the play, to be reported as unknown.
+- name: Check the inventory
+  ansible.builtin.import_playbook: preflight.yml
+
+- name: Read the GPU nodes
+  hosts: "{{ lookup('railwright.fabric.run', 'gpu_nodes') }}"
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Read each node
+      ansible.builtin.import_role:
+        name: railwright.fabric.drift
+        tasks_from: read_node
+
+- name: Read the subnet managers and the fabric
+  hosts: "{{ lookup('railwright.fabric.run', 'subnet_managers') }}"
+  strategy: linear
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Read each manager
+      ansible.builtin.import_role:
+        name: railwright.fabric.drift
+        tasks_from: read_managers
+
+- name: Read the managed switches
+  hosts: "{{ lookup('railwright.fabric.run', 'ib_switches') }}"
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Read each switch
+      ansible.builtin.import_role:
+        name: railwright.fabric.drift
+        tasks_from: read_switch

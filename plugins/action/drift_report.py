@@ -1,0 +1,29 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Makes the survey's results one report."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import verdict
+from ansible_collections.railwright.fabric.plugins.plugin_utils.survey.results import collect, drift_report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+
+
+class ActionModule(ControllerAction):
+    def work(self, task: Task) -> dict[str, Any]:
+        options = role_options("drift", task.site)
+        report = drift_report(task, collect(task, task.play_hosts), options["deep"])
+        if options["output"]:
+            records.save(Path(options["output"]).expanduser(), report)
+        # As text, which Ansible carries far faster than tens of thousands of small mappings.
+        return {
+            "railwright_report": json.dumps(records.dump(report)),
+            "msg": verdict(report),
+            "well": report.exit_code == ExitCode.OK,
+        }

@@ -1,0 +1,14 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Takes one step of a rollout."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import take_step
+from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+
+
+class ActionModule(ControllerAction):
+    def work(self, task: Task) -> dict[str, Any]:
+        return take_step(task)

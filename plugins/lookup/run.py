@@ -1,0 +1,45 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Gives plays and tasks what the run has decided so far."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: run
+author: The Railwright maintainers (!UNKNOWN)
+short_description: The state of the current Railwright run
+description:
+  - For the collection's own playbooks, and not a stable interface.
+  - Gives the host patterns of the site's groups, and the hosts and decisions of a rollout's stages.
+options:
+  _terms:
+    description: Names of fields.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the site's group of GPU nodes
+  ansible.builtin.debug:
+    msg: "{{ lookup('railwright.fabric.run', 'gpu_nodes') }}"
+"""
+
+RETURN = r"""
+_raw:
+  description: The value of each field.
+  type: list
+  elements: raw
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import RunState
+from ansible_collections.railwright.fabric.plugins.plugin_utils.task import run_directory
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: dict[str, Any]) -> list[Any]:
+        state = RunState.load(run_directory())
+        return [state.value(str(term)) for term in terms]

@@ -1,0 +1,121 @@
+"""Taking nodes out of service and putting them back: with Slurm, or with a site's own commands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Optional
+
+from ..core.errors import HostError
+from ..core.host import Host
+
+TIMEOUT = 60
+COMMANDS_AT_ONCE = 8
+_OUT_OF_SERVICE = {"DRAIN", "DOWN", "FAIL", "FUTURE", "ERROR", "NOT_RESPONDING", "INVALID_REG"}
+_RUNNING_JOBS = {"ALLOCATED", "MIXED", "COMPLETING"}
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    in_service: bool
+    busy: bool
+    reason: Optional[str] = None
+
+
+def parse_slurm_nodes(text: str) -> dict[str, Node]:
+    """From `scontrol --oneliner show nodes`."""
+    nodes = {}
+    for record in re.split(r"(?m)^(?=NodeName=)", text)[1:]:
+        state = re.search(r"\sState=(\S+)", record)
+        if state is None:
+            continue
+        flags = set(re.findall(r"[A-Z_]+", state[1])) | ({"NOT_RESPONDING"} if "*" in state[1] else set())
+        reason = re.search(r"\sReason=(.*?)(?: \[[^\s@]*@[^\s\]]*\]|$)", record, re.MULTILINE)
+        name = record.split()[0].partition("=")[2]
+        nodes[name] = Node(
+            name, not flags & _OUT_OF_SERVICE, bool(flags & _RUNNING_JOBS), reason[1].strip() if reason else None
+        )
+    return nodes
+
+
+class Slurm:
+    def __init__(self, host: Host, own_reason: str) -> None:
+        self.host = host
+        self.own_reason = own_reason
+
+    def query(self, names: Sequence[str]) -> dict[str, Node]:
+        """By the names asked for. Slurm usually knows a host by its short name."""
+        known = parse_slurm_nodes(self._run("scontrol", "--all", "--oneliner", "show", "nodes"))
+        # A node that holds only a suspended job reads as idle.
+        suspended = ",".join(self._run("squeue", "--all", "--noheader", "--states=suspended", "--format=%N").split())
+        for name in self._run("scontrol", "show", "hostnames", suspended).split() if suspended else ():
+            if name in known:
+                known[name] = Node(name, known[name].in_service, True, known[name].reason)
+        found = {name: known.get(name) or known.get(name.partition(".")[0]) for name in names}
+        return {name: node for name, node in found.items() if node}
+
+    def to_drain(self, nodes: Mapping[str, Node], reason: str) -> list[Node]:
+        # A node that merely does not respond has no reason yet, and would take jobs again as soon as it did.
+        return [node for node in nodes.values() if node.reason in (None, self.own_reason) and node.reason != reason]
+
+    def to_resume(self, nodes: Mapping[str, Node]) -> list[Node]:
+        return [node for node in nodes.values() if not node.in_service and node.reason == self.own_reason]
+
+    def drain(self, nodes: Sequence[Node], reason: str) -> None:
+        # scontrol strips a reason's outer quotes, and a line break would pass for another node in its output.
+        self._update(nodes, "State=DRAIN", "Reason=" + " ".join(reason.replace('"', "'").split()))
+
+    def resume(self, nodes: Sequence[Node]) -> None:
+        self._update(nodes, "State=RESUME")
+
+    def _update(self, nodes: Sequence[Node], *settings: str) -> None:
+        if nodes:
+            self._run("scontrol", "update", "NodeName=" + ",".join(node.name for node in nodes), *settings)
+
+    def _run(self, *argv: str) -> str:
+        try:
+            return self.host.run(argv, timeout=TIMEOUT, check=True).stdout
+        except HostError as error:
+            raise HostError(f"{error} rollout_scheduler_host names the host on which Slurm is asked.") from error
+
+
+class Commands:
+    """`wait` and `available` answer a question: exit status 0 is yes, 1 is no, and any other is an error."""
+
+    def __init__(self, host: Host, commands: Mapping[str, Sequence[str]]) -> None:
+        self.host = host
+        self.commands = commands
+
+    def query(self, names: Sequence[str]) -> dict[str, Node]:
+        def ask(name: str) -> Node:
+            in_service = "available" not in self.commands or self._run("available", name, "", (0, 1)) == 0
+            return Node(name, in_service, self._run("wait", name, "", (0, 1)) == 1)
+
+        with ThreadPoolExecutor(COMMANDS_AT_ONCE) as pool:
+            return dict(zip(names, pool.map(ask, names)))
+
+    # Such a scheduler gives no reasons, so the rollout's journal alone says which nodes are its own.
+    def to_drain(self, nodes: Mapping[str, Node], reason: str) -> list[Node]:
+        return list(nodes.values())
+
+    def to_resume(self, nodes: Mapping[str, Node]) -> list[Node]:
+        return [node for node in nodes.values() if "available" not in self.commands or not node.in_service]
+
+    def drain(self, nodes: Sequence[Node], reason: str) -> None:
+        for node in nodes:
+            self._run("drain", node.name, reason, (0,))
+
+    def resume(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            self._run("resume", node.name, "", (0,))
+
+    def _run(self, command: str, node: str, reason: str, expected: tuple[int, ...]) -> int:
+        values = {"{node}": node, "{reason}": reason}
+        argv = [re.sub(r"\{node\}|\{reason\}", lambda found: values[found[0]], word) for word in self.commands[command]]
+        done = self.host.run(argv, timeout=TIMEOUT)
+        if done.returncode not in expected:
+            raise HostError(f"The scheduler's {command} command failed for {node}: {done.last_line}")
+        return done.returncode

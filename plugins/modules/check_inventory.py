@@ -1,0 +1,34 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The manual page of an action that runs on the controller."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: check_inventory
+author: The Railwright maintainers (!UNKNOWN)
+short_description: Check every Railwright variable before a host is touched
+description:
+  - Reads the variables of all the play's hosts, and fails with every problem at once.
+  - Warns of variables that look like misspelt Railwright ones.
+  - Runs on the controller. Use it with C(run_once).
+extends_documentation_fragment: railwright.fabric.common.read_only
+"""
+
+EXAMPLES = r"""
+- name: Check the inventory
+  railwright.fabric.check_inventory:
+  run_once: true
+"""
+
+RETURN = r"""
+railwright_host_count:
+  description: How many of the play's hosts are in Railwright's groups.
+  returned: success
+  type: int
+railwright_problems:
+  description: Each problem, with its hosts, its variable and the fix.
+  returned: failure
+  type: list
+  elements: str
+"""

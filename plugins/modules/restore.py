@@ -1,0 +1,74 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Puts back the files and registers that Railwright changed on a GPU node."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: restore
+author: The Railwright maintainers (!UNKNOWN)
+short_description: Undo changes on a GPU node from their backups
+description:
+  - Takes the steps of each backup in reverse, and reads every file and register back.
+  - What it overwrites is kept in turn, as the backup C(ID.undone), so an edit made since is not lost.
+  - A backup that is not there has nothing to undo.
+options:
+  backup_ids:
+    description: The backups to undo, newest first.
+    type: list
+    elements: str
+    required: true
+attributes:
+  check_mode:
+    description: Reports what would change, and changes nothing.
+    support: full
+  diff_mode:
+    description: Shows what changes, from what to what.
+    support: full
+"""
+
+EXAMPLES = r"""
+- name: Undo what the nccl module did
+  railwright.fabric.restore:
+    backup_ids: ["{{ nccl_result.backup_id }}"]
+"""
+
+RETURN = r"""
+restored:
+  description: The backups of which nothing is left to undo.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+# Imported for its kind of step, which backups name.
+from ansible_collections.railwright.fabric.plugins.module_utils.acs import register_step  # noqa: F401
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup, changing
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"backup_ids": {"type": "list", "elements": "str", "required": True}}, supports_check_mode=True
+    )
+    host = Host()
+
+    def work() -> dict[str, Any]:
+        backups = [Backup(host, backup_id) for backup_id in module.params["backup_ids"]]
+        with changing(host):
+            steps = [step for backup in backups for step in backup.undo_steps()]
+            diff = [step.diff(host) for step in steps] if module._diff else []
+            for backup in backups if not module.check_mode else ():
+                backup.restore()
+        return {"changed": bool(steps), "diff": diff, "restored": module.params["backup_ids"]}
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""The verdict on a stage, from a fresh reading of its hosts."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils.core.assessment import Change
+from ...module_utils.core.findings import Finding
+from .plan import Scope, identity, in_scope, scope_of
+from .staleness import shown
+
+
+@dataclass
+class Verdict:
+    """Reasons by host. A reason that belongs to no one host is given for each."""
+
+    failed: dict[str, str] = field(default_factory=dict)
+    unknown: dict[str, str] = field(default_factory=dict)
+    awaiting_reboot: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failed or self.unknown or self.awaiting_reboot)
+
+
+@dataclass
+class Reading:
+    """All that is known of a stage's hosts after the change."""
+
+    # Pending changes, of the hosts that answered.
+    changes: Mapping[str, Sequence[Change]]
+    findings: Sequence[Finding]
+    # Hosts that did not answer, and hosts on which a role failed, with the reason.
+    silent: Mapping[str, str] = field(default_factory=dict)
+    errors: Mapping[str, str] = field(default_factory=dict)
+
+
+def judge(
+    scope: Scope,
+    changed_roles: Mapping[str, Collection[str]],
+    reading: Reading,
+    known: Collection[str],
+    ignored_checks: Iterable[str] = (),
+) -> Verdict:
+    """`changed_roles` names every host of the stage, and `known` what was already wrong at the plan."""
+    verdict = Verdict(failed=dict(reading.errors), unknown=dict(reading.silent))
+    deferred: dict[str, set[str]] = {}
+    for host, roles in changed_roles.items():
+        pending = reading.changes.get(host, ())
+        left = [change for change in in_scope(pending, scope) if change.role in roles]
+        if unmade := next((change for change in left if change.impact != "reboot"), None):
+            reason = f"{unmade.role} {unmade.target} is {shown(unmade.before)}, not {shown(unmade.after)}"
+            verdict.failed.setdefault(host, reason)
+        elif left:
+            verdict.awaiting_reboot.append(host)
+        # Drift is expected of a role whose work a reboot or a later stage has yet to finish.
+        deferred[host] = {change.role for change in pending if change.impact == "reboot" or scope_of(change) != scope}
+
+    for finding in reading.findings:
+        if finding.status in ("ok", "advice") or any(fnmatch.fnmatch(finding.check, each) for each in ignored_checks):
+            continue
+        role, is_new = finding.check.partition(".")[0], identity(finding) not in known
+        for host in [finding.host] if finding.host and finding.host in changed_roles else changed_roles:
+            # An old fault is a person's to mend. Old drift, or doubt, about what was just changed is ours.
+            ours = role in changed_roles[host] and finding.status != "fault"
+            if (is_new or ours) and not (finding.status == "drift" and role in deferred[host]):
+                reasons = verdict.unknown if finding.status == "unknown" else verdict.failed
+                reasons.setdefault(host, describe(finding))
+    return verdict
+
+
+def describe(finding: Finding) -> str:
+    return f"{finding.check}{f' ({finding.subject})' if finding.subject else ''}: {finding.message}"

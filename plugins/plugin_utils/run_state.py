@@ -1,0 +1,93 @@
+"""What one ansible-playbook run remembers between its tasks and plays.
+
+Tasks run in forked workers, and under --limit no host is sure to be in every play, so this is a file. It lives in
+the run's own temporary folder, which Ansible removes.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from . import records
+from .site import GROUP_VARIABLES
+
+# The host pattern that matches nothing, and draws no warning.
+NO_HOSTS = "!all"
+
+Status = Literal["done", "failed", "refused", "blocked", "unknown", "paused"]
+
+
+@dataclass
+class Outcome:
+    status: Status
+    message: str
+    # When a closed window is the reason: the moment at which to try again.
+    resume_at: str | None = None
+    # Whether waiting alone may end the pause.
+    passing: bool = False
+
+
+@dataclass
+class Batches:
+    """A play's `hosts` and `serial`."""
+
+    hosts: list[str] = field(default_factory=lambda: [NO_HOSTS])
+    sizes: list[int] = field(default_factory=lambda: [0])
+
+
+@dataclass
+class RunState:
+    subnet_managers: str = "subnet_managers"
+    gpu_nodes: str = "gpu_nodes"
+    ib_switches: str = "ib_switches"
+
+    mode: Literal["apply", "rollback"] = "apply"
+    plan_only: bool = False
+    holder: dict[str, Any] = field(default_factory=dict)
+    lock_hosts: list[str] = field(default_factory=list)
+    locked: list[str] = field(default_factory=list)
+    locks: dict[str, Any] = field(default_factory=dict)
+    # Nodes outside --limit that are read to learn whether the rest of the fleet has the declared settings.
+    witnesses: list[str] = field(default_factory=list)
+    unreachable: list[str] = field(default_factory=list)
+    # What could not be read of the settings that the rollout manages.
+    doubts: list[str] = field(default_factory=list)
+    scheduler_host: str = "localhost"
+    scheduler_become: bool = False
+    rollout_id: str | None = None
+    phases: dict[str, Batches] = field(default_factory=dict)
+
+    # The stage in hand, and what its playbook does next.
+    stage: int = -1
+    scope: str = ""
+    next: Literal["drain", "read", "change", "benchmark", "restore", "release", "soak", "end"] = "end"
+    roles: dict[str, list[str]] = field(default_factory=dict)
+    backup_ids: dict[str, list[str]] = field(default_factory=dict)
+    reboot: list[str] = field(default_factory=list)
+    drained: list[str] = field(default_factory=list)
+    drain_reason: str = ""
+    # Hosts that stay out of service, and why.
+    held: dict[str, str] = field(default_factory=dict)
+    outcome: Outcome | None = None
+
+    @classmethod
+    def load(cls, directory: Path) -> RunState:
+        try:
+            return records.load(cls, json.loads((directory / "railwright-run.json").read_bytes()))
+        except FileNotFoundError:
+            return cls()
+
+    def save(self, directory: Path) -> None:
+        (directory / "railwright-run.json").write_text(json.dumps(records.dump(self)))
+
+    def value(self, name: str) -> Any:
+        """One field for a playbook; `racks.hosts` and `racks.sizes` are a phase's. A stopped rollout has no phases."""
+        phase, dot, part = name.partition(".")
+        if dot:
+            return getattr(Batches() if self.outcome else self.phases.get(phase, Batches()), part)
+        if name == "cluster":
+            return [getattr(self, group) for group in GROUP_VARIABLES if getattr(self, group) != NO_HOSTS] or NO_HOSTS
+        return records.dump(getattr(self, name))

@@ -1,0 +1,16 @@
+"""What the survey says when a host gives it nothing to judge."""
+
+from __future__ import annotations
+
+from ...module_utils.core.findings import Check
+
+REACHABLE = Check(
+    "host.reachable",
+    "The host answers over SSH. Nothing is known of one that does not.",
+    "Bring the host back, or take it out of the inventory.",
+)
+READ = Check(
+    "host.read",
+    "Reading the host, or the fabric from it, ran to its end in time.",
+    "Mend what the message names. For a slow host, raise drift_timeout.",
+)

@@ -1,0 +1,3 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_tasks: check.yml

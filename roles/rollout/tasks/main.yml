@@ -1,0 +1,3 @@
+---
+- name: Plan the rollout
+  ansible.builtin.import_tasks: plan.yml

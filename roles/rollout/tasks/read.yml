@@ -1,0 +1,7 @@
+---
+- name: Read the stage's hosts
+  ansible.builtin.include_role:
+    name: railwright.fabric.drift
+    tasks_from: "{{ 'read_managers' if __rollout_scope == 'fabric' else 'read_node' }}"
+    apply:
+      tags: always

@@ -1,0 +1,9 @@
+---
+- name: Run the commands that the site adds to the gate
+  railwright.fabric.site_checks_info:
+    commands: "{{ __rollout_options.gate_commands }}"
+    timeout: "{{ __rollout_options.gate_timeout }}"
+  become: "{{ railwright_become | default(true) }}"
+  when: rollout_gate_commands | default(none, true) is not none and not ansible_check_mode
+  ignore_errors: true
+  register: __rollout_site_checks

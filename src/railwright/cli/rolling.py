@@ -1,0 +1,80 @@
+"""What plan, apply, rollback, status and windows share."""
+
+import json
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan_text import plan_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import Outcome, Status
+from railwright.runner.jobs import Draft, Ending
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The form of the result.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before going ahead.")]
+WaitOption = Annotated[
+    bool, typer.Option("--wait", help="Sleep until the next window, or until jobs or another rollout end, and go on.")
+]
+OverrideOption = Annotated[
+    str | None,
+    typer.Option("--override-window", metavar="REASON", help="In an emergency, ignore windows and freezes. Recorded."),
+]
+
+EXIT_CODES: dict[Status, ExitCode] = {
+    "done": ExitCode.OK,
+    "failed": ExitCode.FAILED,
+    "refused": ExitCode.BAD_INPUT,
+    "blocked": ExitCode.FOUND,
+    "unknown": ExitCode.UNKNOWN,
+    "paused": ExitCode.PAUSED,
+}
+
+
+def show(kind: str, facts: dict[str, Any], lines: Iterable[str], format: Format) -> None:
+    if format is Format.JSON:
+        print(json.dumps({"schema": SCHEMA, "kind": kind, "facts": facts, "findings": []}, indent=1))
+    else:
+        print("\n".join(visible(line) for text in lines for line in text.split("\n")))
+
+
+def end(kind: str, ending: Ending, format: Format) -> NoReturn:
+    outcome = ending.outcome
+    title = "" if outcome.status == "done" else f"{outcome.status.capitalize()}: "
+    show(kind, {"rollout": ending.rollout, **records.dump(outcome)}, [title + outcome.message], format)
+    raise typer.Exit(EXIT_CODES[outcome.status])
+
+
+def propose(kind: str, draft: Draft, *, yes: bool, wait: bool, format: Format) -> None:
+    """Show a plan, and return only if it is to be carried out."""
+    print("\n".join(plan_lines(draft.plan)), end="\n\n", file=sys.stderr if format is Format.JSON else None, flush=True)
+    if draft.plan.blockers:
+        end(kind, Ending(Outcome("blocked", "nothing was changed. Mend what blocks the plan, above.")), format)
+    # An open rollout is entered even so, to put back the nodes that it can.
+    if draft.obstacle and not (
+        draft.obstacle.status == "paused" and (draft.unfinished or (wait and draft.obstacle.passing))
+    ):
+        end(kind, Ending(draft.obstacle), format)
+    if not draft.plan.stages and not draft.unfinished:
+        end(kind, Ending(Outcome("done", "Nothing was changed.")), format)
+    if not yes and not _agreed():
+        end(kind, Ending(Outcome("paused", "nothing was changed, as you asked.")), format)
+
+
+def _agreed() -> bool:
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        raise InputError("There is nobody to ask, and nothing was changed. Add --yes to go ahead unasked.")
+    return answer.strip().lower() in ("y", "yes")

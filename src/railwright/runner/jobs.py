@@ -1,0 +1,85 @@
+"""The runs behind the commands, with their results as records."""
+
+import json
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import Plan
+from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import Outcome
+
+from .options import AnsibleOptions
+from .playbook import PlaybookRun, run_playbook
+from .progress import progress
+
+RETRY_AFTER = timedelta(minutes=1)
+
+
+@dataclass
+class Draft:
+    plan: Plan
+    survey: Report
+    # What would stop the plan if it were applied now.
+    obstacle: Outcome | None
+    # Whether an earlier run left a rollout open.
+    unfinished: bool
+    rollout: str
+
+
+@dataclass
+class Ending:
+    outcome: Outcome
+    rollout: str | None = None
+
+
+def run_watched(name: str, ansible: AnsibleOptions, variables: Mapping[str, Any]) -> PlaybookRun:
+    with progress(verbose=bool(ansible.verbose)) as on_event:
+        return run_playbook(
+            name, ansible, {key: value for key, value in variables.items() if value is not None}, on_event
+        )
+
+
+def read_drift(ansible: AnsibleOptions, *, deep: bool) -> Report:
+    run = run_watched("drift", ansible, {"drift_deep": deep or None, "drift_fail": False})
+    return records.load(Report, json.loads(run.result("railwright_report")))
+
+
+def draft_plan(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, Any]) -> Draft:
+    run = run_watched(playbook, ansible, {**variables, "__rollout_plan_only": True})
+    outcome = records.load(Outcome, run.result("railwright_outcome"))
+    if outcome.status != "done":
+        raise InputError(outcome.message) if outcome.status == "refused" else RailwrightError(outcome.message)
+    obstacle = run.result("railwright_obstacle")
+    return Draft(
+        plan=records.load(Plan, json.loads(run.result("railwright_plan"))),
+        survey=records.load(Report, json.loads(run.result("railwright_survey"))),
+        obstacle=records.load(Outcome, obstacle) if obstacle else None,
+        **run.result("railwright_journal"),
+    )
+
+
+def roll(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, Any], *, wait: bool) -> Ending:
+    """Run a rollout or a rollback. With `wait`, sleep through each pause that time can end, and go on."""
+    while True:
+        run = run_watched(playbook, ansible, variables)
+        outcome = records.load(Outcome, run.result("railwright_outcome"))
+        if outcome.status == "done" and run.returncode != 0:
+            outcome = Outcome("unknown", f"The rollout ended, but Ansible exited {run.returncode}. Run again with -v.")
+        if not (wait and outcome.passing):
+            return Ending(outcome, run.results.get("railwright_rollout"))
+        print(f"{outcome.message}\nWaiting.", file=sys.stderr, flush=True)
+        _sleep_until(
+            datetime.fromisoformat(outcome.resume_at) if outcome.resume_at else datetime.now(UTC) + RETRY_AFTER
+        )
+
+
+def _sleep_until(moment: datetime) -> None:
+    # In short naps by the wall clock, which a suspended controller or a clock step does not throw off.
+    while (left := (moment - datetime.now(UTC)).total_seconds()) > 0:
+        time.sleep(min(left, 30))
