@@ -1,0 +1,79 @@
+"""Plans and journals: what they answer, and that damage is refused with nothing overwritten."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.journal import Entry, Journal, Store
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import HostPlan, Plan, Stage, read_plan
+
+PLAN = Plan(
+    created="2027-01-01T00:00:00Z",
+    hosts={"a": HostPlan("r1", [Change("acs", "0000:17:01.0", "0x1d", "0x00", enables=("sharp",))])},
+    stages=[Stage("rack r1", "racks", ["a"])],
+).seal()
+
+
+def journal(*steps):
+    entries = [Entry(event=event, plan="p", scope="rack", hosts=list(hosts), backup_id="b1") for event, hosts in steps]
+    return Journal(id="00001-x", entries=[Entry(event="started", plan="p"), *entries])
+
+
+def test_a_plan_reads_back_whole(tmp_path):
+    records.save(tmp_path / "plan.json", PLAN)
+    assert read_plan(tmp_path / "plan.json") == PLAN
+
+
+@given(st.data())
+def test_a_plan_with_any_byte_changed_or_cut_is_refused(tmp_path, data):
+    path = tmp_path / "plan.json"
+    records.save(path, PLAN)
+    text = path.read_bytes().strip()
+    place = data.draw(st.integers(0, len(text) - 1))
+    path.write_bytes(text[:place] + data.draw(st.sampled_from([b"", b"~" + text[place + 1 :]])))
+    with pytest.raises(InputError, match="plan"):
+        read_plan(path)
+
+
+def test_a_plan_of_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "plan.json").write_text('{"kind": "plan", "schema": 2}')
+    with pytest.raises(InputError, match="Upgrade Railwright"):
+        read_plan(tmp_path / "plan.json")
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"schema": 1, "kind": "journal", "id": "00001-x", "entries": [{}]}'])
+def test_a_damaged_journal_is_refused_and_left_as_it_is(tmp_path, damage):
+    store = Store(tmp_path)
+    store.record(journal(), Entry(event="paused", plan="p"))
+    path = tmp_path / "rollouts/00001-x/journal.json"
+    path.write_text(damage)
+    with pytest.raises(InputError, match="journal"):
+        store.latest()
+    assert path.read_text() == damage
+
+
+def test_rollouts_keep_their_order_whatever_the_clock_says(tmp_path):
+    store = Store(tmp_path)
+    store.record(Journal(id="00009-29990101T000000Z"), Entry(event="finished", plan="p"))
+    store.record(later := store.new_journal(), Entry(event="started", plan="p"))
+    assert store.latest() == later
+
+
+@pytest.mark.parametrize(
+    ("steps", "drained", "unproved", "owed", "undoable"),
+    [
+        ([("draining", "ab")], "ab", "", "ab", ""),
+        ([("draining", "a"), ("changing", "ab")], "a", "ab", "ab", "ab"),
+        ([("draining", "a"), ("changing", "a"), ("passed", "a")], "a", "", "a", "a"),
+        ([("draining", "a"), ("changing", "a"), ("passed", "a"), ("released", "a")], "", "", "", "a"),
+        ([("draining", "a"), ("changing", "a"), ("canary passed", "a"), ("released", "a")], "", "", "a", "a"),
+        ([("draining", "ab"), ("changing", "ab"), ("restored", "a"), ("held", "b")], "a", "b", "ab", "b"),
+    ],
+)
+def test_a_journal_tells_what_an_interrupted_run_left(steps, drained, unproved, owed, undoable):
+    left = journal(*steps)
+    answers = (left.drained(), left.unproved(), left.owed("rack"), left.backups("rack"))
+    assert ["".join(sorted(hosts)) for hosts in answers] == [drained, unproved, owed, undoable]
