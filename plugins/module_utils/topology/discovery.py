@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Optional
 
 from ..core.errors import HostError, InputError
@@ -34,7 +35,11 @@ def port_arguments(port: Optional[LocalPort]) -> list[str]:
 
 def discover(host: Host, port: Optional[LocalPort] = None, timeout: float = DISCOVERY_TIMEOUT) -> Topology:
     """Raises HostError when nothing could be discovered. Look at `partial` before trusting an absence."""
-    done = host.run(["ibnetdiscover", *port_arguments(port)], timeout=timeout)
+    return discover_with(host, ["ibnetdiscover", *port_arguments(port)], timeout)
+
+
+def discover_with(host: Host, command: Sequence[str], timeout: float = DISCOVERY_TIMEOUT) -> Topology:
+    done = host.run(command, timeout=timeout)
     if done.returncode != 0:
         raise HostError(f"ibnetdiscover failed: {done.last_line}. It needs root and an InfiniBand port that is up.")
     try:

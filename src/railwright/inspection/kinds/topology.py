@@ -10,11 +10,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.model i
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.summary import summarise
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from railwright.inspection.kind import MEBIBYTE, Kind, Saved
+from ansible_collections.railwright.fabric.plugins.plugin_utils.saved_topology import SIZE_LIMIT
+from railwright.inspection.kind import Kind, Saved
 from railwright.inspection.reading import opened
 
-# A subnet of 48,000 ports, which is all that LIDs allow, takes about 40 MiB.
-SIZE_LIMIT = 128 * MEBIBYTE
 _MARKS = ("# Topology file: generated on", "# Railwright baseline")
 
 

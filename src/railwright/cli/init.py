@@ -1,0 +1,84 @@
+"""railwright init"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import Adoption, adopt
+from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import fold
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import counted, shortened
+
+
+class Scheduler(StrEnum):
+    SLURM = "slurm"
+    NONE = "none"
+
+
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The site's folder. No file in it is overwritten.")],
+    topology: Annotated[
+        str | None, typer.Option("--topology", metavar="FILE", help="Take the hosts from saved ibnetdiscover output.")
+    ] = None,
+    rack_pattern: Annotated[
+        str | None,
+        typer.Option(
+            "--rack-pattern",
+            metavar="REGEX",
+            help="Finds the rack in a host's name. Default: nodes that share their leaves are one rack.",
+        ),
+    ] = None,
+    subnet_manager: Annotated[
+        list[str] | None, typer.Option("--subnet-manager", metavar="HOST", help="A host that runs OpenSM or UFM.")
+    ] = None,
+    scheduler: Annotated[Scheduler, typer.Option("--scheduler", help="What drains nodes.")] = Scheduler.SLURM,
+) -> None:
+    """Write a site folder: an inventory, commented settings and site.yml.
+
+    \b
+    Examples:
+      railwright init site
+      railwright init site --topology fabric.txt --subnet-manager sm01,sm02
+      railwright init site --topology fabric.txt --rack-pattern '^(r[0-9]+)n'
+    """
+    # Imported here, so that Jinja2 and the judges cost other commands nothing.
+    from railwright.inspection.kinds.topology import read_topology
+    from railwright.scaffold.site import site_files, write_site
+
+    if rack_pattern and not topology:
+        raise InputError("--rack-pattern needs --topology, which gives the hosts' names.")
+    managers = list(dict.fromkeys(re.findall(r"[^,\s]+", ",".join(subnet_manager or []))))
+    if odd := [name for name in managers if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name)]:
+        raise InputError(f"--subnet-manager {odd[0]!r} is not a host name.")
+    fabric = read_topology(topology) if topology else None
+    adoption = adopt(fabric, rack_pattern, managers) if fabric else None
+    files = site_files(fabric, adoption, managers, scheduler.value)
+    write_site(directory, files)
+    print(f"Wrote {', '.join(files)} in {directory}.")
+    print(*_remarks(adoption, managers), sep="\n")
+    print(f"Then look, without changing anything: cd {shlex.quote(str(directory))} && railwright drift")
+    print("Changes are allowed at any time until you set rollout_windows in the settings.")
+
+
+def _remarks(adoption: Adoption | None, managers: Sequence[str]) -> Iterator[str]:
+    if adoption is None:
+        yield "Put your hosts in inventory/hosts.yml."
+        return
+    racks = counted(len(set(adoption.racks.values())), "rack")
+    roots = counted(len(adoption.root_guids), "root GUID")
+    yield f"Found {counted(len(adoption.racks), 'GPU node')} in {racks}, and {roots}."
+    if adoption.racked_by_leaves:
+        yield f"{len(adoption.racked_by_leaves)} are racked by the leaves they share. --rack-pattern uses their names."
+    if adoption.unnamed:
+        yield f"Left out: {counted(len(adoption.unnamed), 'adapter')} with no host's name. See unnamed-adapters.txt."
+    if adoption.other_hosts:
+        yield f"Left out, with too few adapters for GPU nodes: {shortened(fold(adoption.other_hosts), 400)}."
+    if not managers:
+        yield "Name the subnet managers in inventory/hosts.yml."
