@@ -63,7 +63,7 @@ def _type(terminal: Channel, command: str) -> list[str]:
 
 
 def _read_to_prompt(terminal: Channel, after: str = "") -> list[str]:
-    """The lines up to and with the next prompt. An account may be barred from turning the pager off, so it is worked."""
+    """The lines up to and with the next prompt. The pager is worked, since an account may not turn it off."""
     received, turned_at = b"", None
     while more := _receive(terminal, received):
         received += more

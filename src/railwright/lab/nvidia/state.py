@@ -45,6 +45,8 @@ class State:
     """By switch, where it is not SWITCH_FIRMWARE."""
     flashed: dict[str, str] = field(default_factory=dict)
     """By switch or GPU node: firmware that is in the flash and waits for a reset."""
+    paging_forced: list[str] = field(default_factory=list)
+    """Switches whose account may not turn the pager off."""
     conduct: dict[str, Conduct] = field(default_factory=dict)
     """How a switch, "ufm" or "ibdiagnet" answers."""
 

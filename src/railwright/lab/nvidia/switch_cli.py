@@ -6,7 +6,7 @@ from typing import Protocol
 
 from railwright.lab.nvidia.state import State
 
-PAGE_LINES = 10
+PAGE_LINES = 3
 NOISE = b"\x00\xff\xfe\x1b[2J<html>{{ 7*7 }} 3.9.0606 \x07\r\n"
 MLNX_OS_VERSION = """\
 Product name:      MLNX-OS
@@ -57,7 +57,7 @@ class Shell:
             self.terminal.sendall(NOISE)
         elif self.system == "nvos":
             self._send(self._nvos(command) + "\n")
-        elif command == "no cli session paging enable":
+        elif command == "no cli session paging enable" and self.name not in self.state().paging_forced:
             self.paging = False
         else:
             self._page(self._mlnx_os(command).split("\n"))
