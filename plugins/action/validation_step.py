@@ -1,0 +1,14 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Takes one step of a validation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.steps import STEPS
+
+
+class ActionModule(ControllerAction):
+    def work(self, task: Task) -> dict[str, Any]:
+        return STEPS[task.arguments["step"]](task)

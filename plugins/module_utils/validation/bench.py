@@ -1,0 +1,99 @@
+"""The benchmarks' command lines, and their logs read back by the same parsers as `inspect` uses."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Optional
+
+from .judge_nccl import judge_completion
+from .launch import Ended, Job, Launcher, NotRunError
+from .marks import Marks
+from .nccl_run import Run
+from .nccl_text import read_text
+from .osu import read_osu
+from .output import Quote, launch_failed
+from .search import Group
+from .transfer import Transfer
+
+# Without these lines a log proves nothing. The site's nccl.conf applies otherwise, since that is what is under test.
+_LOGGING = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,ENV,NET,TUNING", "NCCL_DEBUG_FILE": ""}
+# One HCA at each end, so that the figure can be held against one link.
+_ONE_RAIL = {"UCX_MAX_RNDV_RAILS": "1"}
+
+
+@dataclass(frozen=True)
+class Bench:
+    launcher: Launcher
+    marks: Marks
+    # The inventory's name for each of the scheduler's.
+    hosts: Mapping[str, str]
+
+    def names(self, group: Sequence[str]) -> list[str]:
+        return [self.hosts[node] for node in group]
+
+    def nccl(
+        self, collective: str, groups: Sequence[Group], *, name: str, smallest: int, env: Mapping[str, str]
+    ) -> list[tuple[Run, str]]:
+        """For each group, its run and the name of its log."""
+        settings = self.marks.settings
+        gpus = settings.gpus_per_node or 1
+        processes = gpus if settings.process_per_gpu else 1
+        program = posixpath.join(settings.nccl_tests_dir or "", f"{collective}_perf")
+        sizes = ("-b", str(smallest), "-e", str(settings.max_bytes), "-f", "2")
+        argv = (program, *sizes, "-g", str(gpus // processes))
+        jobs = [Job(f"{name}-{len(group)}", group, processes, argv, {**_LOGGING, **env}) for group in groups]
+        ended = self.launcher.run(jobs)
+        return [(_nccl_run(each, collective, len(group), gpus), each.log.name) for group, each in zip(groups, ended)]
+
+    def osu_bw(self, pairs: Sequence[Group]) -> list[tuple[Transfer, str]]:
+        argv = (self.marks.settings.osu_bw, "-d", "cuda", "D", "D")
+        ended = self.launcher.run([Job("osu_bw", pair, 1, argv, _ONE_RAIL) for pair in pairs])
+        return [(_transfer(each), each.log.name) for each in ended]
+
+
+def _nccl_run(ended: Ended, collective: str, nodes: int, gpus: int) -> Run:
+    runs = [run for run in read_text(ended.lines()) if run.is_benchmark]
+    if not runs:
+        _require_start(ended, f"{collective}_perf", "validate_nccl_tests_dir")
+    run = runs[0] if runs else Run(collective, is_benchmark=True)
+    run.nodes_asked, run.copies = nodes, max(run.copies, len(runs))
+    # A wrong build or launcher option, which must not be blamed on the nodes.
+    if run.never_formed:
+        finding = judge_completion(run)
+        raise NotRunError(f"{finding.message} {finding.fix} See {ended.log}.")
+    run.failure = run.failure or _bad_end(ended, run.finished)
+    if run.complete and (run.nodes, run.ranks) != (nodes, nodes * gpus):
+        raise NotRunError(
+            f"The job had {run.ranks} ranks on {run.nodes} hosts, not {nodes * gpus} on {nodes}. "
+            f"Check validate_launcher_arguments. See {ended.log}."
+        )
+    return run
+
+
+def _transfer(ended: Ended) -> Transfer:
+    transfer = next(read_osu(ended.lines()), None)
+    if transfer is None:
+        _require_start(ended, "osu_bw", "validate_osu_bw")
+        transfer = Transfer("osu_bw")
+    transfer.failure = transfer.failure or _bad_end(ended, transfer.finished)
+    return transfer
+
+
+def _require_start(ended: Ended, program: str, variable: str) -> None:
+    """A job that hangs before it prints has started; one that exits before it prints has not."""
+    out_of_time = any(launch_failed(line) and "TIME LIMIT" in line for line in ended.lines())
+    if not (ended.timed_out or out_of_time):
+        raise NotRunError(
+            f"{program} did not start: {ended.complaint.rstrip('.')}. "
+            f"Check {variable} and validate_launcher_arguments. See {ended.log}."
+        )
+
+
+def _bad_end(ended: Ended, finished: bool) -> Optional[Quote]:
+    if ended.timed_out:
+        return Quote(1, "this command did not end within validate_run_timeout")
+    if ended.returncode or not finished:
+        return Quote(1, f"this command ended with exit status {ended.returncode}{'' if finished else ', unfinished'}")
+    return None

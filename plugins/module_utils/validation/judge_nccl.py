@@ -1,0 +1,119 @@
+"""The verdicts on one NCCL run."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import replace
+from typing import Optional
+
+from ..core.findings import Finding, Status
+from . import checks
+from .judge_path import judge_gpudirect, judge_sharp, judge_transport
+from .marks import Mark
+from .nccl_log import Sign
+from .nccl_proof import crossed_network
+from .nccl_run import Run
+from .output import format_size
+
+# Below this a collective's time is mostly latency, and says little about the links.
+LARGE = 64 * 2**20
+_SMALL = 4096
+_PLATEAU_BY = 2**30
+
+
+def judge_run(run: Run, mark: Optional[Mark], *, sharp_wanted: bool = False) -> list[Finding]:
+    findings = [judge_completion(run), *judge_transport(run), *judge_gpudirect(run), *judge_sharp(run, sharp_wanted)]
+    if run.complete:
+        bandwidth = judge_bandwidth(run, mark)
+        findings += [bandwidth, *(_judge_latency(run) if bandwidth.status in ("ok", "advice") else [])]
+    return findings
+
+
+def labelled(findings: list[Finding], subject: Optional[str], simulated: bool) -> list[Finding]:
+    prefix = "Simulated: " if simulated else ""
+    return [
+        replace(each, subject=each.subject or subject, message=prefix + each.message.removeprefix(prefix))
+        for each in findings
+    ]
+
+
+def judge_completion(run: Run) -> Finding:
+    if run.never_formed:
+        return _never_formed(run)
+    if run.crash:
+        fix = None
+        if Sign.RETRIES_EXHAUSTED in run.log:
+            fix = "A peer stopped answering. Check that node, and the cables and error counters on the way to it."
+        return checks.RUN("fault", "The run failed.", actual=str(run.crash), fix=fix)
+    if run.wrong:
+        fix = "Data was corrupted. Take these nodes out of service, then look for the one at fault: check ACS, and run "
+        return checks.RUN("fault", "The run gave wrong values.", actual=str(run.wrong), fix=fix + "DCGM's diagnostics.")
+    if not run.is_benchmark:
+        fix = (
+            "If the job should have printed results, it hung or the log is cut off. For a figure, run all_reduce_perf."
+        )
+        return checks.RUN("unknown", "The log has no result table, so nothing shows that the job finished.", fix=fix)
+    if not run.complete:
+        reached = f"after {format_size(run.busbw.largest_size)}" if run.busbw else "before its first result"
+        fix = "The job hung, ran out of time, or the file is cut off. Run it again, and save all of its output."
+        return checks.RUN("unknown", f"The output stops {reached}.", fix=fix)
+    if run.under_own_minimum:
+        return checks.RUN(
+            "fault",
+            "The run missed its own NCCL_TESTS_MIN_BW.",
+            actual=str(run.under_own_minimum),
+            fix=checks.BANDWIDTH.fix,
+        )
+    return checks.RUN("ok", "The run finished, and reported no wrong values.")
+
+
+def _never_formed(run: Run) -> Finding:
+    if run.copies > 1:
+        what = f"{run.copies} separate copies ran, and never formed one job."
+    elif run.nodes == 1 and (run.nodes_asked or 0) > 1:
+        what = f"The job was to span {run.nodes_asked} nodes, but its ranks are all on one: it never formed one job."
+    else:
+        what = "The job had a single rank, so no data moved."
+    fix = "Build nccl-tests with MPI=1, and start it in the way that this MPI expects, such as srun --mpi=pmix."
+    failed = " There were failures too." if run.crash else ""
+    return checks.RUN("fault", what + failed, actual=str(run.crash) if run.crash else None, fix=fix)
+
+
+def judge_bandwidth(run: Run, mark: Optional[Mark]) -> Finding:
+    """On the largest size. The footer's average mixes in small messages, so it tells more about -b than the fabric."""
+    size, figure = run.busbw.largest_size, run.busbw.at_largest_size or 0.0
+    measured = f"{figure:.1f} GB/s at {format_size(size)}"
+    longer = "Run up to a larger size, as with -b 8 -e 8G -f 2."
+    if size < LARGE:
+        message = f"The largest message was {format_size(size)}, which is too small to show bandwidth."
+        return checks.BANDWIDTH("unknown", message, actual=measured, fix=longer)
+    if mark is None:
+        if crossed_network(run) is False:
+            return checks.BANDWIDTH("advice", f"Bus bandwidth within the node is {measured}.", fix=checks.TRANSPORT.fix)
+        fix = (
+            "Set validate_link_gbps (with inspect: -e validate_link_gbps=400), validate_min_busbw or validate_baseline."
+        )
+        return checks.BANDWIDTH("advice", f"Bus bandwidth is {measured}. No pass mark was given.", fix=fix)
+    status: Status = "fault"
+    message, advice = "Bus bandwidth on large messages is under its pass mark.", None
+    if figure >= mark.value:
+        status, message = "ok", "Bus bandwidth on large messages reaches its pass mark."
+    elif mark.from_link_rate and size < _PLATEAU_BY and run.busbw.still_rising and figure > mark.value / 2:
+        status, message, advice = "unknown", "Bus bandwidth is under its pass mark, but still rising.", longer
+    return checks.BANDWIDTH(status, message, expected=str(mark), actual=measured, fix=advice)
+
+
+def _judge_latency(run: Run) -> list[Finding]:
+    small = [time for size, time in run.microseconds.points if 0 < size <= _SMALL]
+    # Generous: a healthy hop takes a few microseconds, and a ring has two hops a rank.
+    limit = max(150, 10 * (run.ranks or 0))
+    if not small or statistics.median(small) <= limit:
+        return []
+    return [
+        checks.LATENCY(
+            "advice",
+            "Small messages are slow, although large ones are not under a pass mark.",
+            expected=f"under {limit} us",
+            actual=f"{statistics.median(small):.0f} us up to {format_size(_SMALL)}",
+        )
+    ]

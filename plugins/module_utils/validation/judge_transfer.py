@@ -1,0 +1,105 @@
+"""The verdicts on point-to-point tests."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from ..core.findings import Finding
+from . import checks
+from .marks import Mark
+from .output import format_size
+from .transfer import Transfer
+
+# In GB/s one way: less than the slowest link that Railwright's hardware has would give, even at half its rate.
+_UNDER_ANY_LINK = 5.0
+_LINK_RATES = (56, 100, 200, 400, 800)
+_SMALLEST_USEFUL = 64 * 2**10
+_TCP_FIX = (
+    "The MPI may have fallen back to TCP, as it does in a container without /dev/infiniband: run with UCX_TLS=^tcp to "
+    "forbid that. Otherwise check the port's rate with ibstat, and the PCIe links and ACS with `railwright drift`."
+)
+
+
+def judge_transfer(transfer: Transfer, mark: Optional[Mark], link_gbps: Optional[float]) -> list[Finding]:
+    completion = _judge_completion(transfer)
+    if completion.status != "ok":
+        return [completion]
+    findings = [completion, _judge_bandwidth(transfer, mark, link_gbps)]
+    if transfer.over_ethernet:
+        fix = "On an InfiniBand cluster, name one of the rails with -d."
+        findings.append(checks.TRANSPORT("advice", "The port is Ethernet (RoCE), not InfiniBand.", fix=fix))
+    return findings
+
+
+def judge_gpu_against_host(transfer: Transfer, best_from_host: Optional[float]) -> list[Finding]:
+    """The same test from host memory shows what the link can do, so a shortfall here is inside the node."""
+    figure = transfer.bandwidth.peak or 0.0
+    if not (transfer.complete and transfer.gpu_memory and best_from_host and figure < 0.75 * best_from_host):
+        return []
+    message = (
+        f"From GPU memory this test gives {figure / best_from_host:.0%} of what it gives from host memory. "
+        "That points at PCIe or ACS, not at the switch."
+    )
+    return [checks.GPUDIRECT("advice", message, actual=_describe(transfer), fix=checks.POINT_TO_POINT.fix)]
+
+
+def _judge_completion(transfer: Transfer) -> Finding:
+    if transfer.failure:
+        return checks.RUN("fault", "The run failed.", actual=str(transfer.failure))
+    if transfer.wrong:
+        return checks.RUN("fault", "The run gave wrong values.", actual=str(transfer.wrong))
+    if not transfer.complete:
+        size = transfer.bandwidth.largest_size
+        reached = f"after {format_size(size)}" if transfer.bandwidth else "before its first result"
+        fix = "The job hung, the file is cut off, or the sizes were limited. Run up to 4 MiB or more, and save it all."
+        return checks.RUN("unknown", f"The output stops {reached}.", fix=fix)
+    return checks.RUN("ok", "The run finished, and reported no wrong values.")
+
+
+def _judge_bandwidth(transfer: Transfer, mark: Optional[Mark], link_gbps: Optional[float]) -> Finding:
+    figure, measured = transfer.per_direction or 0.0, _describe(transfer)
+    # A tenth of slack, since HCAs are marketed by a round figure.
+    if transfer.within_one_node or figure * 8 > 1.1 * _LINK_RATES[-1]:
+        message = "The data stayed within one node, so this is not a figure for the fabric."
+        return checks.POINT_TO_POINT("unknown", message, actual=measured, fix="Run the two ends on two nodes.")
+    if transfer.bandwidth.largest_size < _SMALLEST_USEFUL:
+        message = "The messages were too small to show bandwidth."
+        return checks.POINT_TO_POINT("unknown", message, actual=measured, fix="Run with -a, or with -s 8388608.")
+    if link_gbps and figure * 8 > 1.1 * link_gbps:
+        message = "That is more than one link carries: the data took several rails, or stayed within one node."
+        fix = "Run on two nodes with one HCA each (UCX_MAX_RNDV_RAILS=1), and check validate_link_gbps."
+        return checks.POINT_TO_POINT("unknown", message, actual=measured, fix=fix)
+    if mark is None:
+        return _judge_without_mark(transfer, figure, measured)
+    if figure >= mark.value:
+        return checks.POINT_TO_POINT("ok", "Bandwidth reaches its pass mark.", expected=str(mark), actual=measured)
+    message, next_step = (
+        "Bandwidth levels off under its pass mark. That points at PCIe or ACS, not at the switch.",
+        None,
+    )
+    if link_gbps and figure * 8 < 0.2 * link_gbps:
+        message, next_step = "Bandwidth is far under the link rate.", _slowest_fix(transfer)
+    return checks.POINT_TO_POINT("fault", message, expected=str(mark), actual=measured, fix=next_step)
+
+
+def _judge_without_mark(transfer: Transfer, figure: float, measured: str) -> Finding:
+    if figure < _UNDER_ANY_LINK:
+        message = "Bandwidth is far under what an InfiniBand link of 56 Gb/s or more gives."
+        return checks.POINT_TO_POINT("fault", message, actual=measured, fix=_slowest_fix(transfer))
+    rate = next((rate for rate in _LINK_RATES if figure * 8 <= rate), _LINK_RATES[-1])
+    message = (
+        f"Bandwidth is {measured}: {figure * 8 / rate:.0%} of a {rate} Gb/s link. No link rate was given; "
+        "on a faster link, this would point at PCIe or ACS."
+    )
+    fix = "Set validate_link_gbps (with inspect: -e validate_link_gbps=400) or validate_min_pair_bandwidth."
+    return checks.POINT_TO_POINT("advice", message, fix=fix)
+
+
+def _slowest_fix(transfer: Transfer) -> Optional[str]:
+    """perftest talks to the HCA itself, and cannot fall back."""
+    return _TCP_FIX if transfer.benchmark.startswith("osu") else None
+
+
+def _describe(transfer: Transfer) -> str:
+    one_way = f"{transfer.per_direction or 0:.1f} GB/s"
+    return f"{one_way} each way ({transfer.bandwidth.peak or 0:.1f} in both)" if transfer.bidirectional else one_way

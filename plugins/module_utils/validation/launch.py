@@ -1,0 +1,215 @@
+"""Starts benchmarks through Slurm or mpirun, within time limits, and keeps what they print."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import pwd
+import shlex
+import signal
+import subprocess
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Optional
+
+from ..core.errors import HostError
+from ..core.host import Host
+from .output import LONGEST_LINE
+from .settings import Settings
+
+JOB_NAME = "railwright-validate"
+# For a launcher to end its remote processes once it is told to stop.
+_GRACE = 30
+
+
+class NotRunError(HostError):
+    """A benchmark could not be started, or not be given its time. That says nothing about the fabric."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    nodes: tuple[str, ...]
+    processes_per_node: int
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ended:
+    log: Path
+    returncode: int
+    timed_out: bool
+
+    def lines(self) -> Iterator[str]:
+        with self.log.open(encoding="utf-8", errors="replace") as stream:
+            while line := stream.readline(8 * LONGEST_LINE):
+                yield line.rstrip("\n")
+
+    @property
+    def complaint(self) -> str:
+        """Why a job that printed nothing of its own did not start. The first line of a log is our command."""
+        lines = [line.strip() for line in deque(self.lines(), 200) if any(map(str.isalpha, line)) and line[0] != "$"]
+        errors = [line for line in lines if "error" in line.lower()]
+        return (errors or lines or [f"exit status {self.returncode}"])[0][:300]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where Slurm is to put the jobs."""
+
+    partition: Optional[str] = None
+    reservation: Optional[str] = None
+
+
+@dataclass
+class _Running:
+    process: subprocess.Popen[bytes]
+    log: Path
+
+
+class Launcher:
+    def __init__(self, host: Host, settings: Settings, logs: str, seconds: float, slurm: Optional[Placement]) -> None:
+        self.host = host
+        self.settings = settings
+        self.logs = host.path(logs)
+        self.deadline = time.monotonic() + seconds
+        self.slurm = slurm
+
+    def run(self, jobs: Sequence[Job]) -> list[Ended]:
+        """Jobs on disjoint nodes, several at a time."""
+        size = self.settings.parallel
+        return [
+            ended for start in range(0, len(jobs), size) for ended in self._run_together(jobs[start : start + size])
+        ]
+
+    def command(self, job: Job, seconds: float) -> list[str]:
+        settings, count = self.settings, len(job.nodes) * job.processes_per_node
+        if settings.launcher != "mpirun":
+            own = ["--kill-on-bad-exit=1", *settings.launcher_arguments]
+            return ["srun", *self._allocation(job, seconds), *own, *job.argv]
+        hosts = ",".join(f"{node}:{job.processes_per_node}" for node in job.nodes)
+        mpirun = ["mpirun", "-np", str(count), "--host", hosts, "--bind-to", "none", "--timeout", str(int(seconds))]
+        for name in {**settings.env, **job.env}:
+            mpirun += ["-x", name]
+        # mpirun knows nothing of other people's jobs, so where there is Slurm it runs inside an allocation.
+        allocation = ["salloc", *self._allocation(job, seconds)] if self.slurm else []
+        return [*allocation, *mpirun, *settings.launcher_arguments, *job.argv]
+
+    def _allocation(self, job: Job, seconds: float) -> list[str]:
+        options = {
+            "job-name": JOB_NAME,
+            "nodes": len(job.nodes),
+            "nodelist": ",".join(job.nodes),
+            "ntasks-per-node": job.processes_per_node,
+            "time": math.ceil(seconds / 60),
+            "immediate": self.settings.wait,
+            **vars(self.slurm or Placement()),
+        }
+        return ["--exclusive", *(f"--{name}={value}" for name, value in options.items() if value is not None)]
+
+    def _run_together(self, jobs: Sequence[Job]) -> list[Ended]:
+        left = self.deadline - time.monotonic()
+        out_of_time = NotRunError("The time limit was reached. Raise it, or run fewer tests.")
+        if left < 1:
+            raise out_of_time
+        seconds = min(left, self.settings.run_timeout)
+        stop_at = min(self.deadline, time.monotonic() + seconds + (self.settings.wait if self.slurm else 0))
+        running: list[_Running] = []
+        try:
+            for job in jobs:
+                running.append(self._start(job, seconds))
+            late = [not _ends_by(each.process, stop_at) for each in running]
+        finally:
+            _stop([each.process for each in running])
+        if time.monotonic() >= self.deadline:
+            raise out_of_time
+        return [Ended(each.log, each.process.returncode, timed_out) for each, timed_out in zip(running, late)]
+
+    def _start(self, job: Job, seconds: float) -> _Running:
+        argv = self.command(job, seconds)
+        program = self.host.which(argv[0], *self.settings.env.get("PATH", "").split(":"))
+        if program is None:
+            raise NotRunError(
+                f"{argv[0]} is not on this host's PATH. Set validate_launcher_host, or PATH in validate_env."
+            )
+        account = _account(self.settings.user)
+        identity = {} if account.pw_uid == os.geteuid() else _identity(account)
+        env = {**os.environ, "HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
+        try:
+            self.logs.mkdir(parents=True, exist_ok=True)
+            log = self.logs / f"{len(os.listdir(self.logs)) + 1:03}-{job.name}.log"
+            with log.open("xb") as stream:
+                # The site's variables may hold secrets, so the log shows only ours.
+                shown = [*(f"{name}={value}" for name, value in job.env.items()), *argv]
+                stream.write(f"$ {shlex.join(shown)}\n".encode())
+                stream.flush()
+                process = subprocess.Popen(
+                    [program, *argv[1:]],
+                    stdin=subprocess.DEVNULL,
+                    stdout=stream,
+                    stderr=subprocess.STDOUT,
+                    env={**env, **self.settings.env, **job.env},
+                    cwd="/",
+                    start_new_session=True,
+                    **identity,
+                )
+        except OSError as error:
+            raise NotRunError(f"Cannot run {argv[0]} with its log in {self.logs}: {error.strerror}.") from error
+        return _Running(process, log)
+
+
+def user_name(declared: Optional[str]) -> str:
+    return _account(declared).pw_name
+
+
+def _account(declared: Optional[str]) -> pwd.struct_passwd:
+    """Jobs belong to the user who logged in, not to the root that Ansible became."""
+    name = declared or (os.environ.get("SUDO_USER") if os.geteuid() == 0 else None)
+    try:
+        return pwd.getpwnam(name) if name else pwd.getpwuid(os.geteuid())
+    except KeyError:
+        raise NotRunError(f"This host has no user {name or os.geteuid()}. Check validate_user.") from None
+
+
+def _identity(account: pwd.struct_passwd) -> dict[str, Any]:
+    if os.geteuid() != 0:
+        raise NotRunError(f"Only root can start jobs as {account.pw_name}. Use become, or remove validate_user.")
+    groups = os.getgrouplist(account.pw_name, account.pw_gid)
+    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
+
+
+def _ends_by(process: subprocess.Popen[bytes], moment: float) -> bool:
+    try:
+        process.wait(max(0, moment - time.monotonic()))
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def _stop(processes: Sequence[subprocess.Popen[bytes]]) -> None:
+    """SIGTERM first, on which srun and mpirun end their ranks on the nodes."""
+    for number, patience in ((signal.SIGTERM, _GRACE), (signal.SIGKILL, 2)):
+        alive = [process for process in processes if process.poll() is None]
+        for process in alive:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, number)
+        moment = time.monotonic() + patience
+        for process in alive:
+            _ends_by(process, moment)
+
+
+def exit_on_signals() -> None:
+    """So that a lost connection or a kill still stops the jobs, and drains again what a gate resumed."""
+
+    def leave(number: int, _frame: object) -> None:
+        for each in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, signal.SIG_IGN)
+        raise SystemExit(128 + number)
+
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, leave)

@@ -1,0 +1,26 @@
+"""What a benchmark needs to know of a GPU node: its shape, its link rate, and whether someone is using it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.host import Host
+from ..node.hardware import read_hardware
+
+
+def read_node(host: Host, ask_gpus: bool) -> dict[str, Any]:
+    hardware = read_hardware(host)
+    ports = [port for rail in hardware.infiniband_rails for port in rail.adapter.ports if port.infiniband]
+    return {
+        "gpus": len(hardware.tree.gpus),
+        "rails": len(hardware.infiniband_rails),
+        # The best, so that one degraded link lowers no pass mark.
+        "link_gbps": max((port.rate or 0 for port in ports if port.state == "active"), default=0) or None,
+        "busy": _gpus_in_use(host) if ask_gpus else None,
+    }
+
+
+def _gpus_in_use(host: Host) -> bool:
+    return bool(
+        host.run(["nvidia-smi", "--query-compute-apps=pid", "--format=csv,noheader"], check=True).stdout.strip()
+    )

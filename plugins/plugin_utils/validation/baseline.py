@@ -1,0 +1,47 @@
+"""The figures of a saved validation, against which a later one is judged."""
+
+from __future__ import annotations
+
+import json
+import statistics
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.core.errors import InputError
+from ...module_utils.validation.marks import RING, baseline_key
+
+_HOW = "Save one with `railwright validate -o baseline.json`."
+
+
+def read_baseline(path: str | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        report = json.loads(Path(path).expanduser().read_bytes())
+        if report["kind"] != "validate":
+            raise InputError(f"validate_baseline: {path} is not the result of a validation. {_HOW}")
+        # A slow cluster must not become the standard.
+        if any(finding["status"] == "fault" for finding in report["findings"]):
+            raise InputError(f"validate_baseline: the validation in {path} found a fault. Mend that first. {_HOW}")
+        figures = _figures(report["facts"])
+    except OSError as error:
+        raise InputError(f"validate_baseline: cannot read {path}: {error.strerror}. {_HOW}") from error
+    except (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"validate_baseline: {path} is damaged, or not Railwright's JSON. {_HOW}") from error
+    if not figures:
+        raise InputError(f"validate_baseline: {path} holds no figures. {_HOW}")
+    return {**figures, "simulated": bool(report["facts"].get("simulated"))}
+
+
+def _figures(facts: dict[str, Any]) -> dict[str, float]:
+    figures = {
+        baseline_key(run["collective"], run["nodes"], size): float(busbw)
+        for run in facts.get("sweep", [])
+        if run["complete"]
+        for size, busbw in run["curve"]
+    }
+    if pairs := [float(pair["peak_gb_per_s"]) for pair in facts.get("pairs", []) if pair["complete"]]:
+        figures["pair"] = statistics.median(pairs)
+    if rings := [trial for trial in facts.get("search", {}).get("trials", []) if trial["busbw"]]:
+        figures[baseline_key(RING, None, rings[0]["size"])] = statistics.median(float(each["busbw"]) for each in rings)
+    return figures

@@ -1,0 +1,69 @@
+"""Which nodes a validation uses, where it starts their jobs, and what hardware its pass marks are for."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.core.findings import Finding, Status
+from ...module_utils.core.values import natural_order
+from ...module_utils.validation import checks
+from ..intent import role_options
+from ..rollout.settings import host_settings
+from ..site import plain
+from ..survey.results import findings_in
+from ..task import Task
+
+NODE_RESULT = "__validate_node"
+
+
+@dataclass
+class Plan:
+    # The role's options, with what the nodes told filled in.
+    options: dict[str, Any]
+    # The inventory's name for each of the scheduler's. Neighbours in a rack are neighbours here.
+    nodes: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def launcher_host(self) -> str | None:
+        declared: str | None = self.options["launcher_host"]
+        return declared or next(iter(self.nodes.values()), None)
+
+
+def make_plan(task: Task, hosts: Sequence[str], *, gate: bool) -> Plan:
+    plan = Plan(role_options("validate", task.site))
+    usable: dict[str, Mapping[str, Any]] = {}
+    for host in sorted(
+        hosts, key=lambda name: (natural_order(str(task.site.of(name).get("rack"))), natural_order(name))
+    ):
+        result = task.results(host).get(NODE_RESULT) or {}
+        node = plain(result.get("facts", {})).get("benchmark")
+        if node is None:
+            plan.findings += findings_in(result or {"msg": "It was not read."}, host)
+        elif node["busy"]:
+            plan.findings.append(checks.NODES("unknown", "Not tested: a process is using its GPUs.", host=host))
+        elif not (node["gpus"] or plan.options["gpus_per_node"]):
+            plan.findings.append(checks.NODES("unknown", "Not tested: it shows no GPU.", host=host))
+        else:
+            usable[host] = node
+    if usable:
+        _take_alike(plan, task, usable, "advice" if gate else "unknown")
+    return plan
+
+
+def _take_alike(plan: Plan, task: Task, nodes: Mapping[str, Mapping[str, Any]], status_of_others: Status) -> None:
+    """One job needs as many GPUs on every node. What most nodes have counts, so that a broken one sets no mark."""
+    declared = plan.options["gpus_per_node"]
+    gpus = max(statistics.multimode(node["gpus"] for node in nodes.values()))
+    alike = {host: node for host, node in nodes.items() if declared or node["gpus"] == gpus}
+    for host in (host for host in nodes if host not in alike):
+        message = f"Not tested: it has {nodes[host]['gpus']} GPUs, and most have {gpus}."
+        fix = "If that is by design, validate each kind of node by itself, with --limit."
+        plan.findings.append(checks.NODES(status_of_others, message, fix=fix, host=host))
+    plan.nodes = {host_settings(task.site.of(host)).scheduler_name: host for host in alike}
+    for option, fact in (("gpus_per_node", "gpus"), ("rails_per_node", "rails"), ("link_gbps", "link_gbps")):
+        told = statistics.multimode(node[fact] for node in alike.values() if node[fact])
+        plan.options[option] = plan.options[option] or max(told, default=None)

@@ -1,0 +1,166 @@
+"""The controller's part of a validation, and of a rollout's gate."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.core.backup import new_backup_id
+from ...module_utils.core.errors import HostError
+from ...module_utils.core.findings import Finding
+from ...module_utils.validation import checks
+from ...module_utils.validation.counters import judge_counters
+from ...module_utils.validation.judge_nccl import labelled
+from ...module_utils.validation.settings import Settings, parse_settings
+from .. import records
+from ..hostnames import fold
+from ..intent import role_options
+from ..plaintext import counted
+from ..preflight import rack_of
+from ..report import ExitCode, Report
+from ..site import plain
+from ..summary import verdict
+from ..survey.results import findings_in
+from ..task import Task
+from .baseline import read_baseline
+from .plan import Plan, make_plan
+
+_NOTHING_TO_RUN_ON = checks.NODES("unknown", "No node can be used, so nothing was measured.")
+
+
+def check(task: Task) -> dict[str, Any]:
+    return {"slurm": role_options("validate", task.site)["slurm"]}
+
+
+def prepare(task: Task) -> dict[str, Any]:
+    plan = _plan(task)
+    managers = task.site.group("subnet_managers")
+    return {
+        "launcher_host": plan.launcher_host or task.site.host,
+        "counter_host": managers[0] if managers and plan.nodes and "sharp" in plan.options["tests"] else None,
+    }
+
+
+def run(task: Task) -> dict[str, Any]:
+    plan = _plan(task)
+    deadline, run_id = time.monotonic() + parse_settings(plan.options).time_limit, _new_id()
+    facts: dict[str, Any] = {name: plan.options[name] for name in ("launcher", "gpus_per_node", "link_gbps")}
+    facts.update(simulated=False, nodes=[])
+    findings = [*plan.findings, *([] if plan.nodes else [_NOTHING_TO_RUN_ON])]
+    for test in plan.options["tests"] if plan.nodes else ():
+        task.say(f"Running {test} on {counted(len(plan.nodes), 'node')}")
+        found, told = _execute(task, plan, test, run_id, max(0, round(deadline - time.monotonic())))
+        findings += found
+        facts |= told | {
+            "simulated": facts["simulated"] or told.get("simulated", False),
+            "nodes": list(dict.fromkeys(facts["nodes"] + told.get("nodes", []))),
+        }
+    if "logs" in facts:
+        facts["logs"] = f"{plan.launcher_host}:{facts['logs']}"
+    if not any(finding.check == checks.NODES.name or finding.host for finding in plan.findings + findings):
+        findings.append(checks.NODES("ok", "Every node took part."))
+    tested = facts["nodes"] if "sharp" in plan.options["tests"] else []
+    return {
+        "findings": records.dump(list(dict.fromkeys(findings))),
+        "facts": facts,
+        "hello_host": next(iter(tested), None),
+    }
+
+
+def report(task: Task) -> dict[str, Any]:
+    results = task.results(task.site.host)
+    facts = plain(results["__validate_run"]["facts"])
+    findings = findings_in(results["__validate_run"], None)
+    findings += findings_in(
+        results.get("__validate_hello") or {"skipped": True}, results["__validate_run"]["hello_host"]
+    )
+    if facts.pop("sharp_carried_data", False):
+        findings += labelled([_judge_counters(results)], None, facts["simulated"])
+    findings = [replace(each, rack=rack_of(task.site.of(each.host))) if each.host else each for each in findings]
+    made = Report(kind="validate", facts=facts, findings=findings)
+    if output := parse_settings(task.site.role("validate")).output:
+        records.save(Path(output).expanduser(), made)
+    return {
+        "railwright_report": json.dumps(records.dump(made)),
+        "msg": verdict(made),
+        "well": made.exit_code == ExitCode.OK,
+    }
+
+
+def gate(task: Task) -> dict[str, Any]:
+    plan = _plan(task)
+    if not plan.nodes:
+        return {"findings": records.dump([*plan.findings, _NOTHING_TO_RUN_ON])}
+    task.say(f"Benchmarking {fold(plan.nodes.values())}")
+    hold = {
+        "drained": [name for name, host in plan.nodes.items() if host in task.arguments["drained"]],
+        "drain_reason": task.arguments["drain_reason"],
+    }
+    run_id = _new_id()
+    findings, facts = _execute(task, plan, "gate", run_id, parse_settings(plan.options).gate_time_limit, **hold)
+    # The module puts things back itself, unless it was killed or Slurm failed it.
+    if plan.options["slurm"] and any(finding.status == "unknown" for finding in findings):
+        findings += _execute(task, plan, "release", run_id, 0, **hold)[0]
+    if "logs" in facts:
+        simulated = "The figures were simulated. " if facts.get("simulated") else ""
+        task.say(f"{simulated}The logs are in {plan.launcher_host}:{facts['logs']}")
+    return {"findings": records.dump(plan.findings + _most_telling(findings)), "facts": facts}
+
+
+def _most_telling(findings: list[Finding]) -> list[Finding]:
+    """A fault without a host counts against every node, so it gives way to one that names the slow node."""
+    named = any(finding.status == "fault" and finding.host for finding in findings)
+    return [finding for finding in findings if finding.host or finding.status != "fault" or not named]
+
+
+def _plan(task: Task) -> Plan:
+    return make_plan(task, task.arguments["hosts"], gate=task.arguments["step"] == "gate")
+
+
+def _new_id() -> str:
+    return f"{new_backup_id()}-{os.urandom(2).hex()}"
+
+
+def _execute(
+    task: Task, plan: Plan, test: str, run_id: str, seconds: int, **more: Any
+) -> tuple[list[Finding], dict[str, Any]]:
+    settings = parse_settings(plan.options)
+    arguments = {
+        "test": test,
+        "nodes": plan.nodes,
+        "run_id": run_id,
+        "seconds": seconds,
+        "slurm": plan.options["slurm"],
+        "baseline": read_baseline(settings.baseline),
+        "settings": {each.name: plan.options[each.name] for each in fields(Settings) if each.name != "env"},
+        # As whole lines: Ansible blanks out a no_log value wherever its text occurs, and a value may be just "1".
+        "variables": [f"{name}={value}" for name, value in settings.env.items()],
+    }
+    try:
+        result = task.execute("benchmark", arguments | more)
+    except HostError as error:
+        return [checks.RUN("unknown", str(error), subject=test, fix="Check validate_launcher_host.")], {}
+    return findings_in(result, None), result["facts"]
+
+
+def _judge_counters(results: Mapping[str, Any]) -> Finding:
+    readings = [results.get(f"__validate_counters_{moment}") or {} for moment in ("before", "after")]
+    for reading in readings:
+        if "facts" not in reading:
+            reason = reading.get("msg") or "The inventory has no subnet manager on which to run ibdiagnet."
+            return checks.SHARP_COUNTERS("unknown", f"The aggregation counters could not be read. {reason}")
+    return judge_counters(*(plain(reading["facts"]["sharp_counters"]) for reading in readings))
+
+
+STEPS: dict[str, Callable[[Task], dict[str, Any]]] = {
+    "check": check,
+    "prepare": prepare,
+    "run": run,
+    "report": report,
+    "gate": gate,
+}

@@ -1,0 +1,46 @@
+---
+- name: Choose the nodes
+  ansible.builtin.import_tasks: prepare.yml
+
+- name: Measure
+  run_once: true
+  when: not ansible_check_mode
+  block:
+    - name: Read the aggregation counters  # noqa: ignore-errors  Unreadable counters are reported as unknown.
+      railwright.fabric.sharp_counters_info:
+        port: "{{ hostvars[__validate_plan.counter_host].topology_port | default(none) }}"
+      delegate_to: "{{ __validate_plan.counter_host or inventory_hostname }}"
+      become: "{{ __validate_become }}"
+      when: __validate_plan.counter_host is not none
+      ignore_errors: true
+      ignore_unreachable: true
+      register: __validate_counters_before
+
+    - name: Run the benchmarks
+      railwright.fabric.validation_step:
+        step: run
+        hosts: "{{ __validate_hosts }}"
+      delegate_to: "{{ __validate_plan.launcher_host }}"
+      become: "{{ __validate_become }}"
+      register: __validate_run
+
+    - name: Read the aggregation counters again  # noqa: ignore-errors  As above.
+      railwright.fabric.sharp_counters_info:
+        port: "{{ hostvars[__validate_plan.counter_host].topology_port | default(none) }}"
+      delegate_to: "{{ __validate_plan.counter_host or inventory_hostname }}"
+      become: "{{ __validate_become }}"
+      when: __validate_plan.counter_host is not none
+      ignore_errors: true
+      ignore_unreachable: true
+      register: __validate_counters_after
+
+    - name: Make the report
+      railwright.fabric.validation_step:
+        step: report
+      register: __validate_report
+
+    # Its own task, since Ansible prints all that a failed one returns.
+    - name: Fail unless all is well
+      ansible.builtin.fail:
+        msg: "{{ __validate_report.msg }}"
+      when: not __validate_report.well

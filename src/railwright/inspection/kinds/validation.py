@@ -1,0 +1,172 @@
+"""Saved output of nccl-tests, NCCL, the OSU micro-benchmarks and perftest. Each is read once, as a stream."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import wanted
+from ansible_collections.railwright.fabric.plugins.module_utils.validation import nccl_proof, osu, perftest
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_nccl import judge_run, labelled
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_scale import judge_scaling
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_transfer import (
+    judge_gpu_against_host,
+    judge_transfer,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.marks import Marks
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_json import looks_like_json, read_json
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_log import is_log_line
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_rows import ROW_START
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_run import Run
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_text import COMMENT, read_text
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.output import LONGEST_LINE, without_prefix
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.transfer import Transfer
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
+from railwright.inspection.kind import MEBIBYTE, Kind, Saved
+
+SIZE_LIMIT = 64 * 1024 * MEBIBYTE
+# Every run of a file is judged, but a report lists only so many, and of the later ones only what is wrong.
+MOST_LISTED = 500
+
+
+class _Listing:
+    def __init__(self) -> None:
+        self.count = 0
+        self.runs: list[dict[str, Any]] = []
+        self.findings: list[Finding] = []
+        self._later: dict[tuple[str, str], Finding] = {}
+
+    def add(self, name: str, facts: dict[str, Any] | None, findings: list[Finding], simulated: bool) -> None:
+        self.count += 1
+        findings = labelled(findings, f"run {self.count} ({name})", simulated)
+        if self.count <= MOST_LISTED:
+            self.runs += [facts] if facts else []
+            self.findings += findings
+            return
+        for finding in findings:
+            if finding.status in ("fault", "unknown"):
+                self._later.setdefault((finding.check, finding.status), finding)
+
+    def report(self, kind: str, **facts: Any) -> Report:
+        unlisted = {"runs_not_listed": self.count - MOST_LISTED} if self.count > MOST_LISTED else {}
+        findings = [*self.findings, *self._later.values()]
+        return Report(kind=kind, facts={**facts, "runs": self.runs, **unlisted}, findings=findings)
+
+
+def _marks(saved: Saved) -> Marks:
+    settings = parse_settings(saved.role("validate"))
+    return Marks(settings, read_baseline(settings.baseline))
+
+
+def _judge_nccl(saved: Saved) -> Report:
+    marks, sharp_wanted = _marks(saved), bool(wanted(saved.variables.get("sharp_state")))
+    listing, simulated = _Listing(), False
+    seen: dict[str, set[Any]] = {"transport": set(), "gpudirect": set(), "sharp_state": set()}
+    by_scale: dict[tuple[str | None, int | None], Run] = {}
+    for run in _read_nccl(saved):
+        proven = {fact: getattr(nccl_proof, fact)(run) for fact in seen}
+        for fact, value in proven.items():
+            seen[fact].add(value)
+        reduces = run.is_all_reduce or not run.is_benchmark
+        findings = judge_run(run, marks.for_run(run), sharp_wanted=sharp_wanted and reduces)
+        facts = {**run.facts(), **proven} if run.is_benchmark else None
+        listing.add(run.collective or "NCCL", facts, findings, run.simulated)
+        simulated |= run.simulated
+        if run.complete and len(by_scale) < 64:
+            by_scale[run.collective, run.nodes] = run
+    if not listing.count:
+        raise InputError("It holds no nccl-tests output and no NCCL log lines. Run with NCCL_DEBUG=INFO.")
+    listing.findings += labelled(judge_scaling(by_scale.values(), marks), None, simulated)
+    state = _first_of(seen["sharp_state"], "failed", "used", "set up", None, "passed over", "absent")
+    return listing.report(
+        "nccl-run",
+        transport=_first_of(seen["transport"], "socket", "ib"),
+        gpudirect=_first_of(seen["gpudirect"], False, True),
+        sharp=nccl_proof.carried_data(state),
+        sharp_state=state,
+        simulated=simulated,
+    )
+
+
+def _first_of(seen: set[Any], *by_weight: Any) -> Any:
+    """One answer for a file of several runs. Bad news outweighs good."""
+    return next((value for value in by_weight if value in seen), None)
+
+
+def _read_nccl(saved: Saved) -> Iterable[Run]:
+    lines = saved.lines()
+    head = list(itertools.islice(lines, 1000))
+    read = read_json if _is_json(head) else read_text
+    return read(itertools.chain(head, lines))
+
+
+def _is_json(lines: list[str]) -> bool:
+    return looks_like_json("\n".join(lines)) and not any(COMMENT.search(line[:LONGEST_LINE]) for line in lines)
+
+
+def _judge_transfers(kind: str, read: Callable[[Iterable[str]], Iterator[Transfer]]) -> Callable[[Saved], Report]:
+    def judge(saved: Saved) -> Report:
+        marks, listing = _marks(saved), _Listing()
+        others: set[str] = set()
+        from_host: dict[tuple[str, bool], float] = {}
+        best: Transfer | None = None
+        for transfer in read(saved.lines()):
+            if not transfer.judged:
+                others |= {transfer.benchmark} if len(others) < 5 else set()
+                continue
+            alike, peak = (transfer.benchmark, transfer.bidirectional), transfer.bandwidth.peak or 0
+            findings = judge_transfer(transfer, marks.for_pair(transfer.simulated), marks.settings.link_gbps)
+            findings += judge_gpu_against_host(transfer, from_host.get(alike))
+            listing.add(transfer.benchmark, transfer.facts(), findings, transfer.simulated)
+            if transfer.complete and not (transfer.gpu_memory or transfer.within_one_node):
+                from_host[alike] = max(from_host.get(alike, 0), peak)
+            if best is None or peak > (best.bandwidth.peak or 0):
+                best = transfer
+        if best is None:
+            held = (
+                f"{' and '.join(sorted(others))}, a benchmark that Railwright does not judge" if others else "no test"
+            )
+            raise InputError(f"It holds {held}. Run osu_bw, osu_bibw or ib_write_bw.")
+        facts = {name: best.facts()[name] for name in ("peak_gb_per_s", "bidirectional", "per_direction_gb_per_s")}
+        return listing.report(
+            kind, **facts, simulated=best.simulated, **({"not_judged": sorted(others)} if others else {})
+        )
+
+    return judge
+
+
+def _recognise_nccl(lines: list[str]) -> int:
+    if _is_json(lines) or any(COMMENT.search(line[:LONGEST_LINE]) and "error:" not in line for line in lines):
+        return 2
+    # An MPI program may log NCCL's lines around a table that is not NCCL's.
+    if any(map(is_log_line, lines)):
+        return 0 if _recognise_osu(lines) else 2
+    return int(any(ROW_START.match(without_prefix(line[:LONGEST_LINE])) for line in lines))
+
+
+def _recognise_osu(lines: list[str]) -> int:
+    return 2 * any(osu.TITLE.search(line) or osu.HEADING.search(line) for line in lines)
+
+
+def _recognise_perftest(lines: list[str]) -> int:
+    return 2 * any(perftest.TITLE.search(line) or perftest.HEADING.search(line) for line in lines)
+
+
+KINDS = (
+    Kind(
+        "nccl-run", "nccl-tests output or JSON, or a log of NCCL_DEBUG=INFO", _recognise_nccl, _judge_nccl, SIZE_LIMIT
+    ),
+    Kind("osu", "osu_bw or osu_bibw", _recognise_osu, _judge_transfers("osu", osu.read_osu), SIZE_LIMIT),
+    Kind(
+        "perftest",
+        "ib_write_bw, ib_read_bw or ib_send_bw",
+        _recognise_perftest,
+        _judge_transfers("perftest", perftest.read_perftest),
+        SIZE_LIMIT,
+    ),
+)

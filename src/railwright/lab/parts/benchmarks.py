@@ -1,0 +1,49 @@
+"""Stand-ins for nccl-tests, osu_bw and mpirun, and for as much of nvidia-smi as tells whether a GPU is in use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from railwright.lab.benchmarks.nccl_tests import COLLECTIVES
+from railwright.lab.parts import Part
+
+if TYPE_CHECKING:
+    from railwright.lab.api import Lab
+    from railwright.lab.files import HostFiles
+    from railwright.lab.hosts import Host
+
+STAND_INS = "railwright.lab.benchmarks"
+GPU_PROCESSES = "/var/lib/lab/gpu-processes"
+# A job has a rank for every GPU, and Python need not start for those that print nothing.
+RANK_ZERO_ONLY = """
+    #!/bin/sh
+    [ "${SLURM_PROCID:-0}" = 0 ] || exit 0
+    exec "/usr/libexec/lab/${0##*/}" "$@"
+    """
+NVIDIA_SMI = f"""
+    #!/bin/sh
+    case $1 in
+        --query-compute-apps=pid) [ ! -e {GPU_PROCESSES} ] || cat {GPU_PROCESSES} ;;
+        *) echo "This stand-in for nvidia-smi knows only --query-compute-apps=pid." >&2; exit 2 ;;
+    esac
+    """
+
+
+class Benchmarks(Part):
+    def prepare(self, lab: Lab) -> None:
+        (lab.shared / "sharp-packets").write_text("0")
+        (lab.shared / "sharp-packets").chmod(0o666)
+
+    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+        if host.role == "sm":
+            return
+        programs = {f"{collective}_perf": ("nccl_tests", "main") for collective in COLLECTIVES}
+        for name, (module, function) in {**programs, "osu_bw": ("mpi", "osu_bw")}.items():
+            files.script(f"/usr/bin/{name}", RANK_ZERO_ONLY)
+            files.program(f"/usr/libexec/lab/{name}", f"{STAND_INS}.{module}", function)
+        files.program("/usr/bin/mpirun", f"{STAND_INS}.mpi", "mpirun")
+        if host.role == "gpu":
+            files.script("/usr/bin/nvidia-smi", NVIDIA_SMI)
+
+
+PART = Benchmarks()

@@ -1,0 +1,151 @@
+import getpass
+import json
+import os
+
+import pytest
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.campaign import Request, run
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.launch import Job, Launcher, Placement
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.suites import node_counts
+from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
+from tests.unit.validation.outputs import INFINIBAND, SHARP_SET_UP, chose, nccl, osu, warn
+
+
+class Cluster:
+    """Two nodes whose mpirun is a shell script."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def prints(self, lines, name="output"):
+        (self.folder / name).write_text("\n".join(lines) + "\n")
+        return f"cat {self.folder / name}"
+
+    def run(self, test, script, seconds=60, baseline=None, nodes=2, **settings):
+        (self.folder / "mpirun").write_text(f"#!/bin/sh\n{script}\n")
+        (self.folder / "mpirun").chmod(0o755)
+        given = {"launcher": "mpirun", "gpus_per_node": 8, "link_gbps": 400, "collectives": "all_reduce"}
+        given |= {"log_dir": "/logs", "user": getpass.getuser(), **settings}
+        names = {f"gpu{number}": f"node{number}" for number in range(1, nodes + 1)}
+        return run(
+            Host(self.folder), parse_settings(given), Request(test, names, "id", seconds, baseline=baseline or {})
+        )
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    return Cluster(tmp_path)
+
+
+def problems(result):
+    return [(each.check.removeprefix("validate."), each.status) for each in result.findings if each.status != "ok"]
+
+
+def test_the_sweep_halves_down_to_two():
+    assert [node_counts(most) for most in (2, 3, 16, 18, 100)] == [
+        [2],
+        [2, 3],
+        [2, 4, 8, 16],
+        [2, 4, 9, 18],
+        [2, 3, 6, 12, 25, 50, 100],
+    ]
+
+
+def test_the_raw_log_is_kept_without_the_sites_variables(cluster):
+    result = cluster.run(
+        "sweep", f'[ "$TOKEN" = hunter2 ] && {cluster.prints(nccl(INFINIBAND))}', env={"TOKEN": "hunter2"}
+    )
+    log = (cluster.folder / "logs/id" / result.facts["sweep"][0]["log"]).read_text()
+    assert (problems(result), "Avg bus bandwidth" in log, "hunter2" in log) == ([], True, False)
+
+
+def test_a_users_text_stays_one_argument(tmp_path):
+    settings = parse_settings({"launcher_arguments": ["--comment=a b; touch x"]})
+    launcher = Launcher(Host(tmp_path), settings, "/logs", 60, Placement("gpu", None))
+    command = launcher.command(Job("job", ("a", "b"), 8, ("all_reduce_perf",)), 90)
+    assert {"--exclusive", "--time=2", "--nodelist=a,b", "--comment=a b; touch x"} <= set(command)
+
+
+def test_a_good_table_with_a_bad_exit_status_fails(cluster):
+    assert ("run", "fault") in problems(cluster.run("sweep", f"{cluster.prints(nccl(INFINIBAND))}; exit 9"))
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [("echo 'error: no such program' >&2; exit 127", "no such program"), ("{one_node}", "never formed one job")],
+)
+def test_a_job_that_cannot_start_blames_no_node(cluster, script, reason):
+    result = cluster.run("gate", script.format(one_node=cluster.prints(nccl(nodes=1))))
+    assert problems(result) == [("run", "unknown")]
+    assert reason in result.findings[0].message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("limits", "status"), [({"run_timeout": "1s"}, "fault"), ({"seconds": 2}, "unknown")])
+def test_a_hung_job_is_ended(cluster, limits, status):
+    result = cluster.run("pairs", f"echo $$ >{cluster.folder}/pid; exec sleep 600", **limits)
+    assert problems(result) == [("run", status)]
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((cluster.folder / "pid").read_text()), 0)
+
+
+def test_an_odd_node_is_paired_too(cluster):
+    result = cluster.run("pairs", cluster.prints(osu()), nodes=3)
+    assert [pair["hosts"] for pair in result.facts["pairs"]] == [["node1", "node2"], ["node1", "node3"]]
+
+
+@pytest.mark.parametrize(
+    ("log", "busbw", "gains", "expected"),
+    [
+        (chose("COLLNET_DIRECT"), 450.0, [25, 25], []),
+        (chose("COLLNET_DIRECT"), 324.0, [-10, -10], [("sharp_gain", "advice")] * 2),
+        (chose("RING"), 450.0, [], [("sharp", "unknown"), ("sharp_gain", "unknown")]),
+        ([warn("Cannot initialize CollNet")], 450.0, [], [("sharp", "fault"), ("sharp_gain", "unknown")]),
+    ],
+)
+def test_a_gain_is_given_only_when_sharp_is_proven(cluster, log, busbw, gains, expected):
+    on, off = cluster.prints(nccl(INFINIBAND, SHARP_SET_UP, log, busbw=busbw), "on"), cluster.prints(nccl(INFINIBAND))
+    result = cluster.run("sharp", f'if [ "$NCCL_COLLNET_ENABLE" = 1 ]; then {on}; else {off}; fi')
+    assert ([gain["gain_percent"] for gain in result.facts["sharp"]], problems(result)) == (gains, expected)
+    assert all("a loss" in each.message for each in result.findings if each.status == "advice")
+
+
+def saved(path, result):
+    path.write_text(json.dumps(dump(Report(kind="validate", facts=result.facts, findings=result.findings))))
+    return str(path)
+
+
+@pytest.mark.parametrize(("earlier", "later"), [("sweep", "sweep"), ("search", "gate")])
+def test_a_baseline_catches_what_the_link_rate_lets_through(cluster, earlier, later):
+    baseline = read_baseline(saved(cluster.folder / "b.json", cluster.run(earlier, cluster.prints(nccl(INFINIBAND)))))
+    slower = cluster.prints(nccl(INFINIBAND, busbw=300.0))
+    assert problems(cluster.run(later, slower)) == []
+    assert ("bandwidth", "fault") in problems(cluster.run(later, slower, baseline=baseline))
+    assert problems(cluster.run(later, slower, baseline=baseline, tolerance="20%")) == []
+    assert problems(cluster.run(later, slower, baseline={**baseline, "simulated": True})) == []
+
+
+def test_a_result_with_a_fault_is_no_baseline(cluster):
+    path = saved(cluster.folder / "b.json", cluster.run("sweep", cluster.prints(nccl(INFINIBAND, busbw=100.0))))
+    with pytest.raises(InputError, match="found a fault"):
+        read_baseline(path)
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"kind": "drift"}', '{"kind": "validate", "findings": [], "facts": {}}'])
+def test_a_bad_baseline_is_refused(tmp_path, text):
+    (tmp_path / "b.json").write_text(text)
+    with pytest.raises(InputError, match="railwright validate -o"):
+        read_baseline(str(tmp_path / "b.json"))
+
+
+def test_all_bad_settings_are_named_at_once():
+    bad = {"tests": "swep", "tolerance": 10, "max_bytes": "3G", "wait": 90, "partition": "--x", "link_gbps": "nan"}
+    with pytest.raises(InputError, match="Did you mean sweep") as refused:
+        parse_settings(bad)
+    assert {problem.partition(":")[0] for problem in refused.value.problems} == {f"validate_{name}" for name in bad}
