@@ -31,6 +31,21 @@ class Entry:
     def subjects(self) -> list[str]:
         return in_order(finding.subject for finding in self.findings)
 
+    @property
+    def racks(self) -> list[str]:
+        return in_order(finding.rack for finding in self.findings)
+
+    @property
+    def places(self) -> list[tuple[list[str], list[str]]]:
+        """Hosts with their subjects. Hosts that have the same subjects go together."""
+        by_host: dict[str | None, set[str | None]] = defaultdict(set)
+        for finding in self.findings:
+            by_host[finding.host].add(finding.subject)
+        alike: dict[frozenset[str | None], list[str | None]] = defaultdict(list)
+        for host, subjects in by_host.items():
+            alike[frozenset(subjects)].append(host)
+        return [(in_order(hosts), in_order(subjects)) for subjects, hosts in alike.items()]
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -41,6 +56,13 @@ class Cell:
 
     def __str__(self) -> str:
         return f"{self.hosts} {self.status}" if self.status != "ok" else "ok"
+
+
+@dataclass(frozen=True)
+class RackRow:
+    racks: list[str]
+    # By family of checks: "acs" stands for every acs.* check.
+    cells: dict[str, Cell | None]
 
 
 def in_order(names: Iterable[str | None]) -> list[str]:
@@ -64,12 +86,19 @@ def fold_findings(findings: Iterable[Finding]) -> list[Entry]:
     )
 
 
-def rack_grid(findings: Iterable[Finding]) -> dict[str, dict[str, Cell]]:
-    """By rack, then by family of checks: "acs" stands for every acs.* check."""
-    grouped: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+def rack_rows(findings: Iterable[Finding]) -> list[RackRow]:
+    """The table of racks and checks, with alike racks in one row. Empty when no finding has a rack."""
+    grouped: dict[str, dict[str, list[Finding]]] = defaultdict(dict)
     for finding in findings:
-        grouped[finding.rack or NO_RACK][finding.check.partition(".")[0]].append(finding)
-    return {rack: {family: _cell(found) for family, found in grouped[rack].items()} for rack in in_order(grouped)}
+        grouped[finding.rack or NO_RACK].setdefault(finding.check.partition(".")[0], []).append(finding)
+    if set(grouped) <= {NO_RACK}:
+        return []
+    families = sorted({family for found in grouped.values() for family in found})
+    rows: dict[object, RackRow] = {}
+    for rack in in_order(grouped):
+        cells = {family: _cell(grouped[rack][family]) if family in grouped[rack] else None for family in families}
+        rows.setdefault((rack == NO_RACK, *map(str, cells.values())), RackRow([], cells)).racks.append(rack)
+    return list(rows.values())
 
 
 def hosts_by_rack(findings: Iterable[Finding]) -> dict[str, dict[str, Status]]:

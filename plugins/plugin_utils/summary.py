@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from ..module_utils.core.findings import Finding
-from .entries import NO_RACK, PROBLEMS, WORST_FIRST, Entry, fold_findings, in_order, rack_grid
+from .entries import PROBLEMS, WORST_FIRST, Entry, fold_findings, in_order, rack_rows
 from .hostnames import fold
 from .plaintext import counted, first_few, shortened, table, visible
 from .records import load
 from .report import Report
 
-ENTRIES_PER_CHECK = 6
+ENTRIES_PER_CHECK = 10
+ENTRIES_OF_ADVICE = 4
+# Beyond this, an entry lists all its hosts and then all its subjects.
+PLACES_PER_ENTRY = 4
 _INDENT = " " * 4
 
 
@@ -47,15 +50,9 @@ def values(finding: Finding) -> str:
 
 
 def _rack_table(findings: list[Finding]) -> list[str]:
-    grid = rack_grid(findings)
-    if set(grid) <= {NO_RACK}:
-        return []
-    families = sorted({family for cells in grid.values() for family in cells})
-    alike: dict[tuple[bool, tuple[str, ...]], list[str]] = defaultdict(list)
-    for rack, cells in grid.items():
-        alike[rack == NO_RACK, tuple(str(cells.get(family, "-")) for family in families)].append(rack)
-    rows = [[_racks(racks), *cells] for (_, cells), racks in alike.items()]
-    return table([["Rack", *families], *rows])
+    rows = rack_rows(findings)
+    body = [[_racks(row.racks), *(str(cell or "-") for cell in row.cells.values())] for row in rows]
+    return table([["Rack", *rows[0].cells], *body]) if rows else []
 
 
 def _racks(racks: list[str]) -> str:
@@ -68,10 +65,12 @@ def _checks(findings: list[Finding]) -> Iterator[list[str]]:
         fold_findings(findings), lambda entry: (entry.verdict.status, entry.verdict.check)
     ):
         entries = list(group)
-        shown, rest = entries[:ENTRIES_PER_CHECK], entries[ENTRIES_PER_CHECK:]
+        limit = ENTRIES_OF_ADVICE if status == "advice" else ENTRIES_PER_CHECK
+        shown, rest = entries[:limit], entries[limit:]
         lines = [f"{status.upper()} {check}"]
         for fix, sharing in itertools.groupby(shown, lambda entry: entry.verdict.fix):
-            lines += [line for entry in sharing for line in _entry(entry)]
+            for message, alike in itertools.groupby(sharing, lambda entry: entry.verdict.message):
+                lines += [f"  {_one_line(message)}", *(line for entry in alike for line in _details(entry))]
             lines += [f"{_INDENT}Fix: {_one_line(fix)}"] if fix else []
         if rest:
             left = [finding for entry in rest for finding in entry.findings]
@@ -80,10 +79,19 @@ def _checks(findings: list[Finding]) -> Iterator[list[str]]:
         yield lines
 
 
-def _entry(entry: Entry) -> list[str]:
-    details = [_hosts(entry.hosts), shortened(first_few(entry.subjects), 300)]
-    details = [": ".join(filter(None, details)), values(entry.verdict)]
-    return [f"  {_one_line(entry.verdict.message)}", *(f"{_INDENT}{detail}" for detail in details if detail)]
+def _details(entry: Entry) -> list[str]:
+    places = entry.places
+    if len(places) > PLACES_PER_ENTRY:
+        places = [(entry.hosts, entry.subjects)]
+    lines = [f"{_INDENT}{place}" for hosts, subjects in places if (place := _place(hosts, subjects))]
+    stated = values(entry.verdict)
+    return [*lines, f"{_INDENT}{'  ' if lines else ''}{stated}"] if stated else lines
+
+
+def _place(hosts: list[str], subjects: list[str]) -> str:
+    names, parts = _hosts(hosts), shortened(first_few(subjects), 300)
+    # The subject of a switch's port already starts with the switch.
+    return parts if parts.startswith(f"{names} ") else ": ".join(filter(None, [names, parts]))
 
 
 def _hosts(hosts: list[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Console
@@ -16,7 +16,19 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import s
 
 ROWS = 20
 # Facts that the summary shows in its own way, or that only programs and the page can use.
-_NOT_SHOWN = {"hosts", "inventory", "deep", "since", "waived", "files", "slices", "picture", "dump", "curve"}
+_NOT_SHOWN = {
+    "hosts",
+    "inventory",
+    "deep",
+    "since",
+    "waived",
+    "files",
+    "slices",
+    "picture",
+    "hca_ports",
+    "dump",
+    "curve",
+}
 _COLOURS = {"fault": "bold red", "drift": "bold yellow", "unknown": "bold magenta", "advice": "cyan", "ok": "green"}
 
 
@@ -36,37 +48,36 @@ def show(report: Report) -> None:
     console.print(text, end="")
 
 
+def fact_lines(facts: Mapping[str, Any]) -> list[str]:
+    return [line for name, value in facts.items() if name not in _NOT_SHOWN for line in _fact(name, value)]
+
+
 def _facts_above(report: Report) -> list[str]:
     lines: list[str] = []
     for file in report.facts.get("files", []):
-        lines += [f"{file['name']} ({file['kind']})", *_indented(_facts(file["facts"])), ""]
-    if own := list(_facts(report.facts)):
-        lines += [report.kind, *_indented(iter(own)), ""]
+        lines += [f"{file['name']} ({file['kind']})", *_indented(fact_lines(file["facts"])), ""]
+    if own := fact_lines(report.facts):
+        lines += [report.kind, *_indented(own), ""]
     return [visible(line) for line in lines]
 
 
-def _facts(facts: Mapping[str, Any]) -> Iterator[str]:
-    for name, value in facts.items():
-        if name in _NOT_SHOWN or value in ([], {}):
-            continue
-        if isinstance(value, dict):
-            rows = [[key, _brief(item)] for key, item in value.items()]
-            yield from _block(name, [], rows)
-        elif isinstance(value, (list, tuple)) and all(isinstance(item, dict) for item in value) and value:
-            columns = [key for key, item in value[0].items() if not isinstance(item, (dict, list, tuple))]
-            yield from _block(name, [columns], [[_brief(item.get(key)) for key in columns] for item in value])
-        else:
-            yield f"{name}: {_brief(value)}"
+def _fact(name: str, value: Any) -> list[str]:
+    if value in ([], {}, ()):
+        return []
+    if isinstance(value, dict):
+        return _block(name, [], [[key, _brief(item)] for key, item in value.items()])
+    if isinstance(value, (list, tuple)) and all(isinstance(item, dict) for item in value):
+        columns = [key for key in value[0] if key not in _NOT_SHOWN]
+        return _block(name, [columns], [[_brief(item.get(key)) for key in columns] for item in value])
+    return [f"{name}: {_brief(value)}"]
 
 
-def _block(name: str, heading: list[list[str]], rows: list[list[str]]) -> Iterator[str]:
-    yield f"{name}:"
-    yield from _indented(iter(table(heading + rows[:ROWS])))
-    if len(rows) > ROWS:
-        yield f"  and {len(rows) - ROWS:,} more, in --format json"
+def _block(name: str, heading: list[list[str]], rows: list[list[str]]) -> list[str]:
+    rest = [f"and {len(rows) - ROWS:,} more, in --format json"] if len(rows) > ROWS else []
+    return [f"{name}:", *_indented(table(heading + rows[:ROWS]) + rest)]
 
 
-def _indented(lines: Iterator[str]) -> list[str]:
+def _indented(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in lines]
 
 

@@ -1,0 +1,128 @@
+#!/usr/bin/env python3
+"""Write the manual's reference pages from the code. Run it after changing a variable, a check or a command."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY, role_variables
+from railwright.cli import app
+from railwright.inspection.judging import known_kinds
+from railwright.reporting.catalogue import all_checks
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+NOTICE = "<!-- Written by scripts/generate_reference.py from {source}. Change that, and run it. -->"
+# An option that this many commands have is described once.
+SHARED_BY = 4
+
+
+def pages() -> dict[str, str]:
+    written = {"variables.md": _variables(), "checks.md": _checks(), "command-line.md": _command_line()}
+    return {name: "\n\n".join(filter(None, blocks)) + "\n" for name, blocks in written.items()}
+
+
+def _variables() -> Iterator[str]:
+    yield "# Variables"
+    yield NOTICE.format(source="roles/*/meta/argument_specs.yml")
+    yield "Set them in the inventory, in INI or YAML. Any other name with a role's prefix gets a warning."
+    for spec in sorted(ROLES_DIRECTORY.glob("*/meta/argument_specs.yml")):
+        role = spec.parents[1].name
+        if variables := role_variables(role):
+            yield f"## {role}"
+            yield _table(["Variable", "Meaning"], _variable_rows(variables))
+
+
+def _variable_rows(variables: dict[str, Any], prefix: str = "") -> Iterator[list[str]]:
+    for name, option in variables.items():
+        description = option.get("description", "")
+        meaning = description if isinstance(description, str) else " ".join(description)
+        meaning = re.sub(r"\b[CEMOV]\(((?:[^()]|\([^()]*\))*)\)", r"`\1`", meaning)
+        meaning = re.sub(r"\b[BIU]\(([^()]*)\)", r"\1", meaning)
+        if "choices" in option:
+            meaning += f" One of {', '.join(f'`{choice}`' for choice in option['choices'])}."
+        yield [f"`{prefix}{name}`", meaning]
+        yield from _variable_rows(option.get("options", {}), f"{prefix}{name}.")
+
+
+def _checks() -> Iterator[str]:
+    yield "# Checks"
+    yield NOTICE.format(source="every checks.py")
+    yield "Each finding names one of these. A finding may carry a more exact fix than the one given here."
+    for family, checks in itertools.groupby(all_checks().values(), lambda check: check.name.partition(".")[0]):
+        yield f"## {family}"
+        yield _table(["Check", "Meaning", "Fix"], ([f"`{check.name}`", check.meaning, check.fix] for check in checks))
+
+
+def _command_line() -> Iterator[str]:
+    root = typer.main.get_command(app)
+    commands = dict(_commands(root, "railwright"))
+    options = {name: _option_rows(command) for name, command in commands.items()}
+    everywhere = [row for rows in options.values() for row in rows]
+    shared = [row for row in dict.fromkeys(everywhere) if everywhere.count(row) >= SHARED_BY]
+    yield "# Command line"
+    yield NOTICE.format(source="the commands' own help")
+    yield from _help(root)
+    yield "`railwright --version` gives the version, and `railwright --install-completion` sets up shell completion."
+    for name, command in commands.items():
+        yield f"## {name}"
+        yield from _help(command)
+        yield _table(["Option", "Meaning"], (row for row in options[name] if row not in shared))
+        if common := [row[0].split()[0].strip("`,") for row in options[name] if row in shared]:
+            yield f"[Shared options](#shared-options): {', '.join(f'`{flag}`' for flag in common)}."
+    yield "## Shared options"
+    yield _table(["Option", "Meaning"], shared)
+    yield "## Kinds of file that inspect reads"
+    kinds = ([f"`{kind.name}`", kind.description, _size(kind.size_limit)] for kind in known_kinds().values())
+    yield _table(["`--kind`", "What it is", "Size limit"], kinds)
+
+
+def _commands(group: Any, name: str) -> Iterator[tuple[str, Any]]:
+    for word, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from _commands(command, f"{name} {word}")
+        elif not command.hidden:
+            yield f"{name} {word}", command
+
+
+def _help(command: Any) -> Iterator[str]:
+    """Paragraphs, with each run of example commands as a code block."""
+    lines = [
+        line.strip() for text in (command.help, command.epilog) for line in inspect.cleandoc(text or "").split("\n")
+    ]
+    lines = [line for line in lines if line not in ("", "\b", "Examples:", "Example:")]
+    for examples, run in itertools.groupby(lines, lambda line: bool(re.search(r"(^|\| )railwright ", line))):
+        block = "\n".join(run)
+        yield f"```sh\n{block}\n```" if examples else _escaped(block)
+
+
+def _option_rows(command: Any) -> list[tuple[str, str]]:
+    context = typer.Context(command)
+    records = filter(None, (option.get_help_record(context) for option in command.params))
+    return [(f"`{usage}`", meaning) for usage, meaning in records]
+
+
+def _size(size: int) -> str:
+    return f"{size / 2**30:g} GiB" if size >= 2**30 else f"{size / 2**20:g} MiB"
+
+
+def _table(heading: list[str], rows: Iterable[Iterable[str]]) -> str:
+    body = [[_escaped(" ".join(cell.split())).replace("|", "\\|") for cell in row] for row in rows]
+    lines = [f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *body]]
+    return "\n".join(lines) if body else ""
+
+
+def _escaped(text: str) -> str:
+    """Outside backticks, Markdown would swallow <name> and pair up asterisks."""
+    return re.sub(r"`[^`]*`|[<*]", lambda match: match[0] if len(match[0]) > 1 else f"\\{match[0]}", text)
+
+
+if __name__ == "__main__":
+    for page, content in pages().items():
+        (DOCS / page).write_text(content, encoding="utf-8")
