@@ -61,8 +61,8 @@ def unread(settings: FirmwareSettings, problem: str, reading: Optional[Reading] 
     return checks.READ(
         "unknown",
         problem,
-        host=reading and reading.switch,
-        subject=reading and reading.subject,
+        host=reading.switch if reading else None,
+        subject=reading.subject if reading else None,
         blocks=() if settings.allow_old else ("sharp",),
     )
 

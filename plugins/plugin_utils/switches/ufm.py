@@ -19,13 +19,14 @@ from . import checks
 OPENSM_CONF = "/opt/ufm/files/conf/opensm/opensm.conf"
 GV_CFG = "/opt/ufm/files/conf/gv.cfg"
 ACTIVE_ENGINE = "routing_engine_active"
+_OTHER_TYPES = ("host", "gateway", "router")
 
 
 def switch_readings(systems: Any) -> list[Reading]:
     """From the reply to resources/systems."""
     if not isinstance(systems, list) or not all(isinstance(each, dict) and "guid" in each for each in systems):
         raise HostError("UFM's answer is not a list of systems.")
-    switches = [system for system in systems if system.get("type", "switch") == "switch"]
+    switches = [system for system in systems if str(system.get("type")).lower() not in _OTHER_TYPES]
     if not switches:
         raise HostError("UFM lists no switch. It may still be discovering the fabric.")
     return [_reading(switch) for switch in switches]

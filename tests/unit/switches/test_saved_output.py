@@ -64,10 +64,12 @@ def test_real_output(samples):
 
 def test_replies_of_ufm():
     settings = json.dumps({"routing_engine_active": "minhop", "m_key": "0x5ec2e7"})
-    report = judge(UFM, f"[root@ufm ~]# curl ...\n{settings}", opensm_routing_algorithm="adaptive")
+    report = judge(UFM, f"[root@ufm ~]# curl ...\n{settings}[root@ufm ~]# ", opensm_routing_algorithm="adaptive")
     assert (report.facts, report.exit_code) == ({"engine": "minhop"}, ExitCode.FOUND)
     assert "5ec2e7" not in repr(report)
-    systems = json.dumps([{"guid": "1", "system_name": "leaf01", "fw_version": "31.2014.2084"}], indent=1)
+    systems = json.dumps(
+        [{"guid": "1", "type": "Switch", "system_name": "leaf01", "fw_version": "31.2014.2084"}], indent=1
+    )
     assert judge(UFM, systems).exit_code == ExitCode.OK
     with pytest.raises(InputError, match="not whole JSON"):
         judge(UFM, systems[:-1])

@@ -1,5 +1,7 @@
 """Saved output of a managed switch's command line, and saved replies of UFM."""
 
+import re
+
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import settings as opensm
@@ -43,10 +45,8 @@ def _recognise_reply(head: list[str]) -> int:
 
 
 def _judge_reply(saved: Saved) -> Report:
-    lines = list(saved.lines())
-    start = next((index for index, line in enumerate(lines) if _opens_json(line)), 0)
     try:
-        reply = parse_reply("\n".join(lines[start:]))
+        reply = parse_reply(_without_prompts("\n".join(saved.lines())))
         if isinstance(reply, list):
             return _firmware_report("ufm", saved, ufm.switch_readings(reply), {})
         keys = ufm.manager_keys(reply)
@@ -58,9 +58,13 @@ def _judge_reply(saved: Saved) -> Report:
     return Report(kind="ufm", facts={"engine": keys[ufm.ACTIVE_ENGINE]}, findings=ufm.judge_manager(settings, keys))
 
 
-def _opens_json(line: str) -> bool:
-    """A prompt above the reply may begin with a bracket too."""
-    return line.strip() == "[" or line.replace(" ", "").startswith(("{", "[{"))
+def _without_prompts(text: str) -> str:
+    """A prompt may have brackets too, but no quoted key."""
+    opening = re.search(r'(?:\[\s*)?\{\s*"', text)
+    start = opening.start() if opening else 0
+    end = text.rfind("}") + 1
+    closing = re.match(r"\s*\]", text[end:])
+    return text[start : end + (closing.end() if closing else 0)]
 
 
 KINDS = (

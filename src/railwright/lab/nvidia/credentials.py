@@ -23,7 +23,7 @@ class Credentials:
 
     @classmethod
     def of(cls, lab: Lab) -> Credentials:
-        return cls(lab.directory / "switches")
+        return cls(lab.layout.ssh / "switches")
 
     @property
     def password(self) -> str:

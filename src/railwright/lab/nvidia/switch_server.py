@@ -11,6 +11,7 @@ from pathlib import Path
 
 import paramiko
 from paramiko.common import AUTH_FAILED, AUTH_SUCCESSFUL, OPEN_SUCCEEDED
+from paramiko.server import InteractiveQuery
 
 from railwright.lab.nvidia.credentials import USER, Credentials
 from railwright.lab.nvidia.state import State, read_state
@@ -70,9 +71,9 @@ class Login(paramiko.ServerInterface):
     def check_auth_password(self, username: str, password: str) -> int:
         return self._verdict(username, self.switch.system == "nvos" and password == self.switch.credentials.password)
 
-    def check_auth_interactive(self, username: str, submethods: str) -> paramiko.InteractiveQuery:
+    def check_auth_interactive(self, username: str, submethods: str) -> InteractiveQuery:
         self.user = username
-        return paramiko.InteractiveQuery("", "", ("Password: ", False))
+        return InteractiveQuery("", "", ("Password: ", False))
 
     def check_auth_interactive_response(self, responses: list[str]) -> int:
         return self._verdict(self.user, responses == [self.switch.credentials.password])
