@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 UNSET = "(null)"
-HIDDEN = "(secret)"
+HIDDEN, NEW_HIDDEN = "(secret)", "(new secret)"
 
 _LINE = re.compile(r"(?P<head>[ \t]*(?P<key>[^ \t#]+)[ \t]*)(?P<value>[^#]*)")
 _BLANKS = " \t\r\v\f"
@@ -48,8 +48,28 @@ def without_secrets(keys: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in keys.items() if not is_secret(key)}
 
 
-def shown(key: str, value: Optional[str]) -> Optional[str]:
-    return HIDDEN if value is not None and is_secret(key) else value
+def shown(key: str, value: Optional[str], hidden: str = HIDDEN) -> Optional[str]:
+    return hidden if value is not None and is_secret(key) else value
+
+
+def redacted(text: str, old_text: Optional[str] = None) -> str:
+    """The text with every secret hidden, in comments too. Against `old_text`, a changed secret shows as changed."""
+    old_lines = None if old_text is None else set(old_text.split("\n"))
+
+    def hide(line: str) -> str:
+        secret = next((match for match in _SECRET.finditer(line) if match[1].lower() not in _PUBLIC), None)
+        is_prose = line.lstrip().startswith("#") and not re.search(r"[0-9]", line)
+        if secret is None or is_prose:
+            return line
+        is_new = old_lines is not None and line not in old_lines
+        return f"{line[: secret.end()]} {NEW_HIDDEN if is_new else HIDDEN}"
+
+    return "\n".join(hide(line) for line in text.split("\n"))
+
+
+def mode_for(text: str) -> int:
+    """For a file that does not exist yet."""
+    return 0o600 if any(map(is_secret, parse(text))) else 0o644
 
 
 def key_name(key: str) -> str:

@@ -57,6 +57,10 @@ def declared_keys(value: Any) -> dict[str, Value]:
     return {key: _declared_value(key, item) for key, item in values.mapping(value).items()}
 
 
+def secret_lines(lines: Any) -> dict[str, Value]:
+    return declared_keys(conf.parse("\n".join(lines)))
+
+
 def _declared_value(key: str, value: Any) -> Value:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,79}", key):
         raise ValueError(f"{conf.key_name(key.split(' ')[0])!r} is not a key. Keys are lower-case words joined by '_'.")

@@ -15,8 +15,10 @@ _STATE = re.compile(r"Entering (MASTER|STANDBY|DISCOVERING|NOT.?ACTIVE) state")
 _ENGINE = re.compile(r"(?<!\S)([\w-]{1,40}) tables configured on all switches")
 _UNKNOWN_ENGINE = re.compile(r"(?:cannot find or|Failed to) setup routing engine '(?!no_fallback')")
 _REASON = re.compile(
-    r"ERR A[AB][0-9A-F]{2}|cannot build (?:lid matrices|fwd tables)|disabling UPDN|is not fat-tree|alling back to default"
+    r"ERR A[AB][0-9A-F]{2}|cannot build (?:lid matrices|fwd tables)|disabling UPDN"
+    r"|is not fat-tree|alling back to default"
 )
+_BAD_FILE = re.compile(r"PARSE ERROR|Error in QoS Policy File|ERR AC0[34]|ERR AA02")
 _NO_ENGINE = "No routing engine able"
 _PREFIX = re.compile(r"^.{0,120}?0x[0-9a-fA-F]{2} -> ")
 
@@ -39,6 +41,8 @@ class Run:
     exited: bool = False
     # OpenSM's own words on the engines that it passed over on the way to `engine`.
     reasons: list[str] = field(default_factory=list)
+    # What the latest sweep said about partition, QoS and GUID files that it could not use.
+    file_errors: list[str] = field(default_factory=list)
 
     @property
     def reason(self) -> str:
@@ -63,11 +67,13 @@ class _Reader:
         # Unknown engines are named once, at the start; every other reason is repeated with each routing.
         self._unknown_engines: list[str] = []
         self._since_routing: list[str] = []
+        self._since_sweep: list[str] = []
 
     def read(self, line: str) -> None:
         run = self.run
         if "OpenSM " in line and (match := _STARTED.search(line)):
-            self.run, self._unknown_engines, self._since_routing = Run(version=match[1]), [], []
+            self.run = Run(version=match[1])
+            self._unknown_engines, self._since_routing, self._since_sweep = [], [], []
         elif "Entering " in line and (match := _STATE.search(line)):
             self._enter("inactive" if match[1].startswith("NOT") else match[1].lower())
         elif "tables configured" in line and (match := _ENGINE.search(line)):
@@ -77,14 +83,22 @@ class _Reader:
             run.reasons.append(message(line))
         elif "SUBNET UP" in line:
             run.state, run.subnet_up, run.sweep_failed = MASTER, True, False
+            run.file_errors, self._since_sweep = self._since_sweep, []
         elif "Errors during initialization" in line:
             run.subnet_up, run.sweep_failed = False, True
         elif "Exiting SM" in line:
             run.exited = True
-        elif _UNKNOWN_ENGINE.search(line):
+        else:
+            self._read_complaint(line)
+
+    def _read_complaint(self, line: str) -> None:
+        if _UNKNOWN_ENGINE.search(line):
             _note(self._unknown_engines, line)
-        elif _REASON.search(line):
+        if _REASON.search(line):
             _note(self._since_routing, line)
+        if _BAD_FILE.search(line):
+            _note(self._since_sweep, line)
+            _note(self.run.file_errors, line)
 
     def _enter(self, state: str) -> None:
         if state != self.run.state:

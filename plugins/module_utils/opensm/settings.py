@@ -10,9 +10,8 @@ from typing import Any, Optional, Union
 from ..core import values
 from ..core.values import Options
 from ..sharp import settings as sharp
-from . import conf
 from .engines import ADAPTIVE_ENGINE_BY_SHAPE, ENGINES, LAST_RESORT, NO_FALLBACK, engine_named
-from .keys import IMAGINARY_KEYS, Value, declared_keys
+from .keys import IMAGINARY_KEYS, Value, declared_keys, secret_lines
 from .partitions import DEFAULT_PKEY, Partition, declared_partitions
 
 AUTO, UNMANAGED = "auto", "unmanaged"
@@ -70,6 +69,8 @@ class Settings:
     limit_default_partition: bool = False
     options: Mapping[str, Value] = field(default_factory=dict, repr=False)
     sharp: Optional[bool] = None
+    # The inventory's names for all subnet managers, this one included.
+    managers: tuple[str, ...] = ()
     known_managers: tuple[int, ...] = ()
     allow_missing_managers: bool = False
     config_file: Optional[str] = None
@@ -91,11 +92,11 @@ def fabric_intent(opensm: Mapping[str, Any], sharp_state: Any = None) -> FabricI
 
 
 def parse_settings(given: Mapping[str, Any]) -> Settings:
-    """`given` holds the role's variables without their prefix, and may hold `sharp_state` and `secrets`."""
+    """`given` holds the role's variables without their prefix, and may hold `sharp_state`, `managers`, `secrets`."""
     options, default = Options("opensm", given), Settings()
     engines, adaptive, levels, shape = _routing(options)
     keys = options.read("options", declared_keys, {})
-    keys.update(options.read("secrets", _secret_lines, {}))
+    keys.update(options.read("secrets", secret_lines, {}))
     settings = Settings(
         engines=engines,
         adaptive_routing=adaptive,
@@ -115,6 +116,7 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         limit_default_partition=options.read("limit_default_partition", values.boolean, False),
         options=keys,
         sharp=sharp.wanted(given.get("sharp_state")),
+        managers=tuple(given.get("managers") or ()),
         known_managers=options.read("known_managers", values.listed(values.guid), ()),
         allow_missing_managers=options.read("allow_missing_managers", values.boolean, False),
         config_file=options.read("config_file", sharp.absolute_path, None),
@@ -138,7 +140,7 @@ def _routing(options: Options) -> tuple[tuple[str, ...], Optional[bool], tuple[i
         if adaptive and not first.adaptive:
             options.refuse(
                 "adaptive_routing",
-                f"is on, but {first.name} is a static engine. Set opensm_routing_algorithm to adaptive, or turn it off.",
+                f"is on, but {first.name} is a static engine. Make opensm_routing_algorithm adaptive, or turn it off.",
             )
         elif adaptive is False and words[0] == ADAPTIVE:
             options.refuse("adaptive_routing", "is off, but opensm_routing_algorithm asks for it. Change one of them.")
@@ -187,10 +189,6 @@ def _file_text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip() or re.fullmatch(r"/\S+", value.strip()):
         raise ValueError("must be the file's text. To use a file of yours, give \"{{ lookup('file', 'PATH') }}\".")
     return value if value.endswith("\n") else value + "\n"
-
-
-def _secret_lines(lines: Any) -> dict[str, Value]:
-    return declared_keys(conf.parse("\n".join(lines)))
 
 
 def _refuse_misplaced_keys(options: Options, settings: Settings) -> None:

@@ -9,8 +9,7 @@ from typing import Any, Optional
 
 from ..core import values
 from ..core.values import Options
-from ..opensm import conf
-from ..opensm.keys import Value, declared_keys
+from ..opensm.keys import Value, declared_keys, secret_lines
 from ..opensm.partitions import pkey
 
 _STATES = {"enabled": True, "disabled": False, "unmanaged": None}
@@ -39,7 +38,7 @@ def wanted(state: Any) -> Optional[bool]:
 def parse_settings(given: Mapping[str, Any]) -> Settings:
     options, default = Options("sharp", given), Settings()
     keys = options.read("options", declared_keys, {})
-    keys.update(options.read("secrets", lambda lines: declared_keys(conf.parse("\n".join(lines))), {}))
+    keys.update(options.read("secrets", secret_lines, {}))
     settings = Settings(
         enabled=options.read("state", _state, None),
         streaming=options.read("streaming", values.boolean, default.streaming),
@@ -51,7 +50,7 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         prefix=options.read("prefix", absolute_path, default.prefix),
         config_file=options.read("config_file", absolute_path, None),
     )
-    if "ib_qpc_pkey" in keys and keys["ib_qpc_pkey"] is not None:
+    if keys.get("ib_qpc_pkey") is not None:
         options.refuse("options", "set sharp_pkey instead of ib_qpc_pkey; it adds the membership bit that SHARP needs.")
     options.finish()
     return settings

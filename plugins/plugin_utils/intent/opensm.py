@@ -13,9 +13,9 @@ _ROUTING_OPTIONS = ("routing_algorithm", "adaptive_routing", "adaptive_routing_s
 
 
 def options(site: Site) -> dict[str, Any]:
-    given = {**site.role("opensm"), "sharp_state": site.get("sharp_state")}
+    given = {**site.role("opensm"), "sharp_state": site.get("sharp_state"), "managers": site.group("subnet_managers")}
     parse_settings(given)
-    return with_secrets_apart(given)
+    return without_secrets(given)
 
 
 def intent_of(site: Site) -> FabricIntent:
@@ -23,12 +23,7 @@ def intent_of(site: Site) -> FabricIntent:
     return fabric_intent({name: fabric.get(f"opensm_{name}") for name in _ROUTING_OPTIONS}, fabric.get("sharp_state"))
 
 
-def with_secrets_apart(given: dict[str, Any]) -> dict[str, Any]:
-    """Move secret keys from `options` to `secrets`, which modules mark no_log.
-
-    They travel as whole lines: Ansible blanks out a no_log value wherever its text occurs, and a key may be just "1".
-    """
+def without_secrets(given: dict[str, Any]) -> dict[str, Any]:
+    """Secret keys come from the lookup's term `secrets` instead, for the options that modules mark no_log."""
     keys = declared_keys(given["options"] or {})
-    secret = [key for key, value in keys.items() if conf.is_secret(key) and value is not None]
-    public = {key: value for key, value in keys.items() if key not in secret}
-    return {**given, "options": public, "secrets": [f"{key} {keys[key]}" for key in secret]}
+    return {**given, "options": {key: value for key, value in keys.items() if value is None or not conf.is_secret(key)}}

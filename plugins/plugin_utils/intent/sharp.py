@@ -7,7 +7,10 @@ from typing import Any
 from ...module_utils.core.errors import InputError
 from ...module_utils.sharp.settings import parse_settings
 from ..site import Site
-from .opensm import with_secrets_apart
+from .opensm import without_secrets
+
+# How many nodes, spread over the inventory, are tried until one can run sharp_hello.
+TEST_HOSTS = 3
 
 
 def options(site: Site) -> dict[str, Any]:
@@ -20,4 +23,6 @@ def options(site: Site) -> dict[str, Any]:
         )
     if settings.test_host in site.group("subnet_managers"):
         raise InputError("sharp_test_host: SHARP refuses clients on a subnet manager's port. Name a compute node.")
-    return with_secrets_apart(given)
+    candidates = [settings.test_host] if settings.test_host else site.group("gpu_nodes")
+    test_hosts = candidates[:: max(1, len(candidates) // TEST_HOSTS)][:TEST_HOSTS]
+    return {**without_secrets(given), "enabled": settings.enabled, "test_hosts": test_hosts}

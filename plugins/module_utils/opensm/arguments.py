@@ -1,0 +1,16 @@
+"""The options that the modules for subnet managers share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .settings import Settings, parse_settings
+
+SECRETS: dict[str, Any] = {"type": "list", "elements": "str", "no_log": True}
+# For modules that take all of the opensm role's options as one mapping.
+OPENSM_SPEC: dict[str, dict[str, Any]] = {"opensm": {"type": "dict"}, "secrets": SECRETS}
+
+
+def opensm_settings(params: Mapping[str, Any]) -> Settings:
+    return parse_settings({**(params["opensm"] or {}), "secrets": params["secrets"]})

@@ -1,0 +1,111 @@
+"""Observes one subnet manager, plans its changes and judges it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Optional
+
+from ..core.assessment import Assessment
+from ..core.host import Host
+from ..core.values import format_guid
+from . import conf, judge
+from .build import complaints_about
+from .keys import PER_HOST
+from .observe import FILE_KEYS, Observed, digest, observe
+from .partitions import pkeys_in
+from .plan import ROUTING, Plan, describe_changes, make_plan
+from .settings import Settings
+from .side_files import COMPUTE_NODES, ROOTS, SideFiles, guids_in, wanted_files
+
+# Enough to tell that two hosts' secrets differ, and too little to find one from.
+_SECRET_DIGITS = 3
+_SECRETS = "secret keys"
+
+
+@dataclass(frozen=True)
+class Examined:
+    seen: Observed
+    plan: Plan
+    assessment: Assessment
+
+    def file_after(self, key: str) -> Optional[str]:
+        """The file that a key names, as it would be after the change."""
+        return self.plan.files.after.get(key) or self.seen.files.get(self.plan.keys.get(key, ""))
+
+    @property
+    def pkeys(self) -> set[int]:
+        return pkeys_in(self.file_after("partition_config_file") or "")
+
+
+def examine(
+    host: Host, settings: Settings, deep: bool = False, elsewhere: Optional[Mapping[str, Sequence[int]]] = None
+) -> Examined:
+    seen = observe(host, settings)
+    ufm, program = seen.installation.ufm, seen.installation.program
+    capability = judge.judge_capability(settings, seen)
+    may_edit = not ufm and not capability.blocks
+    files = wanted_files(host, settings, seen, deep, elsewhere or {}) if may_edit else SideFiles()
+    plan = make_plan(settings, seen, files)
+    old = complaints_about(host, program, seen.text or "") if program else []
+    new = complaints_about(host, program, plan.text) if program and may_edit and plan.edited_keys else old
+
+    findings = [capability, *files.findings, *judge.judge_daemon(settings, seen, plan)]
+    findings += judge.judge_files(settings, seen, plan, [complaint for complaint in old if complaint in new])
+    if ufm:
+        findings += judge.judge_ufm(seen, plan)
+    elif may_edit:
+        findings += judge.judge_config(seen, plan)
+        findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
+    examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))
+    examined.assessment.facts["opensm"] = _facts(settings, examined)
+    return examined
+
+
+def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:
+    seen, plan, changes = examined.seen, examined.plan, examined.assessment.changes
+    running, build = seen.running_keys, "nvidia" if seen.build.nvidia else "upstream"
+    edited = [_SECRETS if conf.is_secret(edit.name) else edit.name for edit in plan.edited_keys]
+    return {
+        "state": seen.state,
+        "build": build,
+        "version": seen.build.version,
+        "ufm": seen.installation.ufm,
+        "engine": seen.run.engine,
+        "adaptive_routing": settings.adaptive_routing,
+        "priority": conf.number(running.get("sm_priority")) or 0,
+        "master_priority": conf.number(running.get("master_sm_priority")) or 0,
+        "port_guids": [format_guid(port.guid) for port in seen.own_ports],
+        "managers": list(settings.managers),
+        "known_managers": [format_guid(guid) for guid in settings.known_managers],
+        "allow_missing_managers": settings.allow_missing_managers,
+        "configured": {"build": build, **_comparable(seen)},
+        "to_be_changed": edited + plan.edited_files,
+        "pending": bool(changes) and not plan.is_empty,
+        "load": plan.load if changes else None,
+        "shared_secrets": bool(changes) and plan.changes_shared_secrets,
+        "unproved": bool(seen.record.unproved),
+        "reroutes": any(ROUTING in change.enables for change in changes),
+        "derived": plan.files.derived,
+        "candidate": {
+            "keys": conf.without_secrets(plan.keys),
+            "root_guids": [format_guid(guid) for guid in guids_in(examined.file_after(ROOTS))],
+            "compute_guids": [format_guid(guid) for guid in guids_in(examined.file_after(COMPUTE_NODES))],
+        },
+    }
+
+
+def _comparable(seen: Observed) -> dict[str, Optional[str]]:
+    """What should be alike on all subnet managers. A file counts by its content, wherever it is."""
+    keys = seen.keys
+    shared: dict[str, Optional[str]] = {
+        key: value for key, value in conf.without_secrets(keys).items() if key not in PER_HOST
+    }
+    for key in FILE_KEYS:
+        text = seen.files.get(keys.get(key, ""))
+        lines = [line.partition("#")[0].strip() for line in (text or "").splitlines()]
+        content = sorted(lines) if key in (ROOTS, COMPUTE_NODES) else lines
+        shared[key] = "no file" if text is None else f"content {digest(' '.join(filter(None, content)))}"
+    secrets = [f"{key} {conf.number(value)}" for key, value in sorted(keys.items()) if conf.is_secret(key)]
+    shared[_SECRETS] = f"fingerprint {str(digest(' '.join(secrets)))[:_SECRET_DIGITS]}"
+    return shared

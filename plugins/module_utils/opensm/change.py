@@ -1,0 +1,94 @@
+"""One subnet manager's turn in a change: back up, write, load, and restore if that fails."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..core.assessment import Assessment
+from ..core.backup import Backup, changing
+from ..core.errors import HostError
+from ..core.host import Host
+from ..core.module import describe
+from ..core.steps import Step, WriteFile, text_diff
+from . import conf, load
+from .assess import Examined, examine
+from .detached import run_detached
+from .observe import Observed
+from .plan import RELOAD, Plan, shared_secrets_plan
+from .proof import failure_of
+from .restore import backup_name, undo
+from .settings import Settings
+
+# Railwright sets these only as far as another declaration needs them, so they are never left over.
+_DERIVED_KEYS = ("ar_mode", "shield_mode")
+
+
+def change(
+    host: Host,
+    settings: Settings,
+    *,
+    backup_id: str,
+    check_mode: bool,
+    only_shared_secrets: bool = False,
+    elsewhere: Mapping[str, Sequence[int]],
+) -> dict[str, Any]:
+    backup = Backup(host, backup_name(backup_id, only_shared_secrets))
+
+    def look() -> tuple[Examined, Plan, dict[str, Any]]:
+        examined = examine(host, settings, deep=not only_shared_secrets, elsewhere=elsewhere)
+        refuse_if_blocked(examined.assessment)
+        plan = shared_secrets_plan(settings, examined.seen) if only_shared_secrets else examined.plan
+        changed = examined.assessment.facts["opensm"]["pending"] and not plan.is_empty
+        steps = plan.steps(examined.seen.installation.config_file) if changed else []
+        diff = [redacted_diff(host, step) for step in steps]
+        return examined, plan, {**describe(examined.assessment), "changed": changed, "diff": diff}
+
+    def act() -> dict[str, Any]:
+        with changing(host):
+            examined, plan, result = look()
+            if not result["changed"]:
+                return result
+            _carry_out(host, settings, examined.seen, plan, backup)
+            after = describe(examine(host, settings).assessment)
+        return {**result, "findings": after["findings"], "facts": after["facts"], "backup_id": backup_id}
+
+    return look()[2] if check_mode else run_detached(act)
+
+
+def refuse_if_blocked(assessment: Assessment) -> None:
+    if reasons := [f"{finding.message} {finding.fix}" for finding in assessment.findings if finding.blocks]:
+        raise HostError(" ".join(reasons))
+
+
+def redacted_diff(host: Host, step: Step) -> dict[str, str]:
+    if not isinstance(step, WriteFile):
+        return step.diff(host)
+    old = host.read_text(step.path) or ""
+    return text_diff(step.path, conf.redacted(old), conf.redacted(step.text or "", old))
+
+
+def _carry_out(host: Host, settings: Settings, seen: Observed, plan: Plan, backup: Backup) -> None:
+    record = seen.record
+    load.remember_loaded(seen, record)
+    for key, value in plan.declared.items():
+        if value is not None and key not in _DERIVED_KEYS and key in {edit.name for edit in plan.edited_keys}:
+            record.written[key] = value
+    if plan.load and backup.id not in record.unproved:
+        record.unproved.append(backup.id)
+    record.save(host)
+    try:
+        backup.apply(plan.steps(seen.installation.config_file))
+        if plan.load:
+            now, run = load.reload(host, settings) if plan.load == RELOAD else load.restart(host, settings)
+            if failure := failure_of(settings, now, run):
+                raise HostError(failure)
+    except HostError as error:
+        raise HostError(f"{error} {_undo_here(host, settings, backup)}".strip()) from error
+
+
+def _undo_here(host: Host, settings: Settings, backup: Backup) -> str:
+    try:
+        return "This host is back on its old files." if undo(host, settings, [backup.id]) else ""
+    except HostError as error:
+        return f"Restoring this host failed too: {error}"

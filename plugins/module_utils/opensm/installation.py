@@ -1,0 +1,130 @@
+"""Where OpenSM is on this host: its process, unit, program and config file."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Optional
+
+from ..core.errors import HostError
+from ..core.host import Host
+from ..topology.discovery import LocalPort
+from . import conf
+from .services import Process, option_in, processes_named, read_unit
+from .settings import Settings
+
+UFM_HOME = "/opt/ufm"
+_UFM_CONFIG = f"{UFM_HOME}/files/conf/opensm/opensm.conf"
+_UNITS = ("opensmd", "opensm")
+_ONE_OFF_OPTIONS = {"-c", "--create-config", "-o", "--once", "--version"}
+# Options on OpenSM's command line win over its file.
+_KEY_BY_OPTIONS = {
+    ("-R", "--routing_engine"): "routing_engine",
+    ("-p", "--priority"): "sm_priority",
+    ("-a", "--root_guid_file"): "root_guid_file",
+    ("-u", "--cn_guid_file"): "cn_guid_file",
+    ("-P", "--Pconfig"): "partition_config_file",
+    ("-Y", "--qos_policy_file"): "qos_policy_file",
+    ("-f", "--log_file"): "log_file",
+    ("-g", "--guid"): "guid",
+    ("-l", "--lmc"): "lmc",
+    ("-s", "--sweep"): "sweep_interval",
+    ("-D",): "log_flags",
+    ("--subnet_prefix",): "subnet_prefix",
+}
+
+
+@dataclass(frozen=True)
+class Port:
+    local: LocalPort
+    guid: int
+    is_up: bool
+
+
+@dataclass(frozen=True)
+class Installation:
+    process: Optional[Process]
+    # None for an OpenSM that was started by hand or by UFM.
+    unit: Optional[str]
+    program: Optional[str]
+    config_file: str
+    overrides: dict[str, str]
+    ufm: bool = False
+
+
+def find_installation(host: Host, settings: Settings) -> Installation:
+    process = find_process(host, settings)
+    ufm = host.path(f"{UFM_HOME}/files/conf/gv.cfg").exists()
+    unit, argv = None, process.argv if process else ()
+    if process is None and not ufm:
+        unit, argv = _stopped_unit(host, settings)
+    elif process and not ufm:
+        # Started from a login, it sits in sshd's or the user's unit, which must not be restarted for it.
+        unit = settings.service or (process.unit if "opensm" in (process.unit or "") else None)
+    program = host.which("opensm", f"{UFM_HOME}/opensm/sbin")
+    if argv and os.path.basename(argv[0]) == "opensm" and os.path.isabs(argv[0]) and host.path(argv[0]).exists():
+        program = argv[0]
+    if program is None and not ufm:
+        raise HostError("opensm is not installed. Install it, or take this host out of the subnet managers' group.")
+    if argv and os.path.basename(argv[0]) != "opensm":
+        argv = ()  # A wrapper script's options are not OpenSM's.
+    given = {key: option_in(argv, *options) for options, key in _KEY_BY_OPTIONS.items()}
+    overrides = {key: value for key, value in given.items() if value}
+    return Installation(process, unit, program, _config_file(host, settings, argv, ufm), overrides, ufm)
+
+
+def find_process(host: Host, settings: Settings) -> Optional[Process]:
+    found = [process for process in processes_named(host, "opensm") if not _ONE_OFF_OPTIONS & set(process.argv)]
+    if settings.service:
+        found = [process for process in found if (process.unit or "").partition("@")[0] == settings.service] or [
+            process for process in found if process.unit == settings.service
+        ]
+    if len(found) > 1:
+        # Debian starts one on every port, cabled or not.
+        idle = {port.guid for port in infiniband_ports(host) if not port.is_up}
+        found = [process for process in found if conf.number(process.option("-g", "--guid")) not in idle] or found
+    if len(found) > 1:
+        units = ", ".join(sorted(process.unit or f"process {process.pid}" for process in found))
+        raise HostError(f"Several OpenSMs run here ({units}). Name this fabric's unit in opensm_service.")
+    return found[0] if found else None
+
+
+def infiniband_ports(host: Host) -> list[Port]:
+    ports = []
+    for device in host.list_directory("/sys/class/infiniband"):
+        for number in host.list_directory(f"/sys/class/infiniband/{device}/ports"):
+            folder = f"/sys/class/infiniband/{device}/ports/{number}"
+            gid = (host.read_attribute(f"{folder}/gids/0") or "").replace(":", "")
+            guid = conf.number(f"0x{gid[-16:]}")
+            if guid and number.isdigit() and host.read_attribute(f"{folder}/link_layer") != "Ethernet":
+                is_up = "DOWN" not in (host.read_attribute(f"{folder}/state") or "DOWN")
+                ports.append(Port(LocalPort(device, int(number)), guid, is_up))
+    return ports
+
+
+def _stopped_unit(host: Host, settings: Settings) -> tuple[str, tuple[str, ...]]:
+    names = (settings.service,) if settings.service else _UNITS
+    for name in names:
+        unit = read_unit(host, name)
+        if unit.exists:
+            return name, unit.argv
+    raise HostError(f"OpenSM is not running, and there is no unit {' or '.join(names)}. Name it in opensm_service.")
+
+
+def _config_file(host: Host, settings: Settings, argv: tuple[str, ...], ufm: bool) -> str:
+    named = option_in(argv, "-F", "--config")
+    if named and settings.config_file and _real(host, named) != _real(host, settings.config_file):
+        raise HostError(f"OpenSM reads {named}, not {settings.config_file}. Correct opensm_config_file.")
+    if ufm:
+        return settings.config_file or _UFM_CONFIG
+    if named and not os.path.isabs(named):
+        raise HostError(f"OpenSM was started with the relative path {named}. Start it with an absolute one.")
+    # Red Hat builds its OpenSM to read /etc/rdma; NVIDIA's, which has opensmd, reads /etc/opensm there too.
+    red_hat = host.path("/usr/libexec/opensm-launch").exists() or (
+        host.path("/etc/rdma/opensm.conf").exists() and not host.path("/etc/opensm").exists()
+    )
+    return named or settings.config_file or ("/etc/rdma/opensm.conf" if red_hat else "/etc/opensm/opensm.conf")
+
+
+def _real(host: Host, path: str) -> str:
+    return os.path.realpath(host.path(path))

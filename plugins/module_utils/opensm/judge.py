@@ -1,0 +1,179 @@
+"""Compares the declared, configured and effective state of one subnet manager."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..core.findings import EVERYTHING, Finding
+from ..core.values import suggestion
+from . import checks, conf
+from .engines import listed_engines
+from .judge_file import imaginary_keys, silent_mistakes
+from .judge_run import judge_engine, judge_sweep
+from .keys import IMAGINARY_KEYS, needs_restart
+from .log import MASTER, STANDBY
+from .observe import STOPPED, Observed
+from .plan import RESTART, Plan
+from .settings import Settings
+from .wanted import acceptable_engines, beyond_build
+
+ROLE = ("opensm",)
+
+
+def judge_capability(settings: Settings, seen: Observed) -> Finding:
+    build = seen.build
+    name = f"{'NVIDIA' if build.nvidia else 'upstream'} OpenSM {build.version}"
+    missing = list(beyond_build(settings, build.nvidia))
+    if not missing:
+        return checks.CAPABILITY("ok", f"{name} can do what is declared.")
+    message = f"This OpenSM cannot do {' or '.join(missing)}: it is {name}."
+    fix = "Declare another engine." if build.nvidia else None
+    return checks.CAPABILITY("fault", message, actual=name, fix=fix, blocks=(EVERYTHING,))
+
+
+def obstacles(seen: Observed, plan: Plan, new_complaints: Sequence[str]) -> Iterator[Finding]:
+    """Why the plan must not be carried out."""
+    installation, known = seen.installation, seen.build.defaults
+    unknown = [key for key, value in plan.declared.items() if known and value is not None and key not in known]
+    for key in unknown:
+        message = f"OpenSM {seen.build.version} does not know the key {key}.{suggestion(key, known)}"
+        yield checks.CAPABILITY("fault", message, subject=key, fix="Correct or remove it.", blocks=ROLE)
+    for complaint in new_complaints:
+        if not any(f'"{key}"' in complaint for key in unknown):
+            message = f"OpenSM would not take a declared value: {complaint}"
+            yield checks.SYNTAX("fault", message, fix="Correct the value in the inventory.", blocks=ROLE)
+    for key, value in installation.overrides.items():
+        if key in plan.declared and not conf.same_value(plan.declared[key], value):
+            message = f"OpenSM's command line sets {key}, which wins over opensm.conf."
+            fix = "Take the option out of OpenSM's unit or its sysconfig file, and restart OpenSM."
+            yield checks.CONFIG(
+                "fault", message, subject=key, expected=plan.declared[key], actual=value, fix=fix, blocks=ROLE
+            )
+    if plan.load == RESTART and installation.unit is None and not installation.ufm:
+        message = "OpenSM was not started by its service, so it cannot be restarted safely."
+        yield checks.RUNNING("fault", message, fix="Run it from its unit, or name that in opensm_service.", blocks=ROLE)
+
+
+def judge_ufm(seen: Observed, plan: Plan) -> list[Finding]:
+    """UFM rewrites its files at every start, so a person has to make each setting in the place that UFM keeps it."""
+    findings = []
+    for key, value in plan.declared.items():
+        if value is None or conf.same_value(value, seen.keys.get(key)):
+            continue
+        expected = conf.shown(key, value, conf.NEW_HIDDEN)
+        setting = f"'{key} {expected}' in {seen.installation.config_file}"
+        if key == "sharp_enabled":
+            setting = f"'sharp_enabled = {str(value == '2').lower()}' under [Sharp] in gv.cfg"
+        findings.append(
+            checks.UFM(
+                "fault",
+                "UFM runs this subnet manager, and Railwright does not edit its files.",
+                subject=key,
+                expected=expected,
+                configured=conf.shown(key, seen.keys.get(key)),
+                fix=f"Set {setting}, and restart UFM in a maintenance window.",
+                blocks=ROLE,
+            )
+        )
+    return findings or [checks.UFM("ok", "UFM's opensm.conf says what is declared.")]
+
+
+def judge_files(settings: Settings, seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Finding]:
+    edited = {difference.name for difference in plan.edited_keys}
+    booleans = [key for key, value in seen.build.defaults.items() if value in ("TRUE", "FALSE") and key not in edited]
+    syntax = silent_mistakes(seen.text or "", booleans) + [
+        checks.SYNTAX("fault", f"OpenSM says of opensm.conf: {complaint}")
+        for complaint in complaints
+        if not any(f'token: "{key}' in complaint for key in IMAGINARY_KEYS)
+    ]
+    findings = syntax or [checks.SYNTAX("ok", "OpenSM understands opensm.conf.")]
+    for finding in imaginary_keys(seen.written):
+        findings.append(replace(finding, status="drift", fix="Run site.yml.") if finding.subject in edited else finding)
+    if settings.asks_for_granularity:
+        message = "OpenSM has no flowlet or per-packet switch; this value just turns adaptive routing on."
+        findings.append(checks.FLOWLET("advice", message))
+    return findings + list(_leftovers(seen, plan))
+
+
+def judge_config(seen: Observed, plan: Plan) -> list[Finding]:
+    findings = [
+        checks.CONFIG(
+            "drift",
+            "opensm.conf does not say what is declared.",
+            subject=difference.name,
+            expected=difference.shown[1] or "no such line",
+            configured=difference.shown[0] or "not set",
+        )
+        for difference in plan.edited_keys
+        if difference.name not in IMAGINARY_KEYS
+    ]
+    for key in plan.edited_files:
+        message = "A file that opensm.conf names " + ("is missing." if plan.files.before[key] is None else "differs.")
+        findings.append(checks.CONFIG("drift", message, subject=plan.files.paths[key]))
+    return findings or [checks.CONFIG("ok", f"{seen.installation.config_file} says what is declared.")]
+
+
+def judge_daemon(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
+    if seen.state == STOPPED:
+        if seen.installation.ufm:
+            return [checks.RUNNING("advice", "UFM runs no OpenSM here, as on the passive host of a pair.", fix="None.")]
+        return [checks.RUNNING("drift", "OpenSM is not running.", expected="running", actual=STOPPED)]
+    if seen.state in (MASTER, STANDBY):
+        findings = [checks.RUNNING("ok", f"OpenSM runs as {seen.state}.", actual=seen.state)]
+    else:
+        message, fix = "OpenSM runs, but is neither master nor standby.", f"Check its port, and read {seen.log_file}."
+        findings = [checks.RUNNING("unknown", message, actual=seen.state, fix=fix)]
+    if not seen.installation.ufm:
+        findings += list(_unloaded(seen, plan)) or [checks.LOADED("ok", "OpenSM has loaded its files.")]
+    if seen.state == MASTER:
+        findings += [_engine(settings, seen, plan), *judge_sweep(seen.run)]
+    return findings
+
+
+def _engine(settings: Settings, seen: Observed, plan: Plan) -> Finding:
+    configured = seen.keys.get("routing_engine")
+    if not settings.declares_routing:
+        finding = judge_engine(seen.run, listed_engines(seen.running_keys.get("routing_engine")), configured)
+        return replace(finding, status="advice") if finding.status == "unknown" else finding
+    finding = judge_engine(seen.run, acceptable_engines(settings, seen.keys), configured)
+    if finding.status == "ok" or plan.load != RESTART or seen.installation.ufm:
+        return finding
+    why = f" OpenSM said: {seen.run.reason}" if seen.run.reasons else ""
+    message = f"The fabric is not routed with the declared engine.{why}" if seen.run.engine else finding.message
+    return replace(finding, status="drift", message=message, fix="Run site.yml.")
+
+
+def _unloaded(seen: Observed, plan: Plan) -> Iterator[Finding]:
+    if seen.record.unproved:
+        yield checks.LOADED("drift", "A change was interrupted before a master proved it.")
+    if seen.loaded_keys is None:
+        message = "opensm.conf was saved after OpenSM started, which reads its routing keys only then."
+        fix = None if plan.load else "Restart OpenSM in a maintenance window, standbys first."
+        yield checks.LOADED("drift" if plan.load else "unknown", message, fix=fix)
+        return
+    edited = {difference.name for difference in plan.edited_keys}
+    for difference in plan.unloaded_keys:
+        key = difference.name
+        is_mended = plan.load == RESTART or (plan.load is not None and not needs_restart(key))
+        # OpenSM picks up the other keys by itself, at its next heavy sweep.
+        if key not in edited and (is_mended or needs_restart(key)):
+            yield checks.LOADED(
+                "drift" if is_mended else "fault",
+                "A setting is saved in opensm.conf but not loaded.",
+                subject=key,
+                configured=difference.shown[1],
+                actual=difference.shown[0],
+                fix=None if is_mended else "Declare it in opensm_options and run site.yml, or undo the edit.",
+            )
+    for key in plan.unloaded_files:
+        if key not in plan.edited_files:
+            yield checks.LOADED("drift", "A file is saved but not loaded.", subject=plan.files.paths[key])
+
+
+def _leftovers(seen: Observed, plan: Plan) -> Iterator[Finding]:
+    written = seen.written
+    for key, value in seen.record.written.items():
+        if key not in plan.declared and written.get(key) == value:
+            message = "Railwright set this key, and the inventory no longer names it. It stays as it is."
+            yield checks.LEFTOVER_KEY("advice", message, subject=key, configured=conf.shown(key, value))

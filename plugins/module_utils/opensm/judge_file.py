@@ -1,0 +1,33 @@
+"""Judges an opensm.conf by itself, for mistakes that OpenSM passes over without a word in its log."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..core.findings import Finding, Status
+from . import checks, conf
+from .keys import IMAGINARY_KEYS
+
+_WOULD_BE_TRUE = ("true", "yes", "on", "1")
+
+
+def imaginary_keys(written: Collection[str], status: Status = "fault") -> list[Finding]:
+    names = {conf.key_name(key).lower() for key in written}
+    found = [
+        checks.IMAGINARY_KEY(status, f"OpenSM ignores {key}. {real}", subject=key)
+        for key, real in IMAGINARY_KEYS.items()
+        if key in names
+    ]
+    return found or [checks.IMAGINARY_KEY("ok", "opensm.conf has no key from circulated advice that OpenSM lacks.")]
+
+
+def silent_mistakes(text: str, boolean_keys: Collection[str]) -> list[Finding]:
+    findings = []
+    for key, value in conf.parse(text).items():
+        if key in boolean_keys and value != "TRUE" and value.lower() in _WOULD_BE_TRUE:
+            message = f"OpenSM reads '{value}' as FALSE: only the word TRUE is true."
+            findings.append(checks.SYNTAX("fault", message, subject=key, actual="FALSE", configured=value))
+        elif conf.is_secret(key) and (conf.number(value) is None or key != conf.key_name(key).lower()):
+            message = "A line with a secret key is not 'name number', so OpenSM keeps the default key."
+            findings.append(checks.SYNTAX("fault", message, subject=conf.key_name(key)))
+    return findings

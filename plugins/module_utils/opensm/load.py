@@ -1,0 +1,83 @@
+"""Makes OpenSM load its files, and keeps the record of what it has loaded."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+
+from ..core.errors import HostError
+from ..core.host import Host
+from .keys import needs_restart
+from .log import MASTER, Run
+from .logfile import Mark, mark_end
+from .observe import Observed, digest, observe
+from .proof import SPAWN_SECONDS, await_election, await_process
+from .record import Record, read_record
+from .services import control
+from .settings import Settings
+
+# A standby re-reads its file on SIGHUP without a word, so there is nothing to wait for but time.
+QUIET_RELOAD_SECONDS = 1
+
+
+def remember_loaded(seen: Observed, record: Record) -> None:
+    """Before a file is written, which would hide what the daemon took from it."""
+    process = seen.installation.process
+    record.process = process.identity if process else None
+    record.loaded_keys, record.loaded_files = seen.loaded_keys, dict(seen.loaded_files)
+
+
+def restart(host: Host, settings: Settings) -> tuple[Observed, Run]:
+    before = observe(host, settings)
+    if before.installation.unit is None:
+        raise HostError("OpenSM has no unit to restart it with. Name one in opensm_service.")
+    log = before.keys.get("log_file", "")
+    mark = mark_end(host, log)
+    control(host, "restart", before.installation.unit)
+    await_process(host, settings)
+    seen = observe(host, settings)
+    _note_loaded(host, seen, seen.written)
+    if seen.log_file != log:  # Debian's wrapper chooses the log, so it is known only now.
+        mark = _await_first_lines(host, seen)
+    return seen, await_election(host, settings, seen, mark)
+
+
+def reload(host: Host, settings: Settings) -> tuple[Observed, Run]:
+    seen = observe(host, settings)
+    process = seen.installation.process
+    if process is None:
+        raise HostError("OpenSM stopped before it could be reloaded. Run again to start it.")
+    mark = mark_end(host, seen.log_file)
+    try:
+        os.kill(process.pid, signal.SIGHUP)
+    except OSError as error:
+        raise HostError(f"Cannot signal OpenSM: {error.strerror}.") from error
+    if seen.state == MASTER and seen.keys.get("force_log_flush") == "TRUE":
+        run = await_election(host, settings, seen, mark)
+    else:
+        time.sleep(QUIET_RELOAD_SECONDS)
+        run = seen.run
+    if seen.loaded_keys is not None:
+        reread = {key: value for key, value in seen.written.items() if not needs_restart(key)}
+        _note_loaded(host, seen, {**seen.loaded_keys, **reread})
+    return seen, run
+
+
+def _note_loaded(host: Host, seen: Observed, keys: dict[str, str]) -> None:
+    record = read_record(host)
+    remember_loaded(seen, record)
+    record.loaded_keys = keys
+    record.loaded_files = {path: digest(text) for path, text in seen.files.items()}
+    record.save(host)
+
+
+def _await_first_lines(host: Host, seen: Observed) -> Mark:
+    """Waits for the new process to write its first lines. From then on the log's last run is its own."""
+    process, deadline = seen.installation.process, time.monotonic() + SPAWN_SECONDS
+    while process and time.monotonic() < deadline:
+        log = host.path(seen.log_file)
+        if log.is_file() and log.stat().st_mtime >= process.started - 0.05:
+            break
+        time.sleep(0.1)
+    return Mark()

@@ -1,0 +1,62 @@
+"""The subnet managers that answer on the fabric."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Optional
+
+from ..core.errors import HostError
+from ..core.host import Host
+from ..topology.discovery import LocalPort, port_arguments
+from .log import MASTER, STANDBY
+
+MOST_MANAGERS = 32
+_STATES = ("inactive", "discovering", STANDBY, MASTER)
+_SMINFO = re.compile(
+    r"sm lid ([0-9]{1,5}) sm guid 0x([0-9a-fA-F]{1,16}),.{0,60} priority ([0-9]{1,2}) state ([0-3]) SMINFO"
+)
+
+
+@dataclass(frozen=True)
+class Manager:
+    lid: int
+    guid: int
+    priority: int
+    state: str
+
+
+def parse_sminfo(text: str) -> Optional[Manager]:
+    match = _SMINFO.search(text)
+    return Manager(int(match[1]), int(match[2], 16), int(match[3]), _STATES[int(match[4])]) if match else None
+
+
+def parse_manager_lids(text: str) -> list[int]:
+    """From `saquery -s`, which lists the ports that claim an SM and then those that have it disabled."""
+    claimed = text.partition("IsSMdisabled")[0]
+    return sorted({int(lid) for lid in re.findall(r"EndPortLid\.+([0-9]{1,5})", claimed)})
+
+
+def ask_master(host: Host, port: Optional[LocalPort]) -> Optional[Manager]:
+    """The master that this host's port knows, if it answers as one."""
+    try:
+        manager = _ask(host, port)
+    except HostError:
+        return None
+    return manager if manager and manager.state == MASTER else None
+
+
+def list_managers(host: Host, port: Optional[LocalPort]) -> list[Manager]:
+    """Each is asked itself: the master's list keeps the dead for a while, and omits any with another sm_key."""
+    done = host.run(["saquery", *port_arguments(port), "-s"])
+    lids = parse_manager_lids(done.stdout)
+    if not lids:
+        raise HostError(f"saquery lists no subnet manager: {done.last_line}")
+    answers = [_ask(host, port, str(lid)) for lid in lids[:MOST_MANAGERS]]
+    if not any(answers):
+        raise HostError("No subnet manager answers sminfo. If the fabric has an m_key, give it in ibdiag.conf.")
+    return [manager for manager in answers if manager]
+
+
+def _ask(host: Host, port: Optional[LocalPort], *lid: str) -> Optional[Manager]:
+    return parse_sminfo(host.run(["sminfo", *port_arguments(port), *lid]).stdout)

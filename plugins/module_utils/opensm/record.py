@@ -1,0 +1,43 @@
+"""What Railwright remembers about OpenSM on a host, from one run to the next."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..core.backup import STATE_DIRECTORY
+from ..core.errors import HostError
+from ..core.host import Host
+
+PATH = f"{STATE_DIRECTORY}/opensm.json"
+SCHEMA = 1
+
+
+@dataclass
+class Record:
+    # OpenSM cannot be asked what it loaded. This is what the process with this identity was given.
+    process: Optional[str] = None
+    loaded_keys: Optional[dict[str, str]] = None
+    # By path, the digest of each file that opensm.conf names.
+    loaded_files: dict[str, Optional[str]] = field(default_factory=dict)
+    # The declared keys that Railwright has written, with their values.
+    written: dict[str, str] = field(default_factory=dict)
+    # The backups of changes that no master has proved yet, oldest first.
+    unproved: list[str] = field(default_factory=list)
+
+    def save(self, host: Host) -> None:
+        host.write_text(PATH, json.dumps({"schema": SCHEMA, **vars(self)}, indent=1) + "\n", mode=0o600)
+
+
+def read_record(host: Host) -> Record:
+    text = host.read_text(PATH)
+    if text is None:
+        return Record()
+    try:
+        fields = json.loads(text)
+        if fields.pop("schema") != SCHEMA:
+            raise HostError(f"{PATH} is of a newer format. Upgrade Railwright.")
+        return Record(**fields)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise HostError(f"{PATH} is damaged. Remove it; the next run may then restart OpenSM once.") from None

@@ -1,0 +1,96 @@
+"""Puts a subnet manager back on the files that it had before a change."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Optional
+
+from ..core.assessment import Assessment, Change
+from ..core.backup import Backup, changing
+from ..core.host import Host
+from ..core.module import describe
+from . import conf, load
+from .detached import run_detached
+from .keys import SHARED_SECRETS
+from .observe import STOPPED, Observed, digest, observe
+from .plan import RESTART, differences
+from .record import read_record
+from .settings import Settings
+
+_SECRETS_SUFFIX = ".opensm-secrets"
+
+
+def backup_name(backup_id: str, shared_secrets: bool = False) -> str:
+    """Apart from the backups that other roles make on this host under the same id."""
+    return backup_id + (_SECRETS_SUFFIX if shared_secrets else ".opensm")
+
+
+def restore(
+    host: Host, settings: Settings, *, backup_id: Optional[str], check_mode: bool, only_shared_secrets: bool = False
+) -> dict[str, Any]:
+    """Undoes the change with this id, or with None every change that is not proved."""
+
+    def look() -> tuple[list[str], dict[str, Any]]:
+        seen = observe(host, settings)
+        names = [backup_name(backup_id, True), backup_name(backup_id)] if backup_id else seen.record.unproved
+        kept = [name for name in names if name in seen.record.unproved or Backup(host, name).undo_steps()]
+        secrets = [name for name in kept if name.endswith(_SECRETS_SUFFIX)]
+        others = [name for name in kept if name not in secrets]
+        chosen = secrets if only_shared_secrets else others
+        facts = {
+            "state": seen.state,
+            "pending": bool(others),
+            "load": RESTART if others else None,
+            "shared_secrets": bool(secrets),
+            "allow_missing_managers": settings.allow_missing_managers,
+        }
+        changes = [Change("opensm", f"backup {name}", "changed", "restored", "jobs") for name in chosen]
+        return chosen, {**describe(Assessment(changes=changes, facts={"opensm": facts})), "changed": bool(chosen)}
+
+    def act() -> dict[str, Any]:
+        with changing(host):
+            names, result = look()
+            undo(host, settings, names)
+        return result
+
+    return look()[1] if check_mode else run_detached(act)
+
+
+def undo(host: Host, settings: Settings, names: Sequence[str]) -> bool:
+    """Restore these backups, given oldest first, and load the result. False if they held nothing."""
+    if not names:
+        return False
+    seen = observe(host, settings)
+    record = seen.record
+    load.remember_loaded(seen, record)
+    record.save(host)
+    backups = [backup for backup in (Backup(host, name) for name in reversed(names)) if backup.undo_steps()]
+    for backup in backups:
+        backup.restore()
+    seen = observe(host, settings)
+    if seen.state != STOPPED and all(name.endswith(_SECRETS_SUFFIX) for name in names):
+        _reload_secrets(host, settings, seen)
+    elif seen.state == STOPPED or _has_loaded_other_files(seen):
+        load.restart(host, settings)
+    record = read_record(host)
+    record.unproved = [name for name in record.unproved if name not in names]
+    record.save(host)
+    return bool(backups)
+
+
+def _has_loaded_other_files(seen: Observed) -> bool:
+    files_differ = any(seen.loaded_files.get(path) != digest(text) for path, text in seen.files.items())
+    return seen.loaded_keys is None or bool(differences(seen.running_keys, seen.keys)) or files_differ
+
+
+def _reload_secrets(host: Host, settings: Settings, seen: Observed) -> None:
+    """A reload does not notice a line that has gone, so for its duration the file states each default."""
+    path = seen.installation.config_file
+    host.write_text(path, conf.edit(seen.text or "", {key: seen.keys.get(key) for key in SHARED_SECRETS}), 0o600)
+    try:
+        load.reload(host, settings)
+    finally:
+        if seen.text is None:
+            host.remove(path)
+        else:
+            host.write_text(path, seen.text)

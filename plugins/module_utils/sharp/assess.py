@@ -1,0 +1,163 @@
+"""Judges SHARP on one subnet manager host, and plans its changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Optional
+
+from ..core.assessment import Assessment, Change
+from ..core.findings import Finding
+from ..core.host import Host
+from ..core.steps import RunCommand, WriteFile
+from ..core.values import suggestion
+from ..opensm import conf
+from ..opensm.assess import Examined
+from ..opensm.engines import engine_named, listed_engines
+from ..opensm.keys import spelt
+from ..opensm.log import MASTER
+from ..opensm.observe import STOPPED
+from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
+from ..opensm.plan import ROUTING, differences
+from ..opensm.services import changed_since_start
+from . import checks
+from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
+from .settings import Settings
+
+BLOCKS = ("sharp",)
+ON = "2"
+
+
+def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
+    seen = opensm.seen
+    facts = {
+        "enabled": settings.enabled,
+        "streaming": settings.streaming,
+        "in_opensm": seen.running_keys.get("sharp_enabled") == ON,
+        "beside_master": seen.state == MASTER,
+        "needs_opensm": _needs_opensm(opensm),
+        "pending": False,
+        "needs_proof": False,
+    }
+    assessment = Assessment(facts={"sharp": facts})
+    # An upstream OpenSM has a finding of its own. UFM runs its own sharp_am, and is told through gv.cfg.
+    if not seen.build.nvidia or seen.installation.ufm:
+        return assessment
+    manager = find_manager(host, settings)
+    facts["running"] = manager.unit.active
+    if settings.enabled is None:
+        assessment.findings += _report_only(manager, bool(facts["in_opensm"]), seen.state == MASTER)
+    elif not settings.enabled:
+        _plan_stop(assessment, manager, "SHARP is declared off, but sharp_am runs or would at boot.")
+        _plan_config(assessment, host, manager, dict.fromkeys(_declared(settings, {})))
+    else:
+        _plan_enabled(assessment, host, settings, manager, opensm)
+    facts.update(pending=bool(assessment.steps), needs_proof=bool(assessment.changes))
+    return assessment
+
+
+def _needs_opensm(opensm: Examined) -> bool:
+    """Whether OpenSM has yet to load the declared sharp_enabled. On a UFM host, its role then says what to do."""
+    wanted = opensm.plan.declared.get("sharp_enabled")
+    has_it = opensm.seen.keys.get("sharp_enabled") == opensm.seen.running_keys.get("sharp_enabled") == wanted
+    return wanted is not None and not (has_it and opensm.seen.loaded_keys is not None and opensm.seen.state != STOPPED)
+
+
+def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manager: Manager, opensm: Examined) -> None:
+    known = known_keys(host, manager.program) if manager.program and _declared(settings, {}) else {}
+    declared = _declared(settings, known)
+    problems = list(_unmet(settings, manager, opensm)) + list(_unknown_keys(declared, known))
+    assessment.findings += problems or [checks.PREREQUISITE("ok", "This host can run SHARP's manager.")]
+    if not manager.unit.exists and manager.installer:
+        install = [manager.installer, "-s", "-d", UNIT]
+        assessment.steps.append(RunCommand(install, [manager.installer, "-r", "-d", UNIT]))
+        assessment.changes.append(Change("sharp", f"{UNIT}.service", None, "installed"))
+        assessment.findings.append(checks.MANAGER("drift", "sharp_am has no unit.", subject="unit"))
+    is_edited = _plan_config(assessment, host, manager, declared)
+    if opensm.seen.state != MASTER:
+        _plan_stop(assessment, manager, "sharp_am runs, or would at boot, away from the master, as after a failover.")
+        return
+    reason = _reason_to_start(host, manager, is_edited)
+    if reason:
+        before, after = ("running", "restarted") if manager.unit.active else ("stopped", "running")
+        assessment.findings.append(checks.MANAGER("drift", reason, expected="running", actual=before))
+        assessment.changes.append(Change("sharp", UNIT, before, after, "jobs"))
+        assessment.steps.append(SetManager(run=True))
+        return
+    assessment.findings.append(checks.MANAGER("ok", "sharp_am runs beside the master."))
+    if host.path(UNPROVED).exists():
+        fix = "Run site.yml, which runs sharp_hello."
+        assessment.findings.append(
+            checks.PROOF("unknown", "sharp_hello has not passed since sharp_am started.", fix=fix)
+        )
+        assessment.changes.append(Change("sharp", UNIT, "not proved", "proved", "jobs"))
+
+
+def _reason_to_start(host: Host, manager: Manager, is_edited: bool) -> Optional[str]:
+    if not manager.unit.active:
+        return "sharp_am is not running beside the master, so jobs go without SHARP."
+    if is_edited or (manager.process and changed_since_start(host, manager.config_file, manager.process)):
+        return "sharp_am has not loaded its settings."
+    return None if manager.unit.enabled else "sharp_am would not start at boot."
+
+
+def _plan_stop(assessment: Assessment, manager: Manager, why: str) -> None:
+    if not (manager.unit.active or manager.unit.enabled):
+        assessment.findings.append(checks.MANAGER("ok", "sharp_am does not run here, and should not."))
+        return
+    before = "running" if manager.unit.active else "enabled"
+    assessment.findings.append(checks.MANAGER("drift", why, expected="stopped", actual=before))
+    assessment.changes.append(Change("sharp", UNIT, before, "stopped", "jobs"))
+    assessment.steps.append(SetManager(run=False))
+
+
+def _plan_config(assessment: Assessment, host: Host, manager: Manager, wanted: Mapping[str, Optional[str]]) -> bool:
+    old = host.read_text(manager.config_file) or ""
+    new = conf.edit(old, wanted)
+    for difference in differences(conf.parse(old), conf.parse(new)):
+        key, (before, after) = difference.name, difference.shown
+        message = "sharp_am.cfg does not say what is declared."
+        assessment.findings.append(checks.CONFIG("drift", message, subject=key, expected=after, configured=before))
+        assessment.changes.append(Change("sharp", key, before, after, "jobs"))
+    if new == old:
+        assessment.findings.append(checks.CONFIG("ok", f"{manager.config_file} says what is declared."))
+        return False
+    assessment.steps.append(WriteFile(manager.config_file, new, conf.mode_for(new)))
+    return True
+
+
+def _declared(settings: Settings, known: Mapping[str, str]) -> dict[str, Optional[str]]:
+    keys = {key: spelt(key, value, known.get(key, "").upper()) for key, value in settings.options.items()}
+    if settings.pkey is not None:
+        keys["ib_qpc_pkey"] = f"0x{settings.pkey | FULL_MEMBER:04x}"
+    return keys
+
+
+def _unmet(settings: Settings, manager: Manager, opensm: Examined) -> Iterator[Finding]:
+    if not manager.unit.exists and not (manager.program and manager.installer):
+        message = f"SHARP is not installed in {settings.prefix}."
+        yield checks.PREREQUISITE("fault", message, fix="Install it, or set sharp_prefix.", blocks=BLOCKS)
+    reroutes = any(ROUTING in change.enables for change in opensm.assessment.changes)
+    planned = listed_engines(opensm.plan.keys.get("routing_engine"))[0]
+    engine = planned if reroutes else opensm.seen.run.engine or planned
+    if not engine_named(engine).sharp:
+        fix = "Have OpenSM route with ar_updn, updn, ar_ftree, ftree or dfp2: see opensm_routing_algorithm."
+        yield checks.PREREQUISITE("fault", f"SHARP cannot run over {engine}.", subject="engine", fix=fix, blocks=BLOCKS)
+    if settings.pkey not in (None, DEFAULT_PKEY, *opensm.pkeys):
+        message = f"No partition has the PKey 0x{settings.pkey:04x} that sharp_pkey names."
+        yield checks.PREREQUISITE("fault", message, subject="pkey", fix="Add it to opensm_partitions.", blocks=BLOCKS)
+
+
+def _unknown_keys(declared: Mapping[str, Optional[str]], known: Mapping[str, str]) -> Iterator[Finding]:
+    for key, value in declared.items():
+        if known and value is not None and key not in known:
+            message = f"This sharp_am does not know the key {key}.{suggestion(key, known)}"
+            yield checks.PREREQUISITE("fault", message, subject=key, fix="Correct sharp_options.", blocks=BLOCKS)
+
+
+def _report_only(manager: Manager, in_opensm: bool, is_master: bool) -> list[Finding]:
+    fix = "Declare sharp_state to have Railwright mend this."
+    if in_opensm and is_master and not manager.unit.active:
+        return [checks.MANAGER("advice", "OpenSM has SHARP on, but sharp_am is not running beside it.", fix=fix)]
+    if manager.unit.active and not is_master:
+        return [checks.MANAGER("advice", "sharp_am runs away from the master, where it serves nobody.", fix=fix)]
+    return []

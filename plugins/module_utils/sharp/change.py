@@ -1,0 +1,101 @@
+"""Changes SHARP on one subnet manager host, and undoes that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.assessment import Assessment
+from ..core.backup import Backup, changing
+from ..core.errors import HostError
+from ..core.host import Host
+from ..core.module import describe
+from ..core.steps import RunCommand, WriteFile
+from ..opensm.change import redacted_diff, refuse_if_blocked
+from ..opensm.detached import run_detached
+from ..opensm.log import MASTER
+from ..opensm.logfile import mark_end
+from ..opensm.observe import Observed
+from ..opensm.restore import backup_name
+from ..opensm.services import control, read_unit
+from .assess import ON
+from .service import LOG, UNIT, UNPROVED, SetManager, await_settled
+from .settings import Settings
+
+_SUFFIX = ".sharp"
+
+
+def change(
+    host: Host, settings: Settings, assess: Callable[[], Assessment], *, backup_id: str, check_mode: bool
+) -> dict[str, Any]:
+    backup = Backup(host, backup_id + _SUFFIX)
+
+    def look() -> tuple[Assessment, dict[str, Any]]:
+        assessment = assess()
+        refuse_if_blocked(assessment)
+        diff = [redacted_diff(host, step) for step in assessment.steps]
+        return assessment, {**describe(assessment), "changed": bool(assessment.steps), "diff": diff}
+
+    def act() -> dict[str, Any]:
+        with changing(host):
+            assessment, result = look()
+            if not assessment.steps:
+                return result
+            if isinstance(assessment.steps[0], RunCommand):  # Only the unit can tell which file sharp_am reads.
+                backup.apply(assessment.steps[:1])
+                assessment = assess()
+            _take_steps(host, settings, assessment, backup)
+            after = describe(assess())
+        return {**result, "findings": after["findings"], "facts": after["facts"], "backup_id": backup_id}
+
+    return look()[1] if check_mode else run_detached(act)
+
+
+def _take_steps(host: Host, settings: Settings, assessment: Assessment, backup: Backup) -> None:
+    starts = SetManager(run=True) in assessment.steps
+    if starts and not assessment.facts["sharp"]["in_opensm"]:
+        raise HostError("The master subnet manager has not loaded sharp_enabled 2. Run the opensm role first.")
+    mark = mark_end(host, LOG)
+    backup.apply([WriteFile(UNPROVED, "" if starts else None), *assessment.steps])
+    if starts:
+        await_settled(host, settings.settle_time, mark)
+
+
+def stop_for_restore(host: Host, backup_id: str, check_mode: bool) -> dict[str, Any]:
+    """sharp_am goes first, since the subnet manager beside it may be about to lose SHARP."""
+    undo = Backup(host, backup_id + _SUFFIX).undo_steps()
+    # A subnet manager that undid its own change may have cost sharp_am its master on the way.
+    opensm_backups = (backup_name(backup_id), f"{backup_name(backup_id)}.undone")
+    touched = bool(undo) or any(Backup(host, name).undo_steps() for name in opensm_backups)
+    unit = read_unit(host, UNIT)
+    earlier = [step.was_in_use for step in undo if isinstance(step, SetManager)]
+    in_use = earlier[-1] if earlier else unit.active or unit.enabled
+    stops = bool(earlier) and unit.active
+    if stops and not check_mode:
+        control(host, "stop", UNIT)
+    facts = {"touched": touched, "was_in_use": in_use}
+    return {**describe(Assessment(facts={"sharp": facts})), "changed": stops}
+
+
+def restore(
+    host: Host, settings: Settings, seen: Observed, *, backup_id: str, resume: bool, check_mode: bool
+) -> dict[str, Any]:
+    """With `resume`, sharp_am then runs beside the master, whichever host that is now."""
+    backup = Backup(host, backup_id + _SUFFIX)
+
+    def act() -> dict[str, Any]:
+        with changing(host):
+            changed = bool(backup.undo_steps())
+            if changed:
+                backup.restore()
+            unit = read_unit(host, UNIT)
+            should_run = seen.state == MASTER and seen.running_keys.get("sharp_enabled") == ON
+            if resume and unit.exists and (unit.active != should_run or unit.enabled != should_run):
+                mark, changed = mark_end(host, LOG), True
+                SetManager(should_run).apply(host)
+                if should_run:
+                    await_settled(host, settings.settle_time, mark)
+        return {"changed": changed}
+
+    outcome = {"changed": bool(backup.undo_steps())} if check_mode else run_detached(act)
+    return {**describe(Assessment()), **outcome}

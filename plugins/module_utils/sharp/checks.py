@@ -1,0 +1,37 @@
+"""The checks on SHARP."""
+
+from __future__ import annotations
+
+from ..core.findings import Check
+
+PREREQUISITE = Check(
+    "sharp.prerequisite",
+    "The subnet manager host has sharp_am, and an engine and partitions that SHARP can use.",
+    "Mend what the message names, or set sharp_state to unmanaged.",
+)
+SWITCHES = Check(
+    "sharp.switches",
+    "Every switch is of a generation that aggregates, streaming included.",
+    "Replace the switches, or set sharp_streaming to false if they are Switch-IB 2.",
+)
+NODE = Check(
+    "sharp.node",
+    "A compute node has IPoIB up, and HCAs that can take part in streaming aggregation.",
+    "Bring up an IPoIB interface. Streaming needs ConnectX-6 or later.",
+)
+CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads says what is declared.", "Run site.yml.")
+MANAGER = Check(
+    "sharp.manager",
+    "sharp_am runs beside the master subnet manager, and nowhere else.",
+    "Run site.yml.",
+)
+PROOF = Check(
+    "sharp.proof",
+    "sharp_hello on a compute node was given a tree, and a streaming one too.",
+    "Read /var/log/sharp_am.log on the master, and run sharp_hello -d mlx5_0:1 -v 3 by hand.",
+)
+FAILURE = Check(
+    "sharp.failure",
+    "SHARP's output has none of the known failure lines.",
+    "The finding names the cause of each.",
+)

@@ -1,0 +1,61 @@
+"""The end-to-end proof, on a compute node. It takes a tree from users' jobs for a moment."""
+
+from __future__ import annotations
+
+from typing import Optional
+
+from ..core.errors import HostError
+from ..core.findings import Finding
+from ..core.host import Host
+from ..firmware.chips import chip_named
+from . import checks
+from .nodes import judge_node
+from .output import judge_hello, parse_output
+from .settings import Settings
+
+TIMEOUT = 120
+_DEVICES = "/sys/class/infiniband"
+_ARPHRD_INFINIBAND = "32"
+
+
+def check_readiness(host: Host, settings: Settings) -> list[Finding]:
+    """Whether this node could run the proof. It takes no tree."""
+    interfaces = [f"/sys/class/net/{name}" for name in host.list_directory("/sys/class/net")]
+    ipoib_up = any(
+        host.read_attribute(f"{path}/type") == _ARPHRD_INFINIBAND and host.read_attribute(f"{path}/operstate") == "up"
+        for path in interfaces
+    )
+    device = (settings.test_device or choose_port(host)).partition(":")[0]
+    chip = chip_named(host.read_attribute(f"{_DEVICES}/{device}/hca_type") or "")
+    _program(host, settings.prefix)
+    return judge_node(ipoib_up, [chip], settings.streaming)
+
+
+def run_hello(host: Host, device: Optional[str], streaming: bool, prefix: str = Settings.prefix) -> Finding:
+    argv = [_program(host, prefix), "-d", device or choose_port(host), "-v", "3"]
+    done = host.run(argv, timeout=TIMEOUT, env={"SHARP_COLL_ENABLE_SAT": "1" if streaming else "0"})
+    output = parse_output(f"{done.stdout}\n{done.stderr}".splitlines())
+    if done.returncode != 0 and not output.failures and not output.last_error:
+        return checks.PROOF("fault", "sharp_hello failed.", actual=done.last_line)
+    return judge_hello(output, streaming)
+
+
+def choose_port(host: Host) -> str:
+    """An active port of the fabric that has most of them: storage has its own, with another subnet manager."""
+    by_manager: dict[Optional[str], list[str]] = {}
+    for device in host.list_directory(_DEVICES):
+        for number in host.list_directory(f"{_DEVICES}/{device}/ports"):
+            port = f"{_DEVICES}/{device}/ports/{number}"
+            is_active = "ACTIVE" in (host.read_attribute(f"{port}/state") or "")
+            if is_active and host.read_attribute(f"{port}/link_layer") == "InfiniBand":
+                by_manager.setdefault(host.read_attribute(f"{port}/sm_lid"), []).append(f"{device}:{number}")
+    if not by_manager:
+        raise HostError("This node has no active InfiniBand port. Name another in sharp_test_host.")
+    return max(by_manager.values(), key=len)[0]
+
+
+def _program(host: Host, prefix: str) -> str:
+    program = host.which("sharp_hello", f"{prefix}/bin", "/opt/hpcx/sharp/bin")
+    if program is None:
+        raise HostError(f"sharp_hello is not in {prefix}/bin or on PATH. Install SHARP there, or set sharp_prefix.")
+    return program

@@ -1,0 +1,42 @@
+"""What SHARP needs of the switches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Optional
+
+from ..core.errors import HostError
+from ..core.findings import Finding
+from ..core.host import Host
+from ..firmware.chips import BY_DEVICE_ID
+from ..topology.discovery import LocalPort, discover
+from . import checks
+
+# The first switch that aggregates at all, though only small messages.
+_SMALL_MESSAGES_ONLY = "switchib2"
+
+
+def assess_switches(host: Host, port: Optional[LocalPort], streaming: bool) -> list[Finding]:
+    try:
+        topology = discover(host, port)
+    except HostError as error:
+        return [checks.SWITCHES("unknown", str(error), fix="Mend ibnetdiscover on this host.", blocks=("sharp",))]
+    findings = judge_switches((switch.device_id for switch in topology.switches), streaming)
+    if topology.partial and all(finding.status == "ok" for finding in findings):
+        return [checks.SWITCHES("unknown", "Only part of the fabric answered.", fix="Run ibnetdiscover to see why.")]
+    return findings
+
+
+def judge_switches(device_ids: Iterable[Optional[int]], streaming: bool) -> list[Finding]:
+    findings = []
+    for device_id, count in Counter(device_id or 0 for device_id in device_ids).items():
+        chip = BY_DEVICE_ID.get(device_id)
+        if chip is None:
+            message = f"Railwright does not know the switch chip 0x{device_id:04x}; sharp_hello will tell."
+            findings.append(checks.SWITCHES("advice", message, actual=f"{count} of them", fix="Ask its maker."))
+        elif not chip.streaming and (streaming or chip.name != _SMALL_MESSAGES_ONLY):
+            lacks = "streaming aggregation" if chip.name == _SMALL_MESSAGES_ONLY else "SHARP"
+            message = f"{chip.title} switches cannot do {lacks}."
+            findings.append(checks.SWITCHES("fault", message, actual=f"{count} of them", blocks=("sharp",)))
+    return findings or [checks.SWITCHES("ok", "Every switch can aggregate.")]

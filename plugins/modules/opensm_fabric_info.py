@@ -1,0 +1,82 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: opensm_fabric_info
+author: The Railwright maintainers (!UNKNOWN)
+short_description: List the subnet managers on a fabric, and ask its switches about adaptive routing
+description:
+  - Runs on one subnet manager host, and sends queries only. It clears no counter and takes no SHARP tree.
+extends_documentation_fragment:
+  - railwright.fabric.common.read_only
+  - railwright.fabric.opensm
+requirements:
+  - infiniband-diags, and for adaptive routing NVIDIA's ibdiagnet
+options:
+  sharp:
+    description: The options of M(railwright.fabric.sharp) as one mapping. With SHARP enabled, O(deep) checks the switches' generation.
+    type: dict
+  deep:
+    description: Also run the sweeps that ask every switch.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: Prove that every switch routes adaptively
+  railwright.fabric.opensm_fabric_info:
+    opensm:
+      adaptive_routing: true
+    deep: true
+  become: true
+  register: fabric
+"""
+
+RETURN = r"""
+findings:
+  description: The verdicts, each with C(check), C(status) and C(message).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What changed or would, each with C(target), C(before) and C(after).
+  returned: success
+  type: list
+  elements: dict
+facts:
+  description: Under C(opensm_fabric), the C(managers) that answer, each with C(guid), C(lid), C(priority) and C(state).
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, opensm_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.fabric import assess_fabric
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.switches import assess_switches
+
+
+def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
+    settings, sharp = opensm_settings(params), sharp_settings(params["sharp"] or {})
+    examined = examine(host, settings)
+    assessment = assess_fabric(host, settings, examined, bool(params["deep"]))
+    if sharp.enabled and params["deep"]:
+        assessment.findings += assess_switches(host, examined.seen.query_port, sharp.streaming)
+    return describe(assessment)
+
+
+def main() -> None:
+    spec = {**OPENSM_SPEC, "sharp": {"type": "dict"}, "deep": {"type": "bool"}}
+    module = AnsibleModule(spec, supports_check_mode=True)
+    finish(module, lambda: survey(Host(), module.params))
+
+
+if __name__ == "__main__":
+    main()

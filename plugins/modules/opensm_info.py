@@ -1,0 +1,108 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: opensm_info
+author: The Railwright maintainers (!UNKNOWN)
+short_description: Check OpenSM and SHARP on one subnet manager host
+description:
+  - Compares what is declared with the files, with what the running daemons loaded, and with the engine that OpenSM's
+    log names. Lists the changes that the C(opensm) and C(sharp) roles would make.
+extends_documentation_fragment:
+  - railwright.fabric.common.read_only
+  - railwright.fabric.opensm
+options:
+  sharp:
+    description: The options of M(railwright.fabric.sharp) as one mapping. Without it, SHARP is not checked.
+    type: dict
+  sharp_secrets:
+    description: Lines of sharp_am.cfg that hold a secret key. They appear in no output.
+    type: list
+    elements: str
+  deep:
+    description: Discover the fabric, to find GUIDs that derived root and compute-node files lack.
+    type: bool
+  with_managers:
+    description: If OpenSM needs a restart, also list the subnet managers that answer on the fabric.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: See whether the declared engine really ran
+  railwright.fabric.opensm_info:
+    opensm:
+      routing_algorithm: ftree
+  become: true
+  register: subnet_manager
+"""
+
+RETURN = r"""
+findings:
+  description: The verdicts, each with C(check), C(status) and C(message).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What changed or would, each with C(target), C(before) and C(after).
+  returned: success
+  type: list
+  elements: dict
+facts:
+  description: Under C(opensm), the state, the engine that ran and the C(candidate) settings. Under C(sharp), its state.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
+    OPENSM_SPEC,
+    SECRETS,
+    opensm_settings,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.fabric import assess_managers
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.plan import RESTART
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp import checks as sharp_checks
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.assess import assess as assess_sharp
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
+
+
+def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
+    examined = examine(host, opensm_settings(params), deep=bool(params["deep"]))
+    parts = []
+    if params["sharp"] is not None:
+        settings = sharp_settings({**params["sharp"], "secrets": params["sharp_secrets"]})
+        try:
+            parts.append(assess_sharp(host, settings, examined))
+        except HostError as error:
+            status = "advice" if settings.enabled is None else "unknown"
+            examined.assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
+    if params["with_managers"] and examined.plan.load == RESTART:
+        parts.append(assess_managers(host, examined.seen))
+    for part in parts:
+        examined.assessment.extend(part)
+    return describe(examined.assessment)
+
+
+def main() -> None:
+    spec = {
+        **OPENSM_SPEC,
+        "sharp": {"type": "dict"},
+        "sharp_secrets": SECRETS,
+        "deep": {"type": "bool"},
+        "with_managers": {"type": "bool"},
+    }
+    module = AnsibleModule(spec, supports_check_mode=True)
+    finish(module, lambda: survey(Host(), module.params))
+
+
+if __name__ == "__main__":
+    main()

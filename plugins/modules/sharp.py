@@ -1,0 +1,132 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sharp
+author: The Railwright maintainers (!UNKNOWN)
+short_description: Configure SHARP's aggregation manager on one subnet manager host
+description:
+  - Edits the sharp_am.cfg that the unit really reads. On the master it starts sharp_am and sees that it stays up; on
+    other hosts it stops it.
+  - OpenSM must already have SHARP on. The C(sharp) role sees to that, proves the result, and undoes a change that
+    fails.
+extends_documentation_fragment:
+  - railwright.fabric.common
+  - railwright.fabric.opensm
+options:
+  state:
+    description: >-
+      C(enabled), C(disabled) or C(unmanaged), the default, which reports and changes nothing.
+    type: raw
+  pkey:
+    description: >-
+      One PKey for all SHARP traffic, on a fabric whose default partition is limited.
+    type: raw
+  options:
+    description: >-
+      Any other key of sharp_am.cfg that the installed sharp_am knows. Null removes a key.
+    type: raw
+  settle_time:
+    description: >-
+      How long sharp_am must stay up after a start. C(30s) by default.
+    type: raw
+  prefix:
+    description: >-
+      Where SHARP is installed. C(/opt/mellanox/sharp) by default.
+    type: raw
+  config_file:
+    description: >-
+      The path of sharp_am.cfg. By default the one that the sharp_am unit names.
+    type: raw
+  sharp_secrets:
+    description: Lines of sharp_am.cfg that hold a secret key. Unlike O(options), they are never logged.
+    type: list
+    elements: str
+  accept:
+    description: Instead of changing anything, note that sharp_hello has passed since sharp_am started.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: Run sharp_am if this host is the master
+  railwright.fabric.sharp:
+    state: enabled
+    pkey: "0x0011"
+  become: true
+"""
+
+RETURN = r"""
+findings:
+  description: The verdicts, each with C(check), C(status) and C(message).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What changed or would, each with C(target), C(before) and C(after).
+  returned: success
+  type: list
+  elements: dict
+facts:
+  description: Under C(sharp), whether sharp_am is C(running), and whether this host is C(beside_master).
+  returned: success
+  type: dict
+backup_id:
+  description: The name under which the old files are kept.
+  returned: changed, outside check mode
+  type: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import new_backup_id
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
+    OPENSM_SPEC,
+    SECRETS,
+    opensm_settings,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.assess import assess
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import change
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.service import UNPROVED
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings
+
+
+def main() -> None:
+    spec: dict[str, dict[str, Any]] = {
+        **{name: {"type": "raw"} for name in ("state", "options", "settle_time", "prefix", "config_file")},
+        **OPENSM_SPEC,
+        "pkey": {"type": "raw", "no_log": False},
+        "sharp_secrets": SECRETS,
+        "accept": {"type": "bool"},
+        "backup_id": {"type": "str"},
+    }
+    module = AnsibleModule(spec, supports_check_mode=True)
+    host, params = Host(), module.params
+
+    def work() -> dict[str, Any]:
+        if params["accept"]:
+            if not module.check_mode:
+                host.remove(UNPROVED)
+            return describe(Assessment())
+        settings = parse_settings({**params, "secrets": params["sharp_secrets"]})
+        opensm = examine(host, opensm_settings(params))
+        return change(
+            host,
+            settings,
+            lambda: assess(host, settings, opensm),
+            backup_id=params["backup_id"] or new_backup_id(),
+            check_mode=module.check_mode,
+        )
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sharp_hello
+author: The Railwright maintainers (!UNKNOWN)
+short_description: Prove on a compute node that a job gets a SHARP tree
+description:
+  - Runs NVIDIA's sharp_hello, which takes a tree from users' jobs for a moment. The verdict is a finding; with every
+    tree in use it is C(unknown).
+attributes:
+  check_mode:
+    description: Checks only that this node has sharp_hello, IPoIB and a fit HCA. It takes no tree.
+    support: full
+  diff_mode:
+    description: Shows no differences.
+    support: none
+options:
+  streaming:
+    description: >-
+      Whether streaming aggregation, which NCCL uses, must work. True by default.
+    type: raw
+  test_device:
+    description: >-
+      The port that sharp_hello uses, such as C(mlx5_0:1). By default one on the master's fabric.
+    type: raw
+  prefix:
+    description: >-
+      Where SHARP is installed. C(/opt/mellanox/sharp) by default.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Prove SHARP, streaming included
+  railwright.fabric.sharp_hello:
+  register: hello
+  failed_when: hello.findings | rejectattr('status', 'eq', 'ok') | list | length > 0
+"""
+
+RETURN = r"""
+findings:
+  description: The verdicts, each with C(check), C(status) and C(message).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What changed or would, each with C(target), C(before) and C(after).
+  returned: success
+  type: list
+  elements: dict
+facts:
+  description: Always empty.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.hello import check_readiness, run_hello
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings
+
+
+def main() -> None:
+    spec = {name: {"type": "raw"} for name in ("streaming", "test_device", "prefix")}
+    module = AnsibleModule(spec, supports_check_mode=True)
+
+    def work() -> dict[str, Any]:
+        host, settings = Host(), parse_settings(module.params)
+        if module.check_mode:
+            return describe(Assessment(check_readiness(host, settings)))
+        return describe(Assessment([run_hello(host, settings.test_device, settings.streaming, settings.prefix)]))
+
+    finish(module, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+---
+# A failure or a lost host is not left to Ansible, which would carry on with the others. Each step's results become
+# __opensm_problems on every host, and no further turn is taken once there are any.
+- name: Read the subnet managers
+  railwright.fabric.opensm_info:
+    opensm: "{{ __opensm_options }}"
+    secrets: "{{ __opensm_secrets.opensm }}"
+    deep: true
+    with_managers: true
+  become: "{{ railwright_become | default(true) }}"
+  register: __opensm_reading
+  ignore_errors: true
+  ignore_unreachable: true
+
+- name: Put standbys before the master
+  ansible.builtin.set_fact:
+    __opensm_order: >-
+      {{ ansible_play_batch | map('extract', hostvars, '__opensm_reading')
+         | railwright.fabric.opensm_turns(ansible_play_batch, __opensm_options.managers) }}
+    __opensm_backup_id: "{{ __rollout_backup_id | default(__opensm_given_backup_id) | default(__opensm_now) }}"
+    __opensm_problems: []
+  run_once: true # noqa: run-once[task]
+
+- name: Refuse before anything changes
+  ansible.builtin.fail:
+    msg: >-
+      {{ __opensm_order.problems | join(' ') or __opensm_reading.msg }} Nothing was changed on this host.
+  when: __opensm_order.problems | length > 0 or __opensm_reading is unreachable
+
+- name: Change them one at a time
+  ansible.builtin.include_tasks: turn.yml
+  loop: "{{ __opensm_order.turns }}"
+  loop_control:
+    loop_var: __opensm_turn
+    label: "{{ __opensm_turn.hosts | join(', ') }}"
+
+- name: Prove the change, or undo it
+  ansible.builtin.include_tasks: prove.yml
+  when: not ansible_check_mode and (__opensm_order.needs_proof or __opensm_problems | length > 0)
+
+- name: Stop on what a real run would fail on
+  ansible.builtin.fail:
+    msg: "{{ __opensm_problems | join(' ') }}"
+  when: __opensm_problems | length > 0

@@ -1,0 +1,48 @@
+---
+- name: See what there is to restore
+  railwright.fabric.opensm_restore:
+    opensm: "{{ __opensm_options }}"
+    backup_id: "{{ __opensm_undone_id | default(omit) }}"
+  become: "{{ railwright_become | default(true) }}"
+  check_mode: true
+  changed_when: false
+  register: __opensm_reading
+  ignore_errors: true
+  ignore_unreachable: true
+
+- name: Put standbys before the master again
+  ansible.builtin.set_fact:
+    __opensm_undoing: "{{ __opensm_arranged }}"
+    __opensm_problems: "{{ __opensm_arranged.problems }}"
+  vars:
+    __opensm_arranged: >-
+      {{ ansible_play_batch | map('extract', hostvars, '__opensm_reading')
+         | railwright.fabric.opensm_turns(ansible_play_batch, __opensm_options.managers, undoing=true) }}
+
+- name: Restore them one at a time
+  ansible.builtin.include_tasks: undo_turn.yml
+  loop: "{{ __opensm_undoing.turns }}"
+  loop_control:
+    loop_var: __opensm_turn
+    label: "{{ __opensm_turn.hosts | join(', ') }}"
+
+# Without the declared routing, which the old files need not have.
+- name: Wait until the fabric has a master again
+  railwright.fabric.opensm_proof:
+    opensm:
+      config_file: "{{ __opensm_options.config_file }}"
+      service: "{{ __opensm_options.service }}"
+      timeout: "{{ __opensm_options.timeout }}"
+  become: "{{ railwright_become | default(true) }}"
+  register: __opensm_step
+  ignore_errors: true
+  ignore_unreachable: true
+  when: __opensm_undoing.turns | length > 0 and __opensm_problems | length == 0 and not ansible_check_mode
+
+- name: Add the hosts that were out of reach
+  ansible.builtin.set_fact:
+    __opensm_step: "{{ __opensm_reading }}"
+  when: __opensm_reading is unreachable
+
+- name: Tell the others how the restore went
+  ansible.builtin.import_tasks: share.yml

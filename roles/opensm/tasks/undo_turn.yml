@@ -1,0 +1,14 @@
+---
+- name: Restore and load on {{ __opensm_turn.hosts | join(', ') }}
+  railwright.fabric.opensm_restore:
+    opensm: "{{ __opensm_options }}"
+    backup_id: "{{ __opensm_undone_id | default(omit) }}"
+    only_shared_secrets: "{{ __opensm_turn.shared_secrets }}"
+  become: "{{ railwright_become | default(true) }}"
+  register: __opensm_step
+  ignore_errors: true
+  ignore_unreachable: true
+  when: inventory_hostname in __opensm_turn.hosts and __opensm_problems | length == 0
+
+- name: Tell the others how it went
+  ansible.builtin.import_tasks: share.yml

@@ -1,0 +1,7 @@
+---
+- name: Stop a sharp_am that the change touched
+  railwright.fabric.sharp_restore:
+    backup_id: "{{ __rollout_backup_id | default(__sharp_backup_id) }}"
+    only_stop: true
+  become: "{{ railwright_become | default(true) }}"
+  register: __sharp_stopped

@@ -1,0 +1,22 @@
+---
+- name: Ask this node, unless another has passed
+  when: __sharp_hello.findings | default([]) | map(attribute='status') != ['ok']
+  block:
+    - name: Run sharp_hello, or see that it could run, on {{ __sharp_node }}
+      railwright.fabric.sharp_hello:
+        streaming: "{{ __sharp_options.streaming }}"
+        test_device: "{{ __sharp_options.test_device }}"
+        prefix: "{{ __sharp_options.prefix }}"
+      become: "{{ railwright_become | default(true) }}"
+      check_mode: "{{ not __sharp_takes_a_tree }}"
+      delegate_to: "{{ __sharp_node }}"
+      run_once: true # noqa: run-once[task]
+      register: __sharp_answer
+      ignore_errors: true
+      ignore_unreachable: true
+
+    # A verdict is worth more than a later node's silence.
+    - name: Keep the answer
+      ansible.builtin.set_fact:
+        __sharp_hello: "{{ __sharp_answer | combine({'node': __sharp_node}) }}"
+      when: __sharp_answer.findings is defined or __sharp_hello.findings is undefined

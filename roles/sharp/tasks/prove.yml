@@ -1,0 +1,25 @@
+---
+- name: Run sharp_hello on a compute node
+  ansible.builtin.import_tasks: hello.yml
+  vars:
+    __sharp_takes_a_tree: true
+
+# With every tree in use, or no node to ask, nothing speaks against the change: it stays, and drift calls it unknown.
+- name: Take the verdict
+  ansible.builtin.set_fact:
+    __sharp_problems: >-
+      {{ [{'findings': __sharp_hello.findings | default([])}]
+         | railwright.fabric.problems([__sharp_hello.node], statuses=['fault']) }}
+    __sharp_doubts: "{{ [__sharp_hello] | railwright.fabric.problems([__sharp_hello.node], statuses=['unknown']) }}"
+
+- name: Note that SHARP is proved
+  railwright.fabric.sharp:
+    accept: true
+  become: "{{ railwright_become | default(true) }}"
+  when: (__sharp_problems + __sharp_doubts) | length == 0 and __sharp_reading.facts.sharp.beside_master
+
+- name: Say that SHARP is not proved yet
+  ansible.builtin.fail:
+    msg: "sharp_am runs, but SHARP is not proved; the next run tries again. {{ __sharp_doubts | join(' ') }}"
+  when: __sharp_doubts | length > 0
+  ignore_errors: "{{ __sharp_in_rollout }}"
