@@ -81,6 +81,9 @@ def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
     held = ""
     for raw in lines:
         line = raw.strip()
+        if not held and line.endswith("DR"):  # Most lines.
+            yield line
+            continue
         if held and line and len(held) < 400 and not _starts_anew(line):
             line = held + raw.rstrip("\r\n")
         elif held:

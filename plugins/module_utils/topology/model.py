@@ -142,7 +142,8 @@ class Topology:
         for node in self.nodes.values():
             for port, link in node.links.items():
                 peer = self.nodes[link.peer]
-                first = (not node.is_switch, node.guid, port) < (not peer.is_switch, peer.guid, link.peer_port)
+                alike = (node.kind == "switch") == (peer.kind == "switch")
+                first = (node.guid, port) < link[:2] if alike else node.kind == "switch"
                 if first and peer.kind != "aggregation":
                     yield End(node.guid, port), link
 
