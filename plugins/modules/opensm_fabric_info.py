@@ -16,7 +16,9 @@ requirements:
   - infiniband-diags, and for adaptive routing NVIDIA's ibdiagnet
 options:
   sharp:
-    description: The options of M(railwright.fabric.sharp) as one mapping. With SHARP enabled, O(deep) checks the switches' generation.
+    description:
+      - The options of M(railwright.fabric.sharp) as one mapping.
+      - With SHARP enabled, O(deep) checks the switches' generation.
     type: dict
   deep:
     description: Also run the sweeps that ask every switch.

@@ -60,6 +60,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Status
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
@@ -83,7 +84,7 @@ def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
         try:
             parts.append(assess_sharp(host, settings, examined))
         except HostError as error:
-            status = "advice" if settings.enabled is None else "unknown"
+            status: Status = "advice" if settings.enabled is None else "unknown"
             examined.assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
     if params["with_managers"] and examined.plan.load == RESTART:
         parts.append(assess_managers(host, examined.seen))

@@ -90,3 +90,8 @@ ADAPTIVE_ROUTING = Check(
     "ibdiagnet finds adaptive routing enabled on every switch. The engine's log line is no proof of that.",
     "Run `ibdiagnet -r` and check the firmware of the switches that lack it.",
 )
+IBDIAGNET = Check(
+    "opensm.ibdiagnet",
+    "No stage in a saved output of ibdiagnet found an error.",
+    "Read that stage's lines in ibdiagnet2.log.",
+)

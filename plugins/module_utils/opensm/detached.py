@@ -27,6 +27,7 @@ def run_detached(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     with open(reader, encoding="ascii") as pipe:
         answer = pipe.read()
     os.waitpid(child, 0)
+    outcome: dict[str, Any]
     outcome = json.loads(answer) if answer.endswith("}") else {"error": "The change was killed before it ended."}
     if "error" in outcome:
         raise HostError(outcome["error"])

@@ -139,8 +139,9 @@ def _engine(settings: Settings, seen: Observed, plan: Plan) -> Finding:
     finding = judge_engine(seen.run, acceptable_engines(settings, seen.keys), configured)
     if finding.status == "ok" or plan.load != RESTART or seen.installation.ufm:
         return finding
-    why = f" OpenSM said: {seen.run.reason}" if seen.run.reasons else ""
-    message = f"The fabric is not routed with the declared engine.{why}" if seen.run.engine else finding.message
+    message = "The fabric is not routed with the declared engine." if seen.run.engine else finding.message
+    if seen.run.engine and seen.run.passed_over:
+        message += f" {judge_engine(seen.run, seen.run.passed_over[:1]).message}"
     return replace(finding, status="drift", message=message, fix="Run site.yml.")
 
 

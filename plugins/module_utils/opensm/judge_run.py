@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Optional
 
-from ..core.findings import Finding
+from ..core.findings import Finding, Status
 from . import checks
 from .log import Run
 
@@ -28,7 +28,7 @@ def judge_engine(run: Run, acceptable: Sequence[str], configured: Optional[str] 
         return checks.ENGINE("ok", f"The fabric is routed with {run.engine}.", actual=run.engine)
     is_listed = run.engine in acceptable
     message = f"OpenSM fell back from {wanted} to {run.engine}{', as its list allows' if is_listed else ''}.{why}"
-    status = "advice" if is_listed else "fault"
+    status: Status = "advice" if is_listed else "fault"
     return checks.ENGINE(status, message, expected=wanted, actual=run.engine, configured=configured)
 
 

@@ -19,6 +19,7 @@ _REASON = re.compile(
     r"|is not fat-tree|alling back to default"
 )
 _BAD_FILE = re.compile(r"PARSE ERROR|Error in QoS Policy File|ERR AC0[34]|ERR AA02")
+_PASSED_OVER = re.compile(r"([\w-]{1,40}): cannot build (?:lid|fwd)|setup routing engine '([^']{1,40})'")
 _NO_ENGINE = "No routing engine able"
 _PREFIX = re.compile(r"^.{0,120}?0x[0-9a-fA-F]{2} -> ")
 
@@ -41,6 +42,7 @@ class Run:
     exited: bool = False
     # OpenSM's own words on the engines that it passed over on the way to `engine`.
     reasons: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
     # What the latest sweep said about partition, QoS and GUID files that it could not use.
     file_errors: list[str] = field(default_factory=list)
 
@@ -108,8 +110,11 @@ class _Reader:
         run = self.run
         run.state, run.engine, run.unrouted, run.subnet_up = MASTER, engine, engine is None, False
         run.reasons, self._since_routing = self._unknown_engines + self._since_routing, []
+        named = (_PASSED_OVER.search(reason) for reason in run.reasons)
+        run.passed_over = list(dict.fromkeys(match[1] or match[2] for match in named if match))
 
 
 def _note(reasons: list[str], line: str) -> None:
-    if len(reasons) < MOST_REASONS and message(line) not in reasons:
-        reasons.append(message(line))
+    """The first few give the cause, and the last says which engine gave up."""
+    if message(line) not in reasons:
+        reasons[MOST_REASONS - 1 :] = [message(line)]

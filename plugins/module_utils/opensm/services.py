@@ -59,7 +59,8 @@ def processes_named(host: Host, name: str) -> list[Process]:
     """Without their own children, such as a crash handler."""
     pids = [int(entry) for entry in host.list_directory("/proc") if entry.isdigit()]
     named = [read_process(host, pid) for pid in pids if host.read_attribute(f"/proc/{pid}/comm") == name]
-    found = [process for process in named if process]
+    # A script of that name has its interpreter first on its command line.
+    found = [process for process in named if process and os.path.basename(process.argv[0]) == name]
     return [process for process in found if process.parent not in {other.pid for other in found}]
 
 

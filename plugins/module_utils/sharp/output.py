@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..core.findings import Finding
+from ..core.findings import Finding, Status
 from . import checks
 
 
@@ -84,7 +84,7 @@ def parse_output(lines: Iterable[str]) -> Output:
 
 def judge_hello(output: Output, streaming: bool) -> Finding:
     for failure, line in output.failures.items():
-        status = "unknown" if failure.busy else "fault"
+        status: Status = "unknown" if failure.busy else "fault"
         return checks.PROOF(status, f"sharp_hello failed. {failure.meaning}", actual=line, fix=failure.fix)
     if output.last_error:
         return checks.PROOF("fault", "sharp_hello failed.", actual=output.last_error)
