@@ -23,7 +23,7 @@ STRANGER_UNIT = f"""
     [Service]
     ExecStart=/usr/libexec/lab/opensm -F {CONFIG}
     """
-Act = Callable[[Lab, str], str]
+Act = Callable[["Lab", str], str]
 
 
 def _standby_first(lab: Lab) -> list[str]:
