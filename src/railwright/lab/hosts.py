@@ -55,6 +55,9 @@ class Host:
     dgx_names: bool = False
     """The kernel found the storage and management adapters between the rails, as on a DGX."""
 
+    def address(self, network: int) -> str:
+        return f"127.{network}.{self.number // 250}.{self.number % 250 + 1}"
+
     @cached_property
     def hcas(self) -> tuple[Hca, ...]:
         return tuple(
@@ -94,6 +97,6 @@ def plan_hosts(options: LabOptions) -> dict[str, Host]:
         platform = options.platform_of(rack_index)
         for position in range(1, size + 1):
             number += 1
-            dgx_names = platform == "h100" and position == 3
+            dgx_names = platform == "h100" and position == 3 and not options.light
             hosts.append(Host(f"{rack}n{position:02}", "gpu", number, rack, platform, dgx_names))
     return {host.name: host for host in hosts}

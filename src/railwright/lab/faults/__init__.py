@@ -39,13 +39,15 @@ class Fault:
     """Where it can strike; the first is the default."""
     flavours: tuple[str, ...] = FLAVOURS
     in_light_lab: bool = False
+    mend_targets: Callable[[Lab], Sequence[str]] | None = None
+    """For a fault that changes its own list of targets."""
 
-    def choose_target(self, lab: Lab, wanted: str | None) -> str:
+    def choose_target(self, lab: Lab, wanted: str | None, *, mending: bool = False) -> str:
         if lab.options.flavour not in self.flavours:
             raise LabUsageError(f"{self.name} needs a lab of the {' or '.join(self.flavours)} flavour.")
         if lab.options.light and not self.in_light_lab:
             raise LabUsageError(f"{self.name} needs a full lab; this one was started with --light.")
-        targets = self.targets(lab)
+        targets = self.mend_targets(lab) if mending and self.mend_targets else self.targets(lab)
         if not targets:
             raise LabUsageError(f"Nothing in this lab can have {self.name} at present.")
         if wanted is not None and wanted not in targets:
