@@ -20,7 +20,9 @@ from .transfer import Transfer
 # Without these lines a log proves nothing. The site's nccl.conf applies otherwise, since that is what is under test.
 _LOGGING = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,ENV,NET,TUNING", "NCCL_DEBUG_FILE": ""}
 # One HCA at each end, so that the figure can be held against one link.
-_ONE_RAIL = {"UCX_MAX_RNDV_RAILS": "1"}
+_ONE_RAIL = {"UCX_MAX_RNDV_RAILS": "1", "UCX_CUDA_IPC_ENABLE_MNNVL": "n"}
+# In an NVL72 rack the traffic between nodes would otherwise take NVLink, and test no InfiniBand.
+_NO_NVLINK_BETWEEN_NODES = {"NCCL_MNNVL_ENABLE": "0"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Bench:
         program = posixpath.join(settings.nccl_tests_dir or "", f"{collective}_perf")
         sizes = ("-b", str(smallest), "-e", str(settings.max_bytes), "-f", "2")
         argv = (program, *sizes, "-g", str(gpus // processes))
-        jobs = [Job(f"{name}-{len(group)}", group, processes, argv, {**_LOGGING, **env}) for group in groups]
+        env = {**_LOGGING, **_NO_NVLINK_BETWEEN_NODES, **env}
+        jobs = [Job(f"{name}-{len(group)}", group, processes, argv, env) for group in groups]
         ended = self.launcher.run(jobs)
         return [(_nccl_run(each, collective, len(group), gpus), each.log.name) for group, each in zip(groups, ended)]
 

@@ -65,7 +65,7 @@ class Sign(Enum):
 _TROUBLE = {
     Sign.NO_VERBS_LIBRARY: r"Failed to open libibverbs",
     Sign.NO_DEVICE: r"NET/IB ?: (?:No device found|Unable to open device)",
-    Sign.SHARP_FELL_BACK: r"Cannot initialize CollNet",
+    Sign.SHARP_FELL_BACK: r"Cannot initialize CollNet|CollNet is not supported or fails to initialize",
     Sign.SHARP_NO_JOB: r"SHARP coll init error|Cannot create SHARP job|SH[Aa]RP Job init error|SHARP group create"
     r"|SHARP \w+ failed",
     Sign.SHARP_NO_MANAGER: r"No Aggregation Manager|no AM service record|[Ff]ailed to connect to AM\b",

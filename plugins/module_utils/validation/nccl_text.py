@@ -83,12 +83,13 @@ class _Reader:
 
     def read(self, number: int, line: str) -> None:
         text = without_prefix(line)
-        comment = COMMENT.search(line) if "#" in line or " : " in line else None
+        comment = COMMENT.match(text) or (COMMENT.search(line) if "#" in line or " : " in line else None)
         if comment:
             self._read_comment(comment, Quote(number, text))
         elif text[:1].isdigit() and (self._rows.is_midway or ROW_START.match(text)):
             self._read_row(number, text)
-            self.evidence.read_other(number, line)
+            if "[" in text:  # Whatever tore this row.
+                self.evidence.read_other(number, line)
         elif SIMULATED.match(text):
             self._simulated = True
         else:

@@ -45,7 +45,7 @@ def read_osu(lines: Iterable[str]) -> Iterator[Transfer]:
 
 def _begin(title: Optional[re.Match[str]], text: str, command: str) -> Transfer:
     if title:
-        name = _BENCHMARKS.get(title[2]) if title[1].startswith("MPI") else None
+        name = _BENCHMARKS.get(title[2]) if title[1].partition("-")[0] == "MPI" else None
     else:
         name = "osu_bibw" if "Bi-" in text or "osu_bibw" in command else "osu_bw"
     if title and name is None:

@@ -14,7 +14,7 @@ from .marks import RING
 from .nccl_run import Run
 from .search import Group, Reading, Search, halves
 
-_RING = {"NCCL_ALGO": "Ring", "NCCL_COLLNET_ENABLE": "0", "NCCL_MNNVL_ENABLE": "0"}
+_RING = {"NCCL_ALGO": "Ring", "NCCL_COLLNET_ENABLE": "0"}
 # With its own paths forbidden, one node sends every hop out through an HCA and back in.
 _LOOPBACK = {**_RING, "NCCL_P2P_DISABLE": "1", "NCCL_SHM_DISABLE": "1", "NCCL_NVLS_ENABLE": "0"}
 

@@ -43,6 +43,7 @@ def prepare(task: Task) -> dict[str, Any]:
     return {
         "launcher_host": plan.launcher_host or task.site.host,
         "counter_host": managers[0] if managers and plan.nodes and "sharp" in plan.options["tests"] else None,
+        "hello": {name: task.site.fabric().get(f"sharp_{name}") for name in ("streaming", "test_device", "prefix")},
     }
 
 

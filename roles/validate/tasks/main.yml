@@ -34,6 +34,18 @@
       ignore_unreachable: true
       register: __validate_counters_after
 
+    - name: Run sharp_hello on a node that was tested  # noqa: ignore-errors  As above.
+      railwright.fabric.sharp_hello:
+        streaming: "{{ __validate_plan.hello.streaming }}"
+        test_device: "{{ __validate_plan.hello.test_device }}"
+        prefix: "{{ __validate_plan.hello.prefix }}"
+      delegate_to: "{{ __validate_run.hello_host or inventory_hostname }}"
+      become: "{{ __validate_become }}"
+      when: __validate_run.hello_host is not none
+      ignore_errors: true
+      ignore_unreachable: true
+      register: __validate_hello
+
     - name: Make the report
       railwright.fabric.validation_step:
         step: report

@@ -88,3 +88,8 @@ def test_any_jumble_is_judged_or_refused(pieces):
     for kind in ("osu", "perftest"):
         with contextlib.suppress(InputError):
             assert judged([line[:cut] + noise for line, cut, noise in pieces], kind).findings
+
+
+def test_a_one_sided_test_is_not_taken_for_osu_bw():
+    with pytest.raises(InputError, match="MPI_Put"):
+        judged([line.replace("MPI", "MPI_Put") for line in osu()], "osu")
