@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from railwright.lab.nvidia.ipoib import write_interfaces
+from railwright.lab.nvidia.ipoib import set_ipoib
+from railwright.lab.nvidia.state import read_state
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class Nvidia(Part):
             files.program("/usr/bin/ibdiagnet", f"{STAND_INS}.ibdiagnet")
 
     def boot(self, lab: Lab, host: Host, files: HostFiles) -> None:
-        write_interfaces(lab, host.name)
+        if host.name in read_state(lab).ipoib_down:
+            set_ipoib(lab, host.name, up=False)
 
     def inventory(self, lab: Lab, inventory: Inventory) -> None:
         # The stand-in settles at once, and a simulated fabric is routed in a second.
