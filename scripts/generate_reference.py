@@ -6,6 +6,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,14 @@ def _checks() -> Iterator[str]:
 def _command_line() -> Iterator[str]:
     root = typer.main.get_command(app)
     commands = dict(_commands(root, "railwright"))
-    options = {name: _option_rows(command) for name, command in commands.items()}
-    everywhere = [row for rows in options.values() for row in rows]
-    shared = [row for row in dict.fromkeys(everywhere) if everywhere.count(row) >= SHARED_BY]
+    users: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, command in commands.items():
+        for row in _option_rows(command):
+            users[row].append(name.removeprefix("railwright "))
+    shared: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for row, names in users.items():
+        if len(names) >= SHARED_BY:
+            shared[", ".join(f"`{name}`" for name in names)].append(row)
     yield "# Command line"
     yield NOTICE.format(source="the commands' own help")
     yield from _help(root)
@@ -73,11 +79,14 @@ def _command_line() -> Iterator[str]:
     for name, command in commands.items():
         yield f"## {name}"
         yield from _help(command)
-        yield _table(["Option", "Meaning"], (row for row in options[name] if row not in shared))
-        if common := [row[0].split()[0].strip("`,") for row in options[name] if row in shared]:
-            yield f"[Shared options](#shared-options): {', '.join(f'`{flag}`' for flag in common)}."
+        rows = _option_rows(command)
+        own = [row for row in rows if len(users[row]) < SHARED_BY]
+        yield _table(["Option", "Meaning"], own)
+        yield "It also takes [shared options](#shared-options)." if own != rows else ""
     yield "## Shared options"
-    yield _table(["Option", "Meaning"], shared)
+    for commands_named, rows in shared.items():
+        yield f"For {commands_named}:"
+        yield _table(["Option", "Meaning"], rows)
     yield "## Kinds of file that inspect reads"
     kinds = ([f"`{kind.name}`", kind.description, _size(kind.size_limit)] for kind in known_kinds().values())
     yield _table(["`--kind`", "What it is", "Size limit"], kinds)
@@ -96,7 +105,7 @@ def _help(command: Any) -> Iterator[str]:
     lines = [
         line.strip() for text in (command.help, command.epilog) for line in inspect.cleandoc(text or "").split("\n")
     ]
-    lines = [line for line in lines if line not in ("", "\b", "Examples:", "Example:")]
+    lines = list(filter(None, (re.sub(r"^(Examples?: *|\x08)", "", line) for line in lines)))
     for examples, run in itertools.groupby(lines, lambda line: bool(re.search(r"(^|\| )railwright ", line))):
         block = "\n".join(run)
         yield f"```sh\n{block}\n```" if examples else _escaped(block)
@@ -105,7 +114,8 @@ def _help(command: Any) -> Iterator[str]:
 def _option_rows(command: Any) -> list[tuple[str, str]]:
     context = typer.Context(command)
     records = filter(None, (option.get_help_record(context) for option in command.params))
-    return [(f"`{usage}`", meaning) for usage, meaning in records]
+    # An argument's name says more than the Python type that Typer puts after it.
+    return [(f"`{usage if usage.startswith('-') else usage.split()[0]}`", meaning) for usage, meaning in records]
 
 
 def _size(size: int) -> str:

@@ -44,6 +44,7 @@ class CallbackModule(CallbackBase):
 
     # A playbook and ansible.cfg may each load it, and it should speak once.
     _latest: ClassVar[CallbackModule | None] = None
+    disabled: bool
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

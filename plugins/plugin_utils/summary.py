@@ -34,7 +34,7 @@ def verdict(report: Report) -> str:
     hosts = {finding.host for finding in findings if finding.host}
     scope = counted(len({finding.check for finding in findings}), "check")
     scope += f" on {counted(len(hosts), 'host')}" if hosts else ""
-    counts = Counter(finding.status for finding in findings if finding.status != "ok")
+    counts: Counter[str] = Counter(finding.status for finding in findings if finding.status != "ok")
     tally = ", ".join(f"{counts[status]:,} {status}" for status in WORST_FIRST if counts[status])
     if any(counts[status] for status in PROBLEMS):
         return f"Not well: {tally} ({scope})."

@@ -26,7 +26,7 @@ def read_report(name: str) -> Report:
     with opened(name) as source:
         source.take(SIZE_LIMIT, "a result")
         document = _document(source.raw().decode(source.encoding, "replace").lstrip("\ufeff"))
-        if document["schema"] != SCHEMA:
+        if isinstance(document["schema"], int) and document["schema"] != SCHEMA:
             raise InputError(f"It has schema {document['schema']!r}, and this Railwright reads {SCHEMA}. Upgrade it.")
         try:
             report = load(Report, document)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import functools
+import os
 import re
 from dataclasses import dataclass, replace
 from datetime import date
@@ -83,6 +84,8 @@ def waive(report: Report, waivers: list[Waiver], today: date) -> Report:
 
 @functools.cache  # The file may be a pipe, and is wanted both before a run and after it.
 def read_waivers(path: Path) -> list[Waiver]:
+    if os.path.isfile(path) and os.path.getsize(path) <= len("\r\n"):  # The last waiver has been deleted.
+        return []
     entries = read_yaml(str(path), as_text=True) or []
     if not isinstance(entries, list):
         raise InputError(f"{path}: It must be a list, each entry with {', '.join(_REQUIRED)}.")

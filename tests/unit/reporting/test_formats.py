@@ -1,9 +1,11 @@
 import dataclasses
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -114,6 +116,12 @@ def test_a_terminal_gets_colour_unless_it_declines(monkeypatch, capsys, setting,
         monkeypatch.setenv(name, value)
     emit(MIXED, None, None)
     assert ("\x1b[" in capsys.readouterr().out) == coloured
+
+
+def test_an_ascii_terminal_gets_other_letters_spelt_out(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    emit(drift([finding("r01n01", "fault", message="Caf\u00e9")]), None, None)
+    assert rb"Caf\xe9" in sys.stdout.buffer.getvalue()
 
 
 def test_the_report_command_writes_by_suffix_and_exits_with_the_verdict(tmp_path):

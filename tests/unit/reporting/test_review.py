@@ -82,6 +82,10 @@ def test_every_mistake_in_the_waivers_comes_at_once(waivers):
     assert all(reason in problem for reason, problem in zip(mistakes.values(), refusal.value.problems, strict=True))
 
 
+def test_a_file_whose_last_waiver_was_deleted_waives_nothing(waivers):
+    assert waivers() == []
+
+
 def test_the_example_waivers_are_valid():
     assert len(read_waivers(Path(__file__).parents[3] / "examples" / "waivers.yml")) == 2
 

@@ -33,7 +33,7 @@ SIGNS = {"fault": "\u2715", "drift": "\u25b2", "unknown": "?", "advice": "i", "o
 def render(report: Report) -> str:
     findings = report.findings
     hosts = surveyed(report)
-    own = {"name": "", "kind": report.kind, "facts": report.facts}
+    own: dict[str, Any] = {"name": "", "kind": report.kind, "facts": report.facts}
     sources = [own, *report.facts.get("files", [])]
     # Every slice that has a subnet manager reads the same fabric, so one picture is enough.
     live = [{"name": "", "facts": host.facts["topology"]} for host in hosts.values() if "topology" in host.facts][:1]
