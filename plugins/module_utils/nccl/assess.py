@@ -21,9 +21,11 @@ from .syntax import judge_syntax
 from .variables import FLEET_WIDE
 
 _FEATURES = {COLLNET: "sharp", ADAPTIVE_ROUTING: "adaptive_routing"}
-_ALL_WELL: dict[Check, str] = {
+_FILES_ARE_WELL = {
     checks.CONFIGURED: "NCCL's files hold what is derived and declared.",
     checks.UNMANAGED: "NCCL's files hold no other key.",
+}
+_TEXT_IS_WELL = {
     checks.SYNTAX: "NCCL reads every line as it is meant.",
     checks.VARIABLE: "NCCL knows every name.",
     checks.VALUE: "No value is known to do harm.",
@@ -54,12 +56,17 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
         if kind is CONF:
             result.findings += _judge_content(host, settings, hardware, wanted)
             result.findings += judge_overrides(host, wanted.values, files)
-    result.findings += all_well(result.findings, _ALL_WELL)
+    result.findings += _all_well(result.findings, _FILES_ARE_WELL)
     result.facts["nccl"] = {"fleet_wide": {name: value for name, value in conf.values.items() if name in FLEET_WIDE}}
     return result
 
 
-def all_well(findings: list[Finding], messages: dict[Check, str] = _ALL_WELL) -> list[Finding]:
+def judge_text(text: str, context: Context) -> list[Finding]:
+    findings = judge_syntax(text) + lint(CONF.values(text), context)
+    return findings + _all_well(findings, _TEXT_IS_WELL)
+
+
+def _all_well(findings: list[Finding], messages: dict[Check, str]) -> list[Finding]:
     """An `ok` for each check that has found nothing."""
     spoken = {finding.check for finding in findings}
     return [check("ok", message) for check, message in messages.items() if check.name not in spoken]
@@ -74,7 +81,7 @@ def _judge_content(host: Host, settings: NcclSettings, hardware: Hardware, wante
         derived=set(wanted.managed) - set(settings.declared),
         file_exists=lambda path: os.path.exists(host.path(path)),
     )
-    return judge_syntax(wanted.text or "") + lint(wanted.values, context)
+    return judge_text(wanted.text or "", context)
 
 
 def _judge_site_keys(path: str, wanted: Document) -> list[Finding]:

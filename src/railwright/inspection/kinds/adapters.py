@@ -1,0 +1,187 @@
+"""Saved output about adapters: their ports, their firmware and its settings."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.chips import BY_FAMILY
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.hca import (
+    Hca,
+    judge_flash,
+    judge_versions,
+    summarise,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.versions import read_version
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import checks as gpudirect
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.links import judge_ports
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import (
+    parse_settings as gpudirect_settings,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import Adapter
+from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import Reading, assess_readings
+from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes import mixed_firmware
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from railwright.inspection.kind import MEBIBYTE, Kind, Saved
+from railwright.inspection.node.checks import NEXT_BOOT, WHOLE
+from railwright.inspection.node.firmware_tools import read_versions
+from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, read_listing
+
+SIZE_LIMIT = 8 * MEBIBYTE
+_STATES = {"active": "Active", "armed": "Armed", "init": "Initializing", "down": "Down"}
+_FIRMWARE_MARK = re.compile(r"Image type: FS|FW Version: [0-9]|PCI Device Name: |hw_dev_id: 0x|.*<Device pciName=")
+_SETTING = re.compile(r"(?:\* ?|RO )*([A-Z][A-Z0-9_]+(?:\[[0-9.]+\])?) (\S+)(?: (\S+) (\S+))?")
+
+
+def _squeezed(lines: list[str]) -> list[str]:
+    return [" ".join(line.split()) for line in lines]
+
+
+def _recognise_ports(lines: list[str]) -> int:
+    return 2 if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) for line in _squeezed(lines[:50])) else 0
+
+
+def _judge_ports(saved: Saved) -> Report:
+    settings, rate = parse_settings(saved.role("firmware")), gpudirect_settings(saved.role("gpudirect")).rate
+    listing = read_listing(saved.lines())
+    adapters = listing.adapters
+    if not adapters:
+        raise InputError("It lists no adapter. Save the output of `ibstat`.")
+    findings = [WHOLE("unknown", f"The list is not whole: {listing.gap}.")] if listing.gap else []
+    rails = _likely_rails(adapters)
+    findings += _port_findings(rails, rate) + _unused_ports([one for one in adapters if one not in rails])
+    hcas = [Hca(one.name, read_version(one.firmware), one.psid, rail=one in rails) for one in adapters]
+    if any(adapter.firmware for adapter in adapters):  # ibstatus prints none.
+        findings += judge_versions(settings, hcas) + mixed_firmware({None: summarise(hcas)})
+    ports = [
+        {
+            "device": adapter.name,
+            "port": port.number,
+            "state": _STATES.get(port.state or ""),
+            "rate": port.rate,
+            "link_layer": "InfiniBand" if port.infiniband else "Ethernet",
+            "firmware": adapter.firmware,
+        }
+        for adapter in adapters
+        for port in adapter.ports
+    ]
+    findings = findings or [WHOLE("unknown", "The file shows no port's state and no firmware version.")]
+    return Report(kind="ibstat", facts={"ports": ports, "hca_firmware": summarise(hcas)}, findings=findings)
+
+
+def _likely_rails(adapters: list[Adapter]) -> list[Adapter]:
+    """A list of ports does not say which are rails: take the InfiniBand ones, or on RoCE the commonest chip."""
+    families = [(adapter.firmware or "").partition(".")[0] for adapter in adapters]
+    commonest = Counter(families).most_common(1)[0][0]
+    same_chip = [adapter for adapter, family in zip(adapters, families, strict=True) if family == commonest]
+    return [adapter for adapter in adapters if adapter.infiniband] or same_chip
+
+
+def _port_findings(rails: list[Adapter], rate: int | None) -> list[Finding]:
+    ports = [port for rail in rails for port in rail.ports]
+    findings = judge_ports(rails, rate)
+    if rate is None and not any(port.rate for port in ports):  # ibv_devinfo prints none.
+        findings = [finding for finding in findings if finding.status != "unknown"]
+    elif rate is None:
+        # Storage and NVSwitch management ports are slower by design.
+        fix = "If it is a rail, check the cable. Give -e gpudirect_rate=... to hold every port to one rate."
+        findings = [
+            replace(finding, status="advice", message="A port is slower than the fastest.", fix=fix)
+            if (finding.actual or "").endswith("Gb/s")
+            else finding
+            for finding in findings
+        ]
+    if ports and all(port.state for port in ports) and all(finding.status == "advice" for finding in findings):
+        findings.append(gpudirect.PORT("ok", "Every port that looks like a rail is active."))
+    return findings
+
+
+def _unused_ports(others: list[Adapter]) -> list[Finding]:
+    message, fix = "An Ethernet port that does not look like a rail is down.", "Check its cable, if it should be up."
+    return [
+        gpudirect.PORT("advice", message, subject=f"{adapter.name}:{port.number}", actual="down", fix=fix)
+        for adapter in others
+        for port in adapter.ports
+        if port.state == "down"
+    ]
+
+
+def _recognise_firmware(lines: list[str]) -> int:
+    return 2 if any(map(_FIRMWARE_MARK.match, _squeezed(lines[:50]))) else 0
+
+
+def _judge_firmware(saved: Saved) -> Report:
+    settings = parse_settings(saved.role("firmware"))
+    devices = read_versions(list(saved.lines()))
+    if not devices:
+        raise InputError("It shows no firmware version. Save the output of `flint -d DEVICE query`.")
+    hcas = [device for device in devices if device.running and not _is_switch(device)]
+    switches = [Reading(None, one.name, one.running, one.flashed, one.psid) for one in devices if _is_switch(one)]
+    findings = assess_readings(settings, switches).findings
+    findings += judge_versions(settings, hcas) + judge_flash(hcas) if hcas else []
+    message = "The file does not prove which firmware runs: the tool failed, is too old for the chip, or was cut off."
+    findings += [WHOLE("unknown", message, subject=device.name) for device in devices if device.running is None]
+    rows = [
+        {
+            "device": one.name,
+            "psid": one.psid,
+            "running": one.running and one.running.text,
+            "flashed": one.flashed and one.flashed.text,
+        }
+        for one in devices
+    ]
+    return Report(kind="firmware", facts={"devices": rows}, findings=findings)
+
+
+def _is_switch(device: Hca) -> bool:
+    """Of a chip that is not in the table, such as an Ethernet switch's, the switches' judge says that it is not."""
+    if device.running is None:
+        return False
+    chip = BY_FAMILY.get(device.running.family)
+    return chip is None or chip.kind == "switch"
+
+
+def _recognise_settings(lines: list[str]) -> int:
+    return 2 if any(line.startswith("Configurations:") and "Next Boot" in line for line in _squeezed(lines[:50])) else 0
+
+
+def _judge_settings(saved: Saved) -> Report:
+    device, findings, rows = "device", [], []
+    for line in _squeezed(list(saved.lines())):
+        if line.startswith("Device: "):
+            device = line.split()[1]
+        elif found := _SETTING.fullmatch(line):
+            rows.append({"device": device, "name": found[1], "current": found[3], "next_boot": found[4] or found[2]})
+            if found[3] != found[4]:
+                message = f"{found[1]} changes at the next reset."
+                findings.append(NEXT_BOOT("fault", message, subject=device, configured=found[4], actual=found[3]))
+    if not rows:
+        raise InputError("It shows no setting. Save the output of `mlxconfig -d DEVICE -e query`.")
+    if not all(row["current"] for row in rows):
+        message = "Without -e, mlxconfig shows what the next boot will use, and not what runs."
+        findings.append(NEXT_BOOT("unknown", message, fix="Save the output of `mlxconfig -d DEVICE -e query`."))
+    findings = findings or [NEXT_BOOT("ok", f"None of the {len(rows)} settings shown waits for a reset.")]
+    return Report(kind="mlxconfig", facts={"settings": rows}, findings=findings)
+
+
+KINDS = (
+    Kind(
+        "ibstat",
+        "ibstat, ibstatus, ibv_devinfo, or grep through /sys/class/infiniband",
+        _recognise_ports,
+        _judge_ports,
+        SIZE_LIMIT,
+    ),
+    Kind(
+        "firmware",
+        "A query by flint, mlxfwmanager, mlxup or vendstat",
+        _recognise_firmware,
+        _judge_firmware,
+        SIZE_LIMIT,
+    ),
+    Kind("mlxconfig", "The output of mlxconfig -e query", _recognise_settings, _judge_settings, SIZE_LIMIT),
+)

@@ -1,0 +1,138 @@
+"""Saved views of a node's PCIe tree: lspci, nvidia-smi's matrix, and ACS on a kernel command line."""
+
+from __future__ import annotations
+
+import re
+
+from ansible_collections.railwright.fabric.plugins.module_utils.acs import checks as acs
+from ansible_collections.railwright.fabric.plugins.module_utils.acs.command_line import read_patterns
+from ansible_collections.railwright.fabric.plugins.module_utils.acs.registers import (
+    UNMANAGED_FIX,
+    judge_registers,
+    read_bridges,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.acs.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import checks as gpudirect
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import judge_tree
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
+from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import Hardware
+from ansible_collections.railwright.fabric.plugins.module_utils.pcie.tree import DISTANCES, NEAR
+from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from railwright.inspection.kind import Kind, Saved
+from railwright.inspection.node.checks import WHOLE
+from railwright.inspection.node.lspci import HEADING, SavedTree
+
+_MATRIX_HEADER = re.compile(r"\s*GPU0\s.*CPU Affinity")
+
+
+def _recognise_lspci(lines: list[str]) -> int:
+    return 2 if any(HEADING.fullmatch(" ".join(line.split())) for line in lines[:50]) else 0
+
+
+def _judge_lspci(saved: Saved) -> Report:
+    settings, declared = parse_settings(saved.role("acs")), parse_pairs(saved.role("gpudirect"))
+    tree = SavedTree(saved.lines())
+    report = Report(kind="lspci", facts={"gpus": len(tree.gpus), "pairs": []})
+    if not tree.gpus:
+        report.findings.append(WHOLE("unknown", "The file shows no NVIDIA GPU, so there is no path to judge."))
+        return report
+    if not tree.shows_buses() or not (tree.guest or any(map(tree.above, tree.gpus))):
+        message = "The file does not show which bridge each device is under."
+        report.findings.append(WHOLE("unknown", message, fix="Save the output of `sudo lspci -vvv`, unfiltered."))
+        return report
+
+    hardware = Hardware(tree, declared=declared, guest=tree.guest)
+    reading = read_bridges(hardware, settings)
+    if gap := tree.gap():
+        report.findings.append(WHOLE("unknown", f"The file seems to be cut off or filtered: {gap}."))
+    report.findings += judge_tree(hardware) + reading.findings
+    if reading.bridges is not None:
+        report.findings += judge_registers(reading.bridges, UNMANAGED_FIX)
+    report.facts |= {
+        "platform": hardware.platform,
+        "pairs": [
+            {"gpu": pair.gpu.address, "nic": pair.nic.address, "distance": pair.distance} for pair in hardware.pairs
+        ],
+        "bridges": [
+            {
+                "bridge": bridge.device.address,
+                "pattern": str(bridge.pattern),
+                "control": f"{bridge.register.control:#04x}",
+            }
+            for bridge in reading.bridges or ()
+        ],
+    }
+    return report
+
+
+def _recognise_matrix(lines: list[str]) -> int:
+    return 2 if any(map(_MATRIX_HEADER.match, lines[:50])) else 0
+
+
+def _judge_matrix(saved: Saved) -> Report:
+    lines = list(saved.lines())
+    header = next((line for line in lines if _MATRIX_HEADER.match(line)), None)
+    if header is None:
+        raise InputError("It has no matrix. Save the output of `nvidia-smi topo -m`.")
+    columns = header.partition("CPU Affinity")[0].split()
+    rows = {words[0]: words[1:] for words in (line.split() for line in lines if line != header) if words}
+    names = {label[:-1]: words[0] for label, words in rows.items() if re.fullmatch(r"NIC[0-9]+:", label) and words}
+    findings, pairs = [], []
+    for gpu in (column for column in columns if column.startswith("GPU")):
+        cells = dict(zip(columns, rows.get(gpu, []), strict=False))
+        nics = {names.get(nic, nic): cell for nic, cell in cells.items() if not nic.startswith("GPU")}
+        nearest = next((distance for distance in DISTANCES if distance in nics.values()), None)
+        pairs += [
+            {"gpu": gpu, "nic": nic, "distance": cell} for nic, cell in nics.items() if cell == nearest and cell in NEAR
+        ]
+        if len(cells) < len(columns):
+            findings.append(WHOLE("unknown", "The matrix is cut off.", subject=gpu))
+        elif nearest not in NEAR:
+            message = "A GPU has no NIC nearby."
+            findings.append(
+                gpudirect.AFFINITY("fault", message, subject=gpu, expected="PIX or PXB", actual=nearest or "none")
+            )
+    findings = findings or [gpudirect.AFFINITY("ok", "Each GPU in the matrix has a NIC nearby.")]
+    return Report(kind="nvidia-smi-topo", facts={"pairs": pairs}, findings=findings)
+
+
+def _recognise_command_line(lines: list[str]) -> int:
+    return 1 if any("pci=config_acs=" in line for line in lines[:200]) else 0
+
+
+def _judge_command_line(saved: Saved) -> Report:
+    lines = [line for line in saved.lines() if "config_acs=" in line and not line.lstrip().startswith("#")]
+    patterns = read_patterns("\n".join(lines))
+    if not patterns:
+        raise InputError("It sets no pci=config_acs. Give a GRUB file that does, or a copy of /proc/cmdline.")
+    findings = _command_line_faults(lines[-1], patterns)
+    well_formed = acs.BOOT("ok", f"The {len(patterns)} patterns are well formed. Only the node shows if they suit it.")
+    return Report(kind="acs-cmdline", facts={"patterns": patterns}, findings=findings or [well_formed])
+
+
+def _command_line_faults(line: str, patterns: dict[str, str]) -> list[Finding]:
+    fix = "Have the acs role write the parameter."
+    findings = [
+        acs.BOOT("fault", "The kernel cannot parse this entry, and stops at it.", subject=device or bits, fix=fix)
+        for device, bits in patterns.items()
+        if not re.fullmatch(r"[01x]{7}@(pci:[0-9a-f:]+|[0-9a-f:]+\.[0-7](/[0-9a-f]+\.[0-7])*)", f"{bits}@{device}")
+    ]
+    if "GRUB_CMDLINE" in line:
+        if line.count('"') % 2:
+            findings.append(acs.BOOT("fault", "A quote is not closed, as in a file that is cut off.", fix=fix))
+        elif len(patterns) > 1 and not re.search(
+            r"""["'](pci=config_acs=\S*["'].*["'])|config_acs=\\?["']|\\;""", line
+        ):
+            findings.append(acs.BOOT("fault", "GRUB ends the command line at the first bare semicolon.", fix=fix))
+    return findings
+
+
+KINDS = (
+    Kind("lspci", "The output of sudo lspci -vvv on a GPU node", _recognise_lspci, _judge_lspci),
+    Kind("nvidia-smi-topo", "The output of nvidia-smi topo -m", _recognise_matrix, _judge_matrix),
+    Kind(
+        "acs-cmdline", "A GRUB file or /proc/cmdline with pci=config_acs", _recognise_command_line, _judge_command_line
+    ),
+)

@@ -1,0 +1,72 @@
+"""Adapters and their ports from ibstat, ibstatus, ibv_devinfo, or a grep through /sys/class/infiniband."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import (
+    Adapter,
+    Port,
+    port_rate,
+    port_state,
+)
+
+DEVICE = re.compile(
+    r"CA '(?P<a>[^']+)'|Infiniband device '(?P<b>[^']+)' port (?P<port>[0-9]{1,3}) status:|hca_id: (?P<c>\S+)"
+)
+ATTRIBUTE = re.compile(r"(?:\S*/)?([^/\s:]+)/(?:ports/([0-9]{1,3})/(state|rate|link_layer)|(fw_ver|board_id)): ?(.*)")
+_PORT = re.compile(r"Port ([0-9]{1,3}):|port: ([0-9]{1,3})")
+# The tools' names for each field, to sysfs's.
+_FIELDS = {"firmware version": "fw_ver", "link layer": "link_layer", "number of ports": "phys_port_cnt"}
+
+
+@dataclass
+class _Fields:
+    own: dict[str, str] = field(default_factory=dict)
+    ports: dict[int, dict[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    adapters: list[Adapter]
+    # Why it is not the whole list.
+    gap: str | None
+
+
+def read_listing(lines: Iterable[str]) -> Listing:
+    devices: dict[str, _Fields] = {}
+    device, fields, panic = _Fields(), dict[str, str](), None
+    for line in (" ".join(line.split()) for line in lines):
+        if found := DEVICE.fullmatch(line):
+            device = devices.setdefault(found["a"] or found["b"] or found["c"], _Fields())
+            fields = device.ports.setdefault(int(found["port"]), {}) if found["port"] else device.own
+        elif found := ATTRIBUTE.fullmatch(line):
+            device = devices.setdefault(found[1], _Fields())
+            (device.ports.setdefault(int(found[2]), {}) if found[2] else device.own)[found[3] or found[4]] = found[5]
+        elif found := _PORT.fullmatch(line):
+            fields = device.ports.setdefault(int(found[1] or found[2]), {})
+        elif line.startswith("ibpanic:"):
+            panic = f"the tool gave up ({line[:200]})"
+        else:
+            name, _, value = line.partition(":")
+            fields.setdefault(_FIELDS.get(name.lower(), name.lower()), value.strip())
+    has_ports = any(device.ports or "fw_ver" not in device.own or len(device.own) > 2 for device in devices.values())
+    cut = next((f"it breaks off in {name}" for name, device in devices.items() if has_ports and _is_cut(device)), None)
+    return Listing([_adapter(name, device) for name, device in devices.items()], panic or cut)
+
+
+def _is_cut(device: _Fields) -> bool:
+    """The link layer is the last thing that each tool says of a port."""
+    whole = [port for port in device.ports.values() if port.get("link_layer") in ("InfiniBand", "Ethernet", "IB")]
+    count = device.own.get("phys_port_cnt", str(len(device.ports)))
+    return not whole or count != str(len(whole))
+
+
+def _adapter(name: str, device: _Fields) -> Adapter:
+    ports = tuple(
+        Port(number, port_state(port.get("state")), port_rate(port.get("rate")), port.get("link_layer") != "Ethernet")
+        for number, port in device.ports.items()
+    )
+    return Adapter(name, firmware=device.own.get("fw_ver"), psid=device.own.get("board_id"), ports=ports)

@@ -1,0 +1,194 @@
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.assess import assess
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.document import Document, Entry, Model
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.formats import CONF, DOCKER, ENROOT, PROFILE
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.plugin import find_sharp_plugin
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings
+from tests.unit.node.machines import Machine, gpu, nic, port, problems, server
+
+RAILS = {"NCCL_IB_HCA": "=mlx5_0,mlx5_1"}
+PLUGIN = "/opt/hpcx-v2.22/nccl_rdma_sharp_plugin/lib/libnccl-net.so"
+ALL_FILES = {"profile": True, "docker_env": "yes", "enroot_env": True}
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path, server())
+
+
+def judged(machine, **options):
+    return assess(machine, parse_settings(options), machine.hardware(options.get("pairs")))
+
+
+def written(machine, **options):
+    machine.converge(lambda: judged(machine, **options))
+    return values(machine)
+
+
+def values(machine, kind=CONF):
+    return kind.values(machine.read_text(kind.default_path) or "")
+
+
+def test_little_is_set_and_each_line_has_its_reason(machine):
+    assert written(machine) == RAILS
+    machine.put(PLUGIN, "")
+    tuned = {"adaptive_routing": True, "service_levels": [2, 1], "sharp": True}
+    assert {change.enables for change in judged(machine, **tuned).changes} == {(), ("sharp",), ("adaptive_routing",)}
+    everything = {**RAILS, "NCCL_IB_ADAPTIVE_ROUTING": "1", "NCCL_IB_SL": "1", "NCCL_COLLNET_ENABLE": "1"}
+    assert written(machine, **tuned) == everything
+    lines = machine.read_text("/etc/nccl.conf").splitlines()[1:]
+    assert all(
+        reason.startswith(f"# {line.split('=')[0]} ") and "=" not in reason
+        for reason, line in zip(lines[::2], lines[1::2], strict=True)
+    )
+    assert problems(judged(machine, **tuned)) == []
+    assert written(machine) == everything  # An undeclared fabric changes nothing.
+    assert written(machine, adaptive_routing=False, sharp=False) == RAILS
+
+
+def test_sharp_needs_its_own_plugin(machine):
+    machine.put("/usr/lib64/libnccl-net.so", "libfabric.so.1")
+    assert written(machine, sharp=True) == RAILS
+    assert problems(judged(machine, sharp=True)) == [("nccl.sharp_plugin", "fault", None)]
+    assert "NCCL_COLLNET_ENABLE" in written(machine, sharp=True, sharp_plugin=True)
+    machine.put("/usr/lib64/libnccl-net.so", "libsharp_coll.so.6")
+    assert find_sharp_plugin(machine) == "/usr/lib64/libnccl-net.so"
+
+
+def test_layers_add_and_remove(machine):
+    layers = {
+        "env": {"NCCL_DEBUG": "INFO", "NCCL_IB_TC": 41, "NCCL_IGNORE_CPU_AFFINITY": "yes"},
+        "env_group": {"NCCL_DEBUG": "WARN", "NCCL_IB_HCA": None},
+        "env_host": {"NCCL_IB_TC": None},
+    }
+    assert written(machine, **layers) == {"NCCL_DEBUG": "WARN", "NCCL_IGNORE_CPU_AFFINITY": "1"}
+    assert written(machine) == RAILS
+
+
+def test_the_sites_keys_are_kept_and_reported_unless_exclusive(machine):
+    old = b"# caf\xe9\nNCCL_IB_HCA=mlx5\nNCCL_SOCKET_IFNAME=eth0\nHF_TOKEN=hunter2"
+    machine.put("/etc/nccl.conf", old)
+    assert "hunter2" not in repr((result := judged(machine, exclusive=True)).findings + result.changes)
+    assert written(machine) == {**RAILS, "NCCL_SOCKET_IFNAME": "eth0", "HF_TOKEN": "hunter2"}
+    assert problems(judged(machine)) == [
+        ("nccl.unmanaged", "advice", name) for name in ("NCCL_SOCKET_IFNAME", "HF_TOKEN")
+    ]
+    assert written(machine, exclusive=True) == RAILS
+    Backup(machine, "test").restore()
+    assert machine.path("/etc/nccl.conf").read_bytes() == old
+
+
+def test_the_list_outlives_a_port_that_is_down_and_an_adapter_that_is_gone(machine):
+    machine.put("/sys/class/infiniband/mlx5_1/ports/1/state", "1: DOWN")
+    assert written(machine) == RAILS
+    machine.plug(server(1))
+    assert written(machine) == RAILS
+    assert ("nccl.rails", "fault", None) in problems(judged(machine))
+    assert written(machine, pairs={0: "mlx5_0"}) == {"NCCL_IB_HCA": "=mlx5_0"}
+
+
+def test_a_list_that_someone_lengthened_is_put_right(machine):
+    written(machine)
+    machine.put("/etc/nccl.conf", machine.read_text("/etc/nccl.conf").replace("mlx5_1\n", "mlx5_1,mlx5_10\n"))
+    assert problems(judged(machine)) == [("nccl.configured", "drift", "NCCL_IB_HCA")]
+    assert written(machine) == RAILS
+
+
+@pytest.mark.parametrize("guest", [False, True])
+def test_no_list_is_written_empty_or_guessed(tmp_path, guest):
+    nics = [nic("a"), nic("b")] if guest else [nic("roce", layer="Ethernet")]
+    machine = Machine(tmp_path, [port(part) for part in (gpu(), *nics)])
+    machine.put("/sys/class/dmi/id/sys_vendor", "QEMU" if guest else "Dell")
+    result = judged(machine)
+    assert (problems(result), result.steps) == ([("nccl.rails", "advice", None)], [])
+
+
+def test_a_hold_leaves_fleet_wide_keys_as_they_are_in_every_file(machine):
+    machine.put("/etc/nccl.conf", "NCCL_PROTO=Simple\n")
+    written(machine, env={"NCCL_ALGO": "Ring", "NCCL_CROSS_NIC": 0}, **ALL_FILES)
+    options = {
+        "env": {"NCCL_ALGO": "Tree", "NCCL_DEBUG": "WARN"},
+        "sharp": True,
+        "sharp_plugin": True,
+        "exclusive": True,
+        **ALL_FILES,
+    }
+    planned = judged(machine, **options).changes
+    held = {**RAILS, "NCCL_ALGO": "Ring", "NCCL_CROSS_NIC": "0", "NCCL_DEBUG": "WARN"}
+    assert written(machine, hold_fleet_wide=True, **options) == {**held, "NCCL_PROTO": "Simple"}
+    assert [values(machine, kind) for kind in (PROFILE, DOCKER, ENROOT)] == [held] * 3
+    assert judged(machine, **options).changes == [change for change in planned if change.fleet_wide]
+    assert written(machine, **options) == {
+        **RAILS,
+        "NCCL_ALGO": "Tree",
+        "NCCL_COLLNET_ENABLE": "1",
+        "NCCL_DEBUG": "WARN",
+    }
+
+
+def test_each_file_has_its_own_quoting_and_goes_when_no_longer_asked_for(machine):
+    value = '"a b\'; touch x $(id) # c"'
+    written(machine, env={"UCX_X": value}, **ALL_FILES)
+    script = ["sh", "-c", '. "$0"; printenv UCX_X', machine.path(PROFILE.default_path)]
+    assert subprocess.check_output(script, text=True, cwd=machine.root) == f"{value}\n"
+    assert f"\nUCX_X={value}\n" in machine.read_text(DOCKER.default_path)
+    assert f'\nUCX_X="{value}"\n' in machine.read_text(ENROOT.default_path)
+    written(machine)
+    assert [machine.read_text(kind.default_path) for kind in (PROFILE, DOCKER, ENROOT)] == [None] * 3
+
+
+def test_what_overrides_the_file_is_reported(machine):
+    written(machine, profile=True)
+    machine.put("/etc/profile.d/site.sh", "export NCCL_IB_HCA='mlx5' # all\nexport NCCL_CONF_FILE=/opt/nccl.conf\n")
+    machine.put("/opt/nccl.conf", "NCCL_IB_DISABLE=1\n")
+    machine.put("/etc/environment", 'NCCL_DEBUG="WARN"\n')
+    assert [found[1:] for found in problems(judged(machine, profile=True))] == [
+        ("advice", "NCCL_DEBUG"),
+        ("fault", "NCCL_IB_HCA"),
+        ("advice", "NCCL_CONF_FILE"),
+        ("fault", "NCCL_IB_DISABLE"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"env": {"NCCL_IB_HCA": "="}}, "selects every adapter"),
+        ({"env": {"NCCL_BUFFSIZE": "64M"}}, "read '64M' as 64"),
+        ({"env_host": {"NCCL_DEBUG": "WARN\nNCCL_IB_DISABLE=1"}}, "nccl_env_host: NCCL_DEBUG: .*one line"),
+        ({"env": {"A B": 1}}, "not the name"),
+        ({"env": {"NCCL_IB_HCA": ["mlx5_0"]}}, "in quotes"),
+        ({"env": {"A": "${HOME}"}, "enroot_env": True}, "enroot would expand"),
+        ({"profile": "nccl.sh"}, "absolute path"),
+        ({"docker_env": "/etc//nccl.conf"}, "already written"),
+    ],
+)
+def test_bad_settings_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        parse_settings(options)
+
+
+LINES = st.lists(
+    st.sampled_from(["A=1", "B=2", "A=3", "export B='4'", "", "# A (Railwright): x", "# note", "C", " A=5\r"])
+)
+
+
+@given(
+    LINES,
+    st.text(st.characters(min_codepoint=32, max_codepoint=0x2100)),
+    st.sampled_from([CONF, PROFILE, DOCKER, ENROOT]),
+    st.booleans(),
+)
+def test_any_file_takes_any_value_in_one_rewrite(lines, value, kind, exclusive):
+    model = Model({"B": Entry(value, "declared.")})
+    once = Document("\n".join(lines), kind).rewritten(model, exclusive)
+    assert once.values["B"] == value
+    assert once.rewritten(model, exclusive).text == once.text
+    assert once.text.count("# note") == lines.count("# note")
