@@ -100,6 +100,10 @@ class Slurm(Part):
         files.write("/etc/munge/munge.key", hashlib.sha512((lab.layout.ssh / "host_key").read_bytes()).digest(), 0o600)
         for folder in ("/var/log/slurm", "/var/log/munge", "/var/lib/munge"):
             files.mkdir(folder)
+        for name in ("slurmctld", "slurmd", "slurmstepd"):
+            # Debian leaves these links to update-alternatives, which unpacking does not run.
+            if (lab.layout.packages / f"usr/sbin/{name}-wlm").exists():
+                files.link(f"/usr/sbin/{name}", f"{name}-wlm")
         files.unit("munge.service", MUNGE, enabled=True)
         if host.role == "head":
             files.mkdir("/var/spool/slurmctld")
