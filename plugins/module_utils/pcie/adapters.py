@@ -9,6 +9,7 @@ from typing import Optional
 
 from ..core.host import Host
 from ..core.values import natural_order
+from .tree import ADDRESS
 
 CLASS = "/sys/class/infiniband"
 
@@ -59,10 +60,9 @@ def port_rate(text: Optional[str]) -> Optional[float]:
 
 def _read_adapter(host: Host, name: str) -> Adapter:
     folder = f"{CLASS}/{name}"
-    try:
-        address = os.path.basename(os.readlink(host.path(f"{folder}/device")))
-    except OSError:
-        address = None  # A software device, such as rxe.
+    # A software device, such as rxe, has no PCI function.
+    parent = os.path.basename(os.path.realpath(host.path(f"{folder}/device")))
+    address = parent if ADDRESS.fullmatch(parent) else None
     numbers = [int(number) for number in host.list_directory(f"{folder}/ports") if number.isdigit()]
     return Adapter(
         name,
