@@ -16,7 +16,7 @@ _ENGINE = re.compile(r"(?<!\S)([\w-]{1,40}) tables configured on all switches")
 _UNKNOWN_ENGINE = re.compile(r"(?:cannot find or|Failed to) setup routing engine '(?!no_fallback')")
 _REASON = re.compile(
     r"ERR A[AB][0-9A-F]{2}|cannot build (?:lid matrices|fwd tables)|disabling UPDN"
-    r"|is not fat-tree|alling back to default"
+    r"|is not fat-tree|not supported by fat-tree|alling back to default"
 )
 _BAD_FILE = re.compile(r"PARSE ERROR|Error in QoS Policy File|ERR AC0[34]|ERR AA02")
 _PASSED_OVER = re.compile(r"([\w-]{1,40}): cannot build (?:lid|fwd)|setup routing engine '([^']{1,40})'")

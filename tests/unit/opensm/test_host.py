@@ -1,0 +1,203 @@
+"""Judging, changing and restoring one subnet manager."""
+
+import json
+
+import pytest
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, proof
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.change import change
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp import assess as sharp
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.switches import judge_switches
+from tests.unit.opensm.manager_host import CONFIG, NVIDIA, ManagerHost
+
+SITE = "# ours\nforce_log_flush TRUE\n"
+UPDN = {"routing_algorithm": "updn", "root_guids": [1, 2]}
+
+
+def look(host, **declared):
+    return examine(host, parse_settings(declared))
+
+
+def wrong(assessment):
+    return {(each.check, each.status, each.subject) for each in assessment.findings if each.status != "ok"}
+
+
+def apply(host, check_mode=False, **declared):
+    return change(host, parse_settings(declared), backup_id="one", check_mode=check_mode, elsewhere={})
+
+
+def test_a_change_is_previewed_made_once_and_restored(tmp_path):
+    host = ManagerHost(tmp_path, SITE)
+    preview = apply(host, check_mode=True, **UPDN)
+    assert (host.read_text(CONFIG), preview["changed"]) == (SITE, True)
+    assert preview["facts"]["opensm"]["candidate"]["root_guids"] == ["0x0000000000000001", "0x0000000000000002"]
+    assert "routing" in preview["changes"][0]["enables"]
+
+    assert apply(host, **UPDN)["diff"] == preview["diff"]
+    proof.accept(host)
+    assert (apply(host, **UPDN)["changed"], host.starts, wrong(look(host, **UPDN).assessment)) == (False, 2, set())
+
+    restore(host, parse_settings({}), backup_id="one", check_mode=False)
+    assert (host.read_text(CONFIG), look(host).seen.run.engine) == (SITE, "minhop")
+    assert host.list_directory("/etc/opensm") == ["opensm.conf"]
+
+
+def test_a_master_that_falls_back_restores_itself(tmp_path):
+    host = ManagerHost(tmp_path, SITE)
+    host.failing_engines = {"updn"}
+    with pytest.raises(HostError, match=r"fell back from updn to minhop.*cannot build lid matrices.*old files"):
+        apply(host, **UPDN)
+    assert (host.read_text(CONFIG), wrong(look(host).assessment)) == (SITE, set())
+
+
+def test_a_daemon_that_does_not_come_back_gets_its_old_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(proof, "SPAWN_SECONDS", 0)
+    host = ManagerHost(tmp_path, SITE)
+    host.fatal_keys = {("use_ucast_cache", "TRUE")}
+    with pytest.raises(HostError, match="did not come back"):
+        apply(host, options={"use_ucast_cache": True})
+    assert (host.read_text(CONFIG), look(host).seen.state) == (SITE, "master")
+
+
+def test_a_file_that_cannot_be_written_costs_no_restart(tmp_path):
+    class FullDisk(ManagerHost):
+        def write_text(self, path, text, mode=0o644):
+            if "updn" in text and path == CONFIG:
+                raise HostError("No space left on device.")
+            super().write_text(path, text, mode)
+
+    host = FullDisk(tmp_path, SITE)
+    with pytest.raises(HostError, match="No space left"):
+        apply(host, **UPDN)
+    assert (host.read_text(CONFIG), host.starts, host.list_directory("/etc/opensm")) == (SITE, 1, ["opensm.conf"])
+
+
+@pytest.mark.parametrize(
+    ("declared", "load"),
+    [
+        ({}, None),
+        ({"routing_algorithm": "minhop"}, None),
+        ({"qos": True}, "reload"),
+        ({"partitions": [{"name": "a", "pkey": 1, "members": "ALL"}]}, "reload"),
+        ({"options": {"sweep_interval": None}}, "restart"),
+        ({"options": {"use_ucast_cache": True}}, "restart"),
+    ],
+)
+def test_only_what_needs_a_restart_gets_one(tmp_path, declared, load):
+    assert look(ManagerHost(tmp_path, SITE + "sweep_interval 5\n"), **declared).plan.load == load
+
+
+def test_a_file_saved_after_the_start_is_not_taken_as_loaded(tmp_path):
+    host = ManagerHost(tmp_path, SITE)
+    host.start(ago=600)
+    host.write_text(CONFIG, SITE + "use_ucast_cache TRUE\n")
+    assert wrong(look(host).assessment) == {("opensm.loaded", "unknown", None)}
+    assert look(host, options={"use_ucast_cache": True}).plan.load == "restart"
+
+
+def test_a_stopped_daemon_is_drift_and_is_started(tmp_path):
+    host = ManagerHost(tmp_path, SITE)
+    host.stop()
+    assert wrong(look(host).assessment) == {("opensm.running", "drift", None)}
+    assert apply(host)["facts"]["opensm"]["state"] == "master"
+
+
+def test_a_key_that_left_the_inventory_is_reported_and_kept(tmp_path):
+    host = ManagerHost(tmp_path, SITE)
+    apply(host, options={"use_ucast_cache": True})
+    proof.accept(host)
+    assert wrong(look(host).assessment) == {("opensm.leftover_key", "advice", "use_ucast_cache")}
+    assert look(host).plan.is_empty
+
+
+@pytest.mark.parametrize(
+    ("declared", "argv", "reason", "blocks"),
+    [
+        ({"adaptive_routing": True}, (), "This OpenSM cannot do adaptive routing", "*"),
+        ({"sharp_state": "enabled"}, (), "This OpenSM cannot do SHARP", "*"),
+        ({"options": {"sweep_intervall": 5}}, (), "Did you mean sweep_interval", "opensm"),
+        ({"options": {"sweep_interval": "x"}}, (), "Parsing error in field sweep_interval", "opensm"),
+        ({"priority": 3}, ("--priority=9",), "command line sets sm_priority", "opensm"),
+        ({"routing_algorithm": "ftree"}, (), "ibnetdiscover failed", "opensm"),
+    ],
+)
+def test_what_cannot_work_blocks_and_changes_nothing(tmp_path, declared, argv, reason, blocks):
+    host = ManagerHost(tmp_path, SITE, argv=argv)
+    assert {each.blocks for each in look(host, **declared).assessment.findings} == {(), (blocks,)}
+    with pytest.raises(HostError, match=reason):
+        apply(host, **declared)
+    assert (host.read_text(CONFIG), host.starts) == (SITE, 1)
+
+
+def test_ufm_is_told_the_setting_and_never_edited(tmp_path):
+    host, path = ManagerHost(tmp_path, SITE, NVIDIA), "/opt/ufm/files/conf/opensm/opensm.conf"
+    host.write_text("/opt/ufm/files/conf/gv.cfg", "[Sharp]\n")
+    host.write_text(path, "routing_engine updn\n")
+    with pytest.raises(
+        HostError, match=r"'routing_engine ar_updn' in /opt/ufm.*'sharp_enabled = true' under \[Sharp\]"
+    ):
+        apply(host, routing_algorithm=6, sharp_state="enabled")
+    assert host.read_text(path) == "routing_engine updn\n"
+    assert look(host, routing_algorithm=6).assessment.changes == []
+
+
+def test_secrets_reach_neither_the_result_nor_syslog(tmp_path):
+    host = ManagerHost(tmp_path, SITE + "m_key 0x0123feed\nsa_key=0x0456feed\n")
+    results = [apply(host, secrets=["sm_key 0x0789feed"], **UPDN), describe(look(host).assessment)]
+    assert conf.number(conf.parse(host.read_text(CONFIG))["sm_key"]) == 0x0789FEED
+    assert "feed" not in json.dumps(results) + host.read_text("/syslog")
+
+
+def test_silent_mistakes_in_the_site_file_are_findings(tmp_path):
+    host = ManagerHost(tmp_path, SITE + "qos true\nrouting_algorithm 6\nnonsense 1\n")
+    assert wrong(look(host).assessment) == {
+        ("opensm.syntax", "fault", "qos"),
+        ("opensm.syntax", "fault", None),
+        ("opensm.imaginary_key", "fault", "routing_algorithm"),
+    }
+
+
+def test_one_declared_key_changes_one_line_of_the_real_nvidia_file(tmp_path, samples):
+    text = (samples / "sm/opensm-nvidia-fasrc.conf").read_text()
+    declared = {"routing_algorithm": 6, "sharp_state": "enabled", "adaptive_routing_service_levels": [1]}
+    plan = look(ManagerHost(tmp_path, text, conf.parse(text)), **declared).plan
+    changed = [new for old, new in zip(text.split("\n"), plan.text.split("\n"), strict=True) if old != new]
+    assert (changed, plan.edited_files) == (["ar_sl_mask 0x0002"], [])
+
+
+def test_sharp_edits_the_file_that_the_unit_really_reads(tmp_path):
+    host = ManagerHost(tmp_path, SITE, NVIDIA)
+    host.write_text("/etc/sysconfig/sharp_am", 'CONF="-/opt/hpcx/sharp/conf/sharp_am.cfg"\n')
+    host.units["sharp_am.service"] = (
+        "ExecStart={ path=/s/sharp_am ; argv[]=/s/sharp_am -O $CONF ; pid=0 }\n"
+        "Environment=CONF=-/etc/sharp/sharp_am.cfg\nEnvironmentFiles=/etc/sysconfig/sharp_am (ignore_errors=yes)\n"
+    )
+    partitions = [{"name": "sharp", "pkey": 0x11, "members": "ALL"}]
+    settings = sharp_settings({"state": "enabled", "pkey": "0x11"})
+
+    write, start = sharp.assess(host, settings, look(host, partitions=partitions)).steps
+    assert (write.path, write.text, start.run) == ("/opt/hpcx/sharp/conf/sharp_am.cfg", "ib_qpc_pkey 0x8011\n", True)
+    assert ("sharp.prerequisite", "fault", "pkey") in wrong(sharp.assess(host, settings, look(host)))
+
+
+def test_sharp_is_blocked_by_minhop_and_by_a_missing_program(tmp_path):
+    host = ManagerHost(tmp_path, SITE + "routing_engine minhop\n", NVIDIA)
+    findings = sharp.assess(host, sharp_settings({"state": "enabled"}), look(host)).findings
+    assert [each.message for each in findings if each.blocks] == [
+        "SHARP is not installed in /opt/mellanox/sharp.",
+        "SHARP cannot run over minhop.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("device_id", "streaming", "status"),
+    [(0xD2F2, True, "ok"), (0xCF08, True, "fault"), (0xCF08, False, "ok"), (0xCB20, False, "fault")],
+)
+def test_sharp_needs_switches_that_aggregate(device_id, streaming, status):
+    assert [each.status for each in judge_switches([0xD2F0, device_id], streaming)] == [status]
