@@ -1,6 +1,7 @@
 ---
 - name: Check the inventory
-  hosts: all
+  # With no inventory at all, Ansible would skip every play and exit 0.
+  hosts: "{{ 'all' if groups['all'] else 'localhost' }}"
   strategy: linear
   gather_facts: false
   tags: always

@@ -36,3 +36,15 @@
       ansible.builtin.import_role:
         name: railwright.fabric.drift
         tasks_from: read_switch
+
+- name: Read a fabric that only UFM manages
+  hosts: "{{ lookup('railwright.fabric.run', 'ufm_reader') }}"
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Ask UFM  # noqa: ignore-errors  The report counts a failure as unknown.
+      ansible.builtin.import_role:
+        name: railwright.fabric.firmware
+        tasks_from: survey_fabric
+      ignore_errors: true

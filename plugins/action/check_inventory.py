@@ -5,10 +5,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import preload, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.preflight import check_inventory
 from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import NO_HOSTS, RunState
 from ansible_collections.railwright.fabric.plugins.plugin_utils.site import GROUP_VARIABLES
 from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+
+# Ansible loads an action in its main process, and every playbook begins with this one.
+preload()
 
 
 class ActionModule(ControllerAction):
@@ -18,6 +22,9 @@ class ActionModule(ControllerAction):
         state = RunState()
         for group in GROUP_VARIABLES:
             setattr(state, group, task.site.group_name(group) if task.site.group(group) else NO_HOSTS)
+        nodes = [host for host in task.site.group("gpu_nodes")[:1] if host in task.play_hosts]
+        if nodes and state.subnet_managers == NO_HOSTS and role_options("firmware", task.site.of(nodes[0]))["has_ufm"]:
+            state.ufm_reader = nodes[0]
         state.save(task.directory)
         members = {host for group in GROUP_VARIABLES for host in task.site.group(group)}
         return {"railwright_host_count": len(members.intersection(task.play_hosts))}

@@ -13,7 +13,7 @@ from ..module_utils.core.errors import InputError
 from .hostnames import fold
 from .intent import ROLES_BY_GROUP, role_options
 from .rollout import settings as rollout_settings
-from .site import GROUP_VARIABLES, ROLES_DIRECTORY, Site, role_variables
+from .site import GROUP_VARIABLES, Site, role_names, role_variables
 
 
 def rack_of(site: Site) -> str | None:
@@ -78,7 +78,7 @@ def _rack_spellings(members: list[Site]) -> list[str]:
 
 def _unknown_variables(names: set[str]) -> list[str]:
     """Only warnings, since other roles may own variables with these prefixes."""
-    roles = [path.name for path in ROLES_DIRECTORY.iterdir() if (path / "meta" / "argument_specs.yml").exists()]
+    roles = role_names()
     known = [name for role in roles for name in role_variables(role)]
     prefixes = tuple(f"{role}_" for role in roles)
     warnings = []

@@ -43,6 +43,8 @@ class RunState:
     subnet_managers: str = "subnet_managers"
     gpu_nodes: str = "gpu_nodes"
     ib_switches: str = "ib_switches"
+    # With no subnet manager in the inventory, the one host in whose name the controller asks UFM.
+    ufm_reader: str = NO_HOSTS
 
     mode: Literal["apply", "rollback"] = "apply"
     plan_only: bool = False

@@ -20,6 +20,10 @@ GROUP_VARIABLES: dict[Group, str] = {
 ROLES_DIRECTORY = Path(__file__).resolve().parents[2] / "roles"
 
 
+def role_names() -> list[str]:
+    return sorted(path.parents[1].name for path in ROLES_DIRECTORY.glob("*/meta/argument_specs.yml"))
+
+
 @functools.cache
 def role_variables(role: str) -> dict[str, dict[str, Any]]:
     """A role's variables with their descriptions, from its argument spec."""

@@ -32,7 +32,9 @@ def approve(rollout: Rollout) -> None:
         return
 
     pending = {host: [each for each in survey.changes[host] if each.role in rollout.plan.roles] for host in stage.hosts}
-    if not rollout.dry:
+    if rollout.dry:
+        state.backup_ids = {host: ["check-mode"] for host in stage.hosts}
+    else:
         _refuse_stale(rollout, pending)
         _open_backups(rollout)
     changes = {host: in_scope(pending[host], stage.scope) for host in stage.hosts}

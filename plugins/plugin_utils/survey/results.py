@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,18 +17,14 @@ from ..site import GROUP_VARIABLES, Group, plain
 from ..task import Task
 from . import checks
 
-NODE_RESULT = "__drift_node_survey"
-# Each group's registered results. A host must have the first; the others are skipped on most hosts.
-RESULTS: dict[Group, tuple[str, ...]] = {
-    "subnet_managers": (
-        "__opensm_survey",
-        "__opensm_fabric_survey",
-        "__firmware_fabric_survey",
-        "__topology_fabric_survey",
-    ),
-    "gpu_nodes": (NODE_RESULT,),
-    "ib_switches": ("__firmware_switch_survey",),
+# The result that each host of a group must have registered.
+RESULTS: dict[Group, str] = {
+    "subnet_managers": "__opensm_survey",
+    "gpu_nodes": "__drift_node_survey",
+    "ib_switches": "__firmware_switch_survey",
 }
+# Those that one host registers for the whole fabric.
+FABRIC_RESULTS = ("__opensm_fabric_survey", "__firmware_fabric_survey", "__topology_fabric_survey")
 
 
 @dataclass
@@ -43,18 +39,16 @@ class Survey:
         return self.findings + judge_fleet(self.hosts)
 
 
-def collect(task: Task, hosts: Iterable[str], groups: Iterable[Group] = RESULTS) -> Survey:
+def collect(task: Task, hosts: Iterable[str], groups: Collection[Group] = RESULTS) -> Survey:
     survey, inventory = Survey(), describe_inventory(task, hosts)
     for name, host in inventory.items():
         survey.hosts[name], survey.changes[name] = host, []
         registered = task.results(name)
         for group in (group for group in groups if group in host.groups):
-            required, *optional = RESULTS[group]
-            if reason := _take(survey, name, registered.get(required) or {"msg": "It was not read."}, about=name):
+            if reason := _take(survey, name, registered.get(RESULTS[group]) or {"msg": "It was not read."}, about=name):
                 survey.silent[name] = reason
-                continue
-            for result in optional:
-                _take(survey, name, registered.get(result) or {"skipped": True}, about=None)
+        for result in FABRIC_RESULTS if "subnet_managers" in groups else ():
+            _take(survey, name, registered.get(result) or {"skipped": True}, about=None)
         if survey.hosts[name].facts and name not in survey.silent:
             survey.findings.append(checks.REACHABLE("ok", "It answers.", subject="ssh", host=name))
     survey.findings = [

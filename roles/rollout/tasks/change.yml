@@ -1,7 +1,7 @@
 ---
 - name: Change the hosts
   vars:
-    __rollout_backup_id: "{{ __rollout_backup_ids | first | default(omit) }}"
+    __rollout_backup_id: "{{ __rollout_backup_ids | first }}"
   block:
     - name: Run the stage's roles
       ansible.builtin.include_tasks: "change_{{ __rollout_scope }}.yml"
