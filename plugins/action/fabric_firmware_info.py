@@ -10,7 +10,6 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.module impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, boolean
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
-from ansible_collections.railwright.fabric.plugins.module_utils.topology.discovery import local_port
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm_survey
@@ -31,13 +30,10 @@ class ActionModule(ControllerAction):
         if not _is_deep(task):
             return _not_run("Run drift with --deep.")
 
-        topology = Options("topology", {"port": site.get("topology_port")})
-        topology.read("port", local_port, None)
-        topology.finish()
         options = {
             name: site.get(f"firmware_{name}") for name in ("minimum", "pinned", "allow_old", "timeout", "parallel")
         }
-        result = task.execute("switch_firmware_info", {**options, **topology.values, "skip": managed})
+        result = task.execute("switch_firmware_info", {**options, "port": site.get("topology_port"), "skip": managed})
         return {name: result[name] for name in ("findings", "changes", "facts")}
 
 

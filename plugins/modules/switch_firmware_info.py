@@ -70,15 +70,25 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options
 from ansible_collections.railwright.fabric.plugins.module_utils.switches.inband import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.switches.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.discovery import local_port
+
+
+def _work(params: dict[str, Any]) -> dict[str, Any]:
+    # The role takes the port from topology_port, which a bad value's message should name.
+    topology = Options("topology", params)
+    port = topology.read("port", local_port, None)
+    topology.finish()
+    return describe(assess(Host(), parse_settings(params), port, params["skip"] or ()))
 
 
 def main() -> None:
     names = ("minimum", "pinned", "allow_old", "timeout", "parallel", "port")
     spec: dict[str, dict[str, Any]] = {name: {"type": "raw"} for name in names}
     module = AnsibleModule({**spec, "skip": {"type": "list", "elements": "str"}}, supports_check_mode=True)
-    finish(module, lambda: describe(assess(Host(), parse_settings(module.params), module.params["skip"] or ())))
+    finish(module, lambda: _work(module.params))
 
 
 if __name__ == "__main__":

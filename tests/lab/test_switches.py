@@ -85,7 +85,7 @@ def test_plain_drift_reads_managed_switches_only_and_survives_their_misconduct(l
     broken = faults(lab, ("old-switch-firmware", "leaf02"), ("switch-hangs", "spine01"), ("switch-garbles", "spine02"))
     with broken, variables(lab, firmware_timeout="2s"):
         assert drift(lab) == {
-            ("firmware.switch_read", "advice", "sm01"),
+            ("firmware.switch_read", "advice", None),
             ("firmware.switch_read", "unknown", "spine01"),
             ("firmware.switch_read", "unknown", "spine02"),
         }
@@ -127,11 +127,12 @@ def test_ufm_is_read_and_its_fabric_is_not_edited(lab):
 def test_no_secret_is_shown_at_the_highest_verbosity(lab, tmp_path, misconduct):
     credentials = Credentials.of(lab)
     with changing_state(lab) as state:
-        state.loaded = {"m_key": M_KEY, **state.loaded}
+        state.loaded = {**state.loaded, "m_key": M_KEY}
     logins = {**ufm_variables(lab), "firmware_ufm_user": "admin", "firmware_ufm_password": credentials.password}
     with variables(lab, **logins), faults(lab, *misconduct):
         output = run_role(lab, tmp_path, "-vvvv", "--diff", expect=2 if misconduct else 0)
     assert "ufm.read" in output
+    assert read_state(lab).loaded["m_key"] == M_KEY
     assert [secret for secret in (credentials.password, credentials.token, M_KEY[2:]) if secret in output] == []
 
 

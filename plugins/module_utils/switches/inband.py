@@ -18,10 +18,12 @@ from .readings import Reading, assess_readings, unread
 from .settings import SwitchSettings
 
 
-def assess(host: Host, settings: SwitchSettings, read_elsewhere: Collection[str] = ()) -> Assessment:
+def assess(
+    host: Host, settings: SwitchSettings, port: Optional[LocalPort] = None, read_elsewhere: Collection[str] = ()
+) -> Assessment:
     """`read_elsewhere` names the managed switches that are asked over SSH instead."""
     try:
-        topology = discover(host, settings.port)
+        topology = discover(host, port)
     except HostError as error:
         return Assessment([unread(settings.required, f"The switches could not be listed: {error}")])
     skipped = set(map(short_name, read_elsewhere))
@@ -32,7 +34,7 @@ def assess(host: Host, settings: SwitchSettings, read_elsewhere: Collection[str]
         return Assessment([unread(settings.required, problem)])
 
     with ThreadPoolExecutor(settings.parallel) as pool:
-        readings = list(pool.map(lambda switch: _query(host, str(flint), switch, settings), switches))
+        readings = list(pool.map(lambda switch: _query(host, str(flint), switch, port, settings.timeout), switches))
     assessment = assess_readings(settings.required, readings)
     if topology.partial:
         problem = f"Part of the fabric did not answer, so some switches may be unread: {topology.gaps[0]}"
@@ -46,15 +48,15 @@ def short_name(name: str) -> str:
     return name if first.isdigit() else first
 
 
-def _query(host: Host, flint: str, switch: Node, settings: SwitchSettings) -> Reading:
+def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], timeout: float) -> Reading:
     def failed(problem: str) -> Reading:
         return Reading(switch.name, format_guid(switch.guid), problem=problem)
 
     if switch.lid is None:
         return failed("The switch has no LID, so no subnet manager has set it up.")
-    device = _device(switch.lid, settings.port)
+    device = _device(switch.lid, port)
     try:
-        done = host.run([flint, "-d", device, "query"], timeout=settings.timeout)
+        done = host.run([flint, "-d", device, "query"], timeout=timeout)
     except HostError as error:
         return failed(str(error))
     if done.returncode != 0:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Any
 
 from ..core.values import Options, boolean, duration, integer
 from ..firmware import settings as firmware
-from ..topology.discovery import LocalPort, local_port
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,6 @@ class SwitchSettings:
     in_band: bool = True
     # Management datagrams have no flow control, so many queries at once lose answers.
     parallel: int = 8
-    port: Optional[LocalPort] = None
 
 
 def read_settings(options: Options) -> SwitchSettings:
@@ -29,7 +27,6 @@ def read_settings(options: Options) -> SwitchSettings:
         timeout=options.read("timeout", _time_limit, default.timeout),
         in_band=options.read("in_band", boolean, default.in_band),
         parallel=options.read("parallel", integer(1, 64), default.parallel),
-        port=options.read("port", local_port, default.port),
     )
 
 

@@ -21,7 +21,7 @@ MLNX_OS_COMMAND = "show asic-version"
 NVOS_COMMAND = "nv show platform firmware ASIC"
 OUTPUT_LIMIT = 2**20
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|[=>])")
+_ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|[=>]|\][^\x07\n]{0,256}\x07)|[\x07\x0f]")
 _MLNX_OS_PROMPT = re.compile(r"[\w.-]+ (?:\[[^]]*\] )?[>#] ")
 _SHELL_PROMPT = re.compile(r"\S+@\S+:\S*[$#] ")
 _PAGER = re.compile(r"lines [0-9]+-[0-9]+\S* (?P<end>\(END\) )?")
