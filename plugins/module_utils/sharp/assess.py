@@ -17,7 +17,7 @@ from ..opensm.keys import spelt
 from ..opensm.log import MASTER
 from ..opensm.observe import STOPPED
 from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
-from ..opensm.plan import ROUTING, differences
+from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
 from . import checks
 from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
@@ -56,10 +56,12 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
 
 
 def _needs_opensm(opensm: Examined) -> bool:
-    """Whether OpenSM has yet to load the declared sharp_enabled. On a UFM host, its role then says what to do."""
+    """Whether OpenSM has yet to load what SHARP depends on. On a UFM host, its role then says what to do."""
     wanted = opensm.plan.declared.get("sharp_enabled")
     has_it = opensm.seen.keys.get("sharp_enabled") == opensm.seen.running_keys.get("sharp_enabled") == wanted
-    return wanted is not None and not (has_it and opensm.seen.loaded_keys is not None and opensm.seen.state != STOPPED)
+    is_loaded = opensm.seen.loaded_keys is not None and opensm.seen.state != STOPPED
+    awaits_engine = wanted == ON and opensm.assessment.facts["opensm"]["reroutes"]
+    return wanted is not None and (awaits_engine or not (has_it and is_loaded))
 
 
 def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manager: Manager, opensm: Examined) -> None:
@@ -136,7 +138,7 @@ def _unmet(settings: Settings, manager: Manager, opensm: Examined) -> Iterator[F
     if not manager.unit.exists and not (manager.program and manager.installer):
         message = f"SHARP is not installed in {settings.prefix}."
         yield checks.PREREQUISITE("fault", message, fix="Install it, or set sharp_prefix.", blocks=BLOCKS)
-    reroutes = any(ROUTING in change.enables for change in opensm.assessment.changes)
+    reroutes = opensm.assessment.facts["opensm"]["reroutes"]
     planned = listed_engines(opensm.plan.keys.get("routing_engine"))[0]
     engine = planned if reroutes else opensm.seen.run.engine or planned
     if not engine_named(engine).sharp:
