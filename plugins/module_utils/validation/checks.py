@@ -68,6 +68,6 @@ SHARP_COUNTERS = Check(
 )
 NODES = Check(
     "validate.nodes",
-    "Every node that was asked for took part.",
+    "Every node that was asked for was free to take part.",
     "Run again with --limit when these nodes are free, or reserve them and set validate_reservation.",
 )

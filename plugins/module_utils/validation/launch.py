@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import pwd
+import re
 import shlex
 import signal
 import subprocess
@@ -54,7 +55,7 @@ class Ended:
     def complaint(self) -> str:
         """Why a job that printed nothing of its own did not start. The first line of a log is our command."""
         lines = [line.strip() for line in deque(self.lines(), 200) if any(map(str.isalpha, line)) and line[0] != "$"]
-        errors = [line for line in lines if "error" in line.lower()]
+        errors = [line for line in lines if re.search(r"(?i)error\b", line)]
         return (errors or lines or [f"exit status {self.returncode}"])[0][:300]
 
 

@@ -65,14 +65,14 @@ class Marks:
         if figure is None or self.baseline.get("simulated", False) != simulated:
             return None
         tolerance = self.settings.tolerance
-        return Mark(figure * (1 - tolerance), f"the baseline's {figure:.1f}, less {tolerance:.0%}")
+        return Mark(round(figure * (1 - tolerance), 2), f"the baseline's {figure:.1f}, less {tolerance:.0%}")
 
     def _from_link_rate(self, links: float, efficiency: float) -> Optional[Mark]:
         gbps = self.settings.link_gbps
         if gbps is None:
             return None
         rate = f"{gbps:g} Gb/s" if links == 1 else f"{links:.3g} x {gbps:g} Gb/s"
-        return Mark(links * gbps / 8 * efficiency, f"{efficiency:.0%} of {rate}", from_link_rate=True)
+        return Mark(round(links * gbps / 8 * efficiency, 2), f"{efficiency:.0%} of {rate}", from_link_rate=True)
 
 
 def baseline_key(name: Optional[str], nodes: Optional[int], size: int) -> str:

@@ -95,7 +95,7 @@ class _Rings:
             slow = checks.SLOW_NODE(
                 "fault",
                 f"This node {how}, also beside a node that is known to be good.",
-                subject=f"beside {hosts[trial.group[1]]}, {self._logs[trial.group]}",
+                subject=f"beside {hosts[trial.group[1]]} ({self._logs[trial.group]})",
                 expected=f"about {search.best:.1f} GB/s, as the best group",
                 actual=f"{trial.busbw:.1f} GB/s" if trial.busbw else None,
                 host=hosts[node],

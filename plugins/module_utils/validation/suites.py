@@ -49,8 +49,9 @@ def pairs(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
         for pair, (transfer, log) in zip(groups, bench.osu_bw(groups)):
             mark, hosts = bench.marks.for_pair(transfer.simulated), bench.names(pair)
             findings = judge_transfer(transfer, mark, bench.marks.settings.link_gbps)
-            facts = {"hosts": hosts, **transfer.facts(), "mark": mark and mark.value, "log": log}
-            _add(result, findings, f"{' to '.join(hosts)}, {log}", transfer.simulated, pairs=[facts])
+            name = " to ".join(hosts)
+            facts = {"pair": name, "hosts": hosts, **transfer.facts(), "mark": mark and mark.value, "log": log}
+            _add(result, findings, f"{name} ({log})", transfer.simulated, pairs=[facts])
 
 
 def sharp(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:

@@ -67,3 +67,8 @@ def _take_alike(plan: Plan, task: Task, nodes: Mapping[str, Mapping[str, Any]], 
     for option, fact in (("gpus_per_node", "gpus"), ("rails_per_node", "rails"), ("link_gbps", "link_gbps")):
         told = statistics.multimode(node[fact] for node in alike.values() if node[fact])
         plan.options[option] = plan.options[option] or max(told, default=None)
+    if plan.options["link_gbps"] is None:
+        message = "No node shows an active InfiniBand rail, so no pass mark can be derived from the link rate."
+        plan.findings.append(
+            checks.BANDWIDTH("unknown", message, fix="Run `railwright drift`, or set validate_link_gbps.")
+        )

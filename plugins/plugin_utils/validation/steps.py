@@ -63,8 +63,8 @@ def run(task: Task) -> dict[str, Any]:
         }
     if "logs" in facts:
         facts["logs"] = f"{plan.launcher_host}:{facts['logs']}"
-    if not any(finding.check == checks.NODES.name or finding.host for finding in plan.findings + findings):
-        findings.append(checks.NODES("ok", "Every node took part."))
+    left_out = {finding.host for finding in findings if finding.check == checks.NODES.name}
+    findings += [checks.NODES("ok", "It was free.", host=host) for host in facts["nodes"] if host not in left_out]
     tested = facts["nodes"] if "sharp" in plan.options["tests"] else []
     return {
         "findings": records.dump(list(dict.fromkeys(findings))),

@@ -18,6 +18,8 @@ GPU_PROCESSES = "/var/lib/lab/gpu-processes"
 RANK_ZERO_ONLY = """
     #!/bin/sh
     [ "${SLURM_PROCID:-0}" = 0 ] || exit 0
+    # Only root can read the ACS registers, from which the figures follow.
+    [ "$(id -u)" = 0 ] || exec sudo --non-interactive --preserve-env "$0" "$@"
     exec "/usr/libexec/lab/${0##*/}" "$@"
     """
 NVIDIA_SMI = f"""

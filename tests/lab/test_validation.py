@@ -1,0 +1,89 @@
+import json
+
+from railwright.lab.locking import wait_until
+from tests.lab.harness import ansible_playbook, declare, railwright
+
+# Guests have the open driver and no ACS to clear, so their benchmarks are at full speed before any role has run.
+READY_MADE = {"flavour": "upstream", "platforms": ("vm",)}
+CONVERGE = """
+- hosts: subnet_managers
+  gather_facts: false
+  roles: [railwright.fabric.opensm, railwright.fabric.sharp]
+- hosts: gpu_nodes
+  gather_facts: false
+  roles: [railwright.fabric.acs, railwright.fabric.gpudirect, railwright.fabric.nccl]
+"""
+
+
+def validate(lab, *arguments, expect):
+    return json.loads(railwright(lab, "validate", "--format", "json", *arguments, expect=expect).stdout)
+
+
+def with_status(report, *statuses):
+    return {(each["check"], each["host"]) for each in report["findings"] if each["status"] in statuses}
+
+
+def slurm(lab, command):
+    return lab.run("head01", command).stdout.strip()
+
+
+def test_one_slow_node_of_16_is_found(start_lab):
+    lab = start_lab(racks=(8, 8), **READY_MADE)
+    lab.inject("slow-node", "r02n03")
+    report = validate(lab, "--test", "search", expect=3)
+    assert (report["facts"]["search"]["slow"], report["facts"]["search"]["rounds"]) == (["r02n03"], 4)
+    assert with_status(report, "fault", "unknown") == {("validate.bandwidth", None), ("validate.slow_node", "r02n03")}
+
+
+def test_benchmarks_follow_the_cluster_and_leave_a_users_job_alone(start_lab, tmp_path):
+    lab = start_lab(racks=(2, 1), become=True)
+    (tmp_path / "converge.yml").write_text(CONVERGE)
+    ansible_playbook(lab, tmp_path / "converge.yml", expect=0)
+    slurm(lab, "sbatch --nodelist=r02n01 --job-name=training --output=/dev/null --wrap 'sleep 3600'")
+    wait_until(lambda: slurm(lab, "squeue --noheader --format=%T") == "RUNNING", "the user's job to start")
+
+    healthy = validate(lab, expect=4)
+    assert with_status(healthy, "fault", "unknown") == {("validate.nodes", "r02n01")}
+    assert {"validate.sharp", "validate.sharp_counters", "sharp.proof"} <= {
+        check for check, _ in with_status(healthy, "ok")
+    }
+    assert [len(healthy["facts"][test]) for test in ("sweep", "pairs", "sharp")] == [4, 1, 2]
+    assert healthy["facts"]["simulated"]
+    log = lab.path("head01", healthy["facts"]["logs"].removeprefix("head01:")) / healthy["facts"]["sweep"][0]["log"]
+    assert "# SIMULATED" in log.read_text()
+
+    lab.inject("acs-on", "r01n02")
+    lab.run("sm01", "systemctl stop sharp_am")
+    broken = validate(lab, "--test", "pairs", "--test", "sharp", "-e", "validate_launcher=mpirun", expect=3)
+    faults = {check for check, _ in with_status(broken, "fault")}
+    assert (faults, broken["facts"]["sharp"]) == ({"validate.point_to_point", "validate.sharp", "sharp.proof"}, [])
+    assert slurm(lab, "squeue --noheader --states=running --format=%j") == "training"
+
+
+def test_without_a_scheduler_a_tcp_fallback_fails_the_playbook(start_lab, tmp_path):
+    lab = start_lab(racks=(3, 2), scheduler="none", **READY_MADE)
+    lab.inject("no-rdma-device", "r01n02")
+    lab.files("r02n01").write("/var/lib/lab/gpu-processes", "4711\n")
+    lab.set_reachable("r01n01", False)
+    declare(lab, validate_tests="search", validate_output=str(tmp_path / "result.json"))
+    assert ansible_playbook(lab, "playbooks/validate.yml").returncode != 0
+    report = json.loads((tmp_path / "result.json").read_text())
+    assert {host for _, host in with_status(report, "unknown")} == {"r01n01", "r02n01"}
+    assert {("validate.transport", "r01n02"), ("validate.slow_node", "r01n02")} <= with_status(report, "fault")
+
+
+def test_the_gate_rolls_back_a_change_that_halves_a_racks_bandwidth(start_lab):
+    lab = start_lab(racks=(2, 2), **READY_MADE)
+    half_the_rails = "{{ {'NCCL_IB_HCA': '=mlx5_0,mlx5_1,mlx5_2,mlx5_3'} if rack == 'r02' else {} }}"
+    declare(lab, rollout_gate_benchmarks=True, nccl_env=half_the_rails)
+    left_by_a_killed_run = "ReservationName=railwright-gate-old Nodes=r01n01 Users=root Flags=MAINT,IGNORE_JOBS"
+    slurm(lab, f"scontrol create reservation {left_by_a_killed_run} StartTime=now Duration=60")
+
+    result = railwright(lab, "apply", "--yes", "--tags", "nccl", expect=1)
+    assert "validate.slow_node" in result.stdout + result.stderr
+    written = {host.name for host in lab.hosts_with_role("gpu") if lab.path(host.name, "/etc/nccl.conf").exists()}
+    assert written == {"r01n01", "r01n02"}
+    assert slurm(lab, "sinfo --noheader --states=drain --format=%N") == "r02n[01-02]"
+    assert "railwright-gate" not in slurm(lab, "scontrol show reservations")
+    logs = lab.path("head01", "/var/log/railwright/validate").glob("*/*.log")
+    assert sorted(log.name for log in logs) == ["001-ring-1.log", "001-ring-1.log", "001-ring-2.log"]
