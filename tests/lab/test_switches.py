@@ -108,15 +108,19 @@ def test_old_switch_firmware_stops_a_rollout_before_any_change(lab):
     assert lab.files("sm02").read("/etc/opensm/opensm.conf") == before
 
 
-def test_ufm_is_read_and_its_fabric_is_not_edited(lab):
+def test_ufm_is_read_with_no_subnet_manager_in_the_inventory(lab):
+    declared = variables(lab, **ufm_variables(lab), railwright_subnet_managers="nobody")
+    with declared, faults(lab, ("old-switch-firmware", "leaf02")):
+        assert drift(lab) >= {
+            ("ufm.engine", "drift", "127.0.0.1"),
+            ("ufm.settings", "drift", "127.0.0.1"),
+            ("firmware.switch_minimum", "fault", "leaf02"),
+        }
+
+
+def test_a_fabric_that_ufm_runs_is_not_edited(lab):
     before = lab.files("sm02").read("/etc/opensm/opensm.conf")
     with variables(lab, **ufm_variables(lab)):
-        with faults(lab, ("old-switch-firmware", "leaf02")):
-            assert drift(lab) >= {
-                ("ufm.engine", "drift", "127.0.0.1"),
-                ("ufm.settings", "drift", "127.0.0.1"),
-                ("firmware.switch_minimum", "fault", "leaf02"),
-            }
         assert "UFM runs this fabric" in ansible_playbook(lab, "site.yml", expect=2).stdout
     assert lab.files("sm02").read("/etc/opensm/opensm.conf") == before
 

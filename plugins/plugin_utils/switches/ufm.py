@@ -13,7 +13,7 @@ from ...module_utils.opensm.engines import engine_named
 from ...module_utils.opensm.settings import UNMANAGED, Settings
 from ...module_utils.opensm.wanted import acceptable_engines, wanted_engines, wanted_keys
 from ...module_utils.switches.readings import Reading, reported
-from ..plaintext import shortened
+from ..plaintext import shortened, visible
 from . import checks
 
 OPENSM_CONF = "/opt/ufm/files/conf/opensm/opensm.conf"
@@ -33,11 +33,16 @@ def switch_readings(systems: Any) -> list[Reading]:
 
 
 def _reading(switch: Mapping[str, Any]) -> Reading:
-    guid = f"0x{str(switch['guid'])[:18].lower().removeprefix('0x')}"
-    name, psid = (shortened(str(switch.get(key) or ""), 80) for key in ("system_name", "psid"))
+    guid = f"0x{_text(switch['guid']).lower().removeprefix('0x')}"
+    name, psid = (_text(switch.get(key) or "") for key in ("system_name", "psid"))
     # Unmanaged switches all go by their maker's description until someone names them.
     named = name and not re.search("Mellanox Technologies|^N/A$", name)
     return reported(name if named else guid, guid, switch.get("fw_version"), psid or None)
+
+
+def _text(value: object, limit: int = 80) -> str:
+    """JSON can carry half a surrogate pair, which no result can."""
+    return shortened(visible(str(value)), limit)
 
 
 def manager_keys(reply: Any) -> dict[str, str]:
@@ -51,7 +56,7 @@ def manager_keys(reply: Any) -> dict[str, str]:
 def _spelt(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
-    return conf.UNSET if value in (None, "") else shortened(str(value), 900)
+    return conf.UNSET if value in (None, "") else _text(value, 900)
 
 
 def judge_manager(settings: Settings, current: Mapping[str, str]) -> list[Finding]:

@@ -20,7 +20,8 @@ def assess(
     access: UfmAccess, settings: SwitchSettings, routing: Settings, read_elsewhere: Collection[str]
 ) -> Assessment:
     message = "UFM runs this fabric, so Railwright changes neither its subnet manager nor SHARP."
-    assessment = Assessment([checks.MANAGED("advice", message, blocks=("opensm", "sharp"))])
+    # Not "sharp", which is also the feature that nccl.conf turns on. The sharp role leaves a UFM host alone.
+    assessment = Assessment([checks.MANAGED("advice", message, blocks=("opensm",))])
     try:
         keys = ufm.manager_keys(get(access, "app/smconf", settings.timeout))
     except HostError as error:

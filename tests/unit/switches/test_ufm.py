@@ -53,7 +53,7 @@ def judged(declared, **reply):
 def test_a_tuned_fabric_passes_but_is_never_edited(access):
     assessment = survey(access, skip=["SPINE01.example.org"])
     assert wrong(assessment.findings) == []
-    assert [finding.blocks for finding in assessment.findings if finding.blocks] == [("opensm", "sharp")]
+    assert [finding.blocks for finding in assessment.findings if finding.blocks] == [("opensm",)]
     read = {chip["switch"] for chip in assessment.facts["switch_firmware"]}
     assert read == {switch.name for switch in FABRIC.switches} - {"spine01"}
 
@@ -160,6 +160,11 @@ def test_unnamed_switches_go_by_guid_and_an_os_release_is_no_firmware():
     (reading,) = ufm.switch_readings([unnamed, {"guid": "1", "type": "host"}])
     assert (reading.switch, reading.running) == ("0x0002c90100000100", None)
     assert "operating system" in reading.problem
+
+
+def test_a_name_that_cannot_be_printed_is_spelt_out():
+    (reading,) = ufm.switch_readings(ufm_client.parse_reply(r'[{"guid": "1", "system_name": "a\ud800\u001b"}]'))
+    assert reading.switch == r"a\ud800\x1b"
 
 
 KEYS = st.sampled_from(["guid", "type", "system_name", "fw_version", "psid", "routing_engine_active", "ar_mode"])
