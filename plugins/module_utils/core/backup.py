@@ -38,24 +38,21 @@ class Backup:
         self.path = f"{STATE_DIRECTORY}/backups/{backup_id}.json"
 
     def apply(self, steps: Sequence[Step]) -> None:
-        undo = self.undo_steps()
+        # Entries stay as they were stored: another module may have written kinds that this one does not ship.
+        undo = self._entries()
         for step in steps:
-            undo.insert(0, step.inverse(self.host))
-            self._save(undo)
+            inverse = step.inverse(self.host)
+            undo.insert(0, {"kind": inverse.kind, **vars(inverse)})
+            document = {"schema": SCHEMA, "kind": "backup", "undo": undo}
+            self.host.write_text(self.path, json.dumps(document, indent=1) + "\n", mode=0o600)
             step.apply(self.host)
 
     def undo_steps(self) -> list[Step]:
         """Newest first, which is the order to take them in."""
-        text = self.host.read_text(self.path)
-        if text is None:
-            return []
         try:
-            document = json.loads(text)
-            if document["schema"] != SCHEMA:
-                raise HostError(f"The backup {self.path} is of format {document['schema']}. Upgrade Railwright.")
-            return [_load_step(entry) for entry in document["undo"]]
-        except (ValueError, KeyError, TypeError) as error:
-            raise HostError(f"The backup {self.path} is damaged ({error!r}). Mend it or move it aside.") from error
+            return [Step.kinds[entry.pop("kind")](**entry) for entry in self._entries()]
+        except (KeyError, TypeError) as error:
+            raise self._damaged(error) from error
 
     def restore(self) -> None:
         """Undo all that can be undone. What this overwrites is itself backed up, so a later edit is not lost."""
@@ -70,11 +67,17 @@ class Backup:
             raise HostError(f"Not everything could be restored: {' '.join(problems)}")
         self.host.remove(self.path)
 
-    def _save(self, undo: Sequence[Step]) -> None:
-        document = {"schema": SCHEMA, "kind": "backup", "undo": [{"kind": step.kind, **vars(step)} for step in undo]}
-        self.host.write_text(self.path, json.dumps(document, indent=1) + "\n", mode=0o600)
+    def _entries(self) -> list[dict[str, Any]]:
+        text = self.host.read_text(self.path)
+        if text is None:
+            return []
+        try:
+            document = json.loads(text)
+            if document["schema"] != SCHEMA:
+                raise HostError(f"The backup {self.path} is of format {document['schema']}. Upgrade Railwright.")
+            return [dict(entry) for entry in document["undo"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise self._damaged(error) from error
 
-
-def _load_step(entry: dict[str, Any]) -> Step:
-    fields = dict(entry)
-    return Step.kinds[fields.pop("kind")](**fields)
+    def _damaged(self, error: Exception) -> HostError:
+        return HostError(f"The backup {self.path} is damaged ({error!r}). Mend it or move it aside.")

@@ -11,6 +11,7 @@ from ...module_utils.core.errors import HostError, InputError
 from ...module_utils.core.values import Options
 from .. import records
 from ..hostnames import fold
+from ..intent import role_options
 from ..run_state import Batches
 from ..survey import checks
 from ..survey.results import Survey, collect, drift_report
@@ -157,6 +158,8 @@ def _guard(rollout: Rollout, plan: Plan, nodes: dict[str, scheduler.NodeState], 
     undeclared.gather(
         lambda: scheduler.require_known(nodes, {host for stage in plan.stages if stage.drains for host in stage.hosts})
     )
+    if rollout.settings.gate_benchmarks:
+        undeclared.gather(lambda: role_options("validate", rollout.site))
     undeclared.finish()
 
     for stage in plan.stages:

@@ -82,5 +82,5 @@ def _stage_changes(plan: Plan, stage: Stage) -> list[str]:
     lines = []
     for names, moves in blocks.items():
         lines.append(f"   {fold(names)}")
-        lines += [f"     {role:<9} {first_few(targets)}: {move}" for (role, move), targets in moves.items()]
+        lines += [f"     {role:<9} {first_few(targets, 2)}: {move}" for (role, move), targets in moves.items()]
     return lines or [f"   {fold(stage.hosts)}: left by an earlier run, to be checked and released"]

@@ -15,6 +15,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Ex
 from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import verdict
 from railwright.lab.api import Lab
 from railwright.lab.errors import LabError
+from railwright.lab.layout import scratch_parent
 from railwright.lab.options import LabOptions
 from railwright.runner.jobs import read_drift, roll
 from railwright.runner.options import AnsibleOptions
@@ -35,7 +36,7 @@ def demo(
     Example: railwright demo
     """
     started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="railwright-demo-") as folder:
+    with tempfile.TemporaryDirectory(prefix="railwright-demo-", dir=scratch_parent()) as folder:
         lab = Lab(Path(folder, "lab"))
         try:
             _start(lab, LabOptions(flavour=flavour))
