@@ -27,7 +27,6 @@ _NOT_SHOWN = {
     "picture",
     "hca_ports",
     "dump",
-    "curve",
 }
 _COLOURS = {"fault": "bold red", "drift": "bold yellow", "unknown": "bold magenta", "advice": "cyan", "ok": "green"}
 
@@ -67,7 +66,7 @@ def _fact(name: str, value: Any) -> list[str]:
     if isinstance(value, dict):
         return _block(name, [], [[key, _brief(item)] for key, item in value.items()])
     if isinstance(value, (list, tuple)) and all(isinstance(item, dict) for item in value):
-        columns = [key for key in value[0] if key not in _NOT_SHOWN]
+        columns = [key for key in value[0] if key != "curve"]
         return _block(name, [columns], [[_brief(item.get(key)) for key in columns] for item in value])
     return [f"{name}: {_brief(value)}"]
 

@@ -38,10 +38,10 @@ class Plot:
 
 def plots_of(facts: Mapping[str, Any]) -> list[Plot]:
     """For the facts of validate, and of an inspected nccl-tests, OSU or perftest log."""
-    runs = [*facts.get("sweep", []), *facts.get("runs", [])]
+    runs = [*_widest_first(facts.get("sweep", [])), *facts.get("runs", [])]
     # Slowest first, so that the pairs that matter are among those drawn.
     pairs = sorted(facts.get("pairs", []), key=lambda pair: pair.get("peak_gb_per_s") or 0)
-    by_size = {f"{number}. {_run_name(run)}": run.get("curve", []) for number, run in enumerate(_widest(runs), 1)}
+    by_size = {f"{number}. {_run_name(run)}": run.get("curve", []) for number, run in enumerate(runs, 1)}
     by_pair = {" to ".join(pair["hosts"]): pair["curve"] for pair in pairs if "curve" in pair}
     by_nodes: dict[str, Points] = defaultdict(list)
     for run in facts.get("sweep", []):
@@ -61,7 +61,7 @@ def plots_of(facts: Mapping[str, Any]) -> list[Plot]:
     return [plot for plot in plots if plot]
 
 
-def _widest(runs: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+def _widest_first(runs: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     return sorted(runs, key=lambda run: -(run.get("nodes") or 0))
 
 
