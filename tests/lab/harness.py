@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from railwright.lab.api import Lab
+from railwright.lab.layout import scratch_parent
 from railwright.lab.options import LabOptions
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -23,7 +24,7 @@ Result = subprocess.CompletedProcess[str]
 @contextmanager
 def running_lab(**options: Any) -> Iterator[Lab]:
     """A lab with these `LabOptions`. It is removed afterwards, and stops even if pytest is killed."""
-    with tempfile.TemporaryDirectory(prefix="railwright-") as folder:
+    with tempfile.TemporaryDirectory(prefix="railwright-", dir=scratch_parent()) as folder:
         lab = Lab(Path(folder) / "lab")
         try:
             lab.up(LabOptions(**options), tied=True)
@@ -48,7 +49,13 @@ def run(*command: object, expect: int | None = None, timeout: float = 600) -> Re
     """Run a program in the checkout. With `expect`, any other exit code fails the test and shows the output."""
     words = [str(word) for word in command]
     result = subprocess.run(
-        words, cwd=CHECKOUT, env=environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout
+        words,
+        cwd=CHECKOUT,
+        env=environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
     )
     assert expect in (None, result.returncode), (
         f"{' '.join(words)} exited {result.returncode}, not {expect}\n{result.stdout}\n{result.stderr}"

@@ -11,6 +11,18 @@ def default_directory() -> Path:
     return Path(os.environ.get("RAILWRIGHT_LAB") or state / "railwright/lab")
 
 
+def scratch_parent() -> Path | None:
+    """Where to make a short-lived lab's folder: in memory if there is room, as a lab is many small files.
+
+    None leaves the choice to `tempfile`.
+    """
+    memory = Path("/dev/shm")
+    if not os.access(memory, os.W_OK):
+        return None
+    usage = os.statvfs(memory)
+    return memory if usage.f_bavail * usage.f_frsize > 2**30 and not usage.f_flag & os.ST_NOEXEC else None
+
+
 class Layout:
     def __init__(self, directory: Path) -> None:
         self.directory = directory

@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,8 +60,10 @@ def take_down(lab: Lab) -> bool:
     if lab.is_running:
         _stop(lab)
     privileges.remove_leftover_cgroup(layout)
-    for path in layout.contents:
-        _remove(path)
+    try:
+        _remove_files(layout)
+    except OSError as error:
+        raise LabError(f"The lab has stopped, but {layout.directory} could not be cleared: {error}") from None
     with contextlib.suppress(OSError):  # Files that the user put there stay, and so does their folder.
         layout.directory.rmdir()
     return True
@@ -114,6 +117,9 @@ def _stop(lab: Lab) -> None:
     """The supervisor is the first process of the lab's PID namespace, so the kernel ends the rest with it."""
     record = lab.layout.supervisor_pid
     wait_until(lambda: record.exists() or not lab.is_running, "the lab to finish starting", timeout=30)
+    if os.geteuid():
+        with contextlib.suppress(LabError):
+            lab.control.request("hand-back-files", timeout=30)
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         pid = int(record.read_text())
         if os.fsencode(lab.directory) in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
@@ -121,17 +127,24 @@ def _stop(lab: Lab) -> None:
     wait_until(lambda: not lab.is_running, "the lab's processes to end")
 
 
+def _remove_files(layout: Layout) -> None:
+    # The overlay file system leaves its work folders with no permissions at all.
+    for pattern in ("work", "work/incompat", "work/incompat/volatile"):
+        for work in layout.hosts.glob(f"*/overlay/{pattern}"):
+            work.chmod(0o700)
+    # Some disks take milliseconds over each folder, and a host's sysfs has hundreds.
+    with ThreadPoolExecutor(32) as pool:
+        for pattern in ("*/root/sys/devices/pci*", "*/root/*", "*"):
+            list(pool.map(_remove, list(layout.hosts.glob(pattern))))
+    for path in layout.contents:
+        _remove(path)
+
+
 def _remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
-        return
-    # The overlay file system leaves its work folders with no permissions at all.
-    for work in path.glob("*/overlay/work"):
-        work.chmod(0o700)
-    try:
+    else:
         shutil.rmtree(path)
-    except OSError as error:
-        raise LabError(f"The lab has stopped, but {path} could not be removed: {error}") from None
 
 
 def _log_tails(layout: Layout) -> str:

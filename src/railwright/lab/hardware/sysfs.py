@@ -22,8 +22,8 @@ def device_folder(sys: Path, path: tuple[PciDevice, ...]) -> Path:
 
 
 def write_sysfs(sys: Path, host: Host, fabric: Fabric) -> None:
-    for folder in ("bus/pci/devices", "fs/cgroup", "kernel/iommu_groups", "module", "class/net"):
-        (sys / folder).mkdir(parents=True)
+    for name in ("bus/pci/devices", "fs/cgroup", "kernel/iommu_groups", "module", "class/net"):
+        (sys / name).mkdir(parents=True)
     vendor, product = VENDOR_AND_PRODUCT[host.platform]
     write_attributes(sys / "devices/virtual/dmi/id", {"sys_vendor": vendor, "product_name": product})
     link(sys / "class/dmi/id", sys / "devices/virtual/dmi/id")

@@ -5,7 +5,6 @@ The simulator's library is preloaded for one command at a time, since it hides t
 
 import os
 import shutil
-import signal
 import socket
 import sys
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from typing import NoReturn
 from railwright.lab.errors import LabError
 from railwright.lab.layout import ON_HOST, Layout
 from railwright.lab.locking import open_lock, try_lock, wait_until
+from railwright.lab.runtime.processes import restore_signals
 from railwright.lab.simulator import SOCKET_NAME, Simulator, client_pids
 
 LAYOUT = Layout(ON_HOST)
@@ -125,5 +125,5 @@ def _enter_scratch_folder() -> None:
 
 
 def _become(binary: Path, command: Sequence[str]) -> NoReturn:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    restore_signals()
     os.execv(binary, list(command))

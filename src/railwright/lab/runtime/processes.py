@@ -5,7 +5,6 @@ import os
 import resource
 import signal
 import sys
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
@@ -28,7 +27,7 @@ def fork(body: Callable[[], object]) -> int:
         body()
         status = 0
     except Exception:  # noqa: BLE001 - the child's last chance to say anything
-        traceback.print_exc()
+        sys.excepthook(*sys.exc_info())
     finally:
         sys.stderr.flush()
         os._exit(status)
@@ -40,9 +39,13 @@ def execute(command: Sequence[str], environment: Mapping[str, str], descriptors:
     # Copied out of the way first, in case one of them is among the targets.
     for target, source in enumerate([fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 10) for fd in descriptors]):
         os.dup2(source, target)
-    # Python ignores these, and the program would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
+    restore_signals()
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(1024, hard), hard))
     os.execve(command[0], list(command), environment)
+
+
+def restore_signals() -> None:
+    """Python ignores these, and a program that it executes would inherit that."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)

@@ -49,6 +49,14 @@ def enter_root(lab: Lab, host: Host) -> None:
     linux.switch_root(root)
 
 
+def hand_back_files(lab: Lab) -> None:
+    """Give the user the folders that the hosts' other accounts made, or the user could not remove them."""
+    for top in (lab.layout.shared, lab.layout.hosts):
+        for _, folders, _, descriptor in os.fwalk(top):
+            os.fchown(descriptor, 0, 0)
+            folders[:] = [name for name in folders if name != "sys"]
+
+
 def _privileged_layer(lab: Lab) -> Path:
     return lab.layout.run / "privileged"
 
@@ -59,12 +67,15 @@ def _assembly_point(lab: Lab) -> Path:
 
 def _mount_usr(lab: Lab, files: Path, root: Path) -> None:
     work = files.parent / "overlay"
-    work.mkdir(exist_ok=True)
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir()
     layers = (work, files / "usr", _privileged_layer(lab), lab.layout.packages / "usr", Path("/usr"))
     # By descriptor, because a comma or a colon in a path would end the option.
     workdir, upper, *lower = (f"/proc/self/fd/{os.open(layer, os.O_PATH)}" for layer in layers)
     try:
-        linux.mount("overlay", root / "usr", f"lowerdir={':'.join(lower)},upperdir={upper},workdir={workdir},userxattr")
+        # Without `volatile`, every host that stops would flush the whole of the machine's disk.
+        writable = f"upperdir={upper},workdir={workdir},volatile"
+        linux.mount("overlay", root / "usr", f"lowerdir={':'.join(lower)},{writable},userxattr")
     except OSError:
         # NFS and a container's own overlay cannot hold a writable layer; /usr/local stays writable.
         linux.mount("overlay", root / "usr", f"lowerdir={':'.join([upper, *lower])},userxattr")

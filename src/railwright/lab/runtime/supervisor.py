@@ -145,6 +145,9 @@ class Supervisor:
             case "set-access":
                 self._machines[request["host"]].set_access(request["access"])
                 reply({})
+            case "hand-back-files":
+                rootfs.hand_back_files(self._lab)
+                reply({})
             case "restart-simulator" if self._simulator is None:
                 self._start_simulator()
                 reply({})
