@@ -74,7 +74,10 @@ def _title(version: Version) -> str:
 def _judge_version(settings: FirmwareSettings, hca: Hca) -> list[Finding]:
     if hca.running is None:
         fix = "Look for errors of the driver in dmesg, and ask the device with `flint -d DEVICE query`."
-        return [checks.MINIMUM("unknown", "The running firmware version cannot be read.", subject=hca.name, fix=fix)]
+        # It may be too old.
+        blocks = ("sharp",) if hca.rail and not settings.allow_old else ()
+        message = "The running firmware version cannot be read."
+        return [checks.MINIMUM("unknown", message, subject=hca.name, fix=fix, blocks=blocks)]
     return [
         (checks.PINNED if shortfall.source == "pinned" else checks.MINIMUM)(
             "fault" if hca.rail or shortfall.source != "default" else "advice",

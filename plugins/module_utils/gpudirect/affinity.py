@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..core.findings import Finding
 from ..node.hardware import Hardware
-from ..pcie.tree import Device
+from ..pcie.tree import NEAR, Device
 from . import checks
 
 
@@ -29,6 +29,11 @@ def _judge_gpu(hardware: Hardware, index: int, gpu: Device) -> list[Finding]:
     pairs = [pair for pair in hardware.pairs if pair.gpu == gpu]
     if any(hardware.is_near(pair) for pair in pairs):
         return []
+    tree = hardware.tree
+    functions = [dma for dma in tree.devices.values() if dma.is_data_direct and tree.distance(gpu, dma) in NEAR]
+    if not pairs and any(tree.board_uuid(dma) is None for dma in functions):
+        message = "The VPD that pairs a Data Direct function with its NIC cannot be read."
+        return [checks.AFFINITY("unknown", message, subject=gpu.address, fix="Read the node as root.")]
     declared = str(index) in hardware.declared or gpu.address in hardware.declared
     return [
         checks.AFFINITY(

@@ -12,7 +12,7 @@ CONFIGURED = Check(
 RAILS = Check(
     "nccl.rails",
     "The node's InfiniBand rails are known, and none has gone since NCCL_IB_HCA was written.",
-    "Bring the adapter or its GPU back. If the node has changed for good, declare gpudirect_pairs.",
+    "Bring the adapter or its GPU back. If the node has changed for good, delete the line and run the nccl role.",
 )
 SHARP_PLUGIN = Check(
     "nccl.sharp_plugin",

@@ -17,7 +17,8 @@ HCA = "NCCL_IB_HCA"
 ADAPTIVE_ROUTING = "NCCL_IB_ADAPTIVE_ROUTING"
 SERVICE_LEVEL = "NCCL_IB_SL"
 COLLNET = "NCCL_COLLNET_ENABLE"
-_RAILS_REASON = "this node's InfiniBand rails, {} in all, by exact name, so that NCCL takes no other adapter."
+_DECLARED = "declared in "
+_RAILS_REASON = "the {} InfiniBand rails of this node's {} GPUs, by exact name, so that NCCL takes no other adapter."
 
 
 def derive(
@@ -33,22 +34,28 @@ def derive(
         # Perhaps only until the driver is back; and other nodes' ranks count on the same settings here.
         model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL, COLLNET}
 
+    # What was derived earlier stays, in every file. What was only declared goes with its declaration.
+    for name, entry in current.managed.items():
+        if name in model.undecided and not entry.reason.startswith(_DECLARED):
+            model.entries[name] = entry
     for name, declared in settings.declared.items():
-        model.undecided.discard(name)
         if declared.value is None:
             model.entries.pop(name, None)
             model.removed.add(name)
         else:
-            model.entries[name] = Entry(declared.value, f"declared in {declared.source}.")
+            model.entries[name] = Entry(declared.value, f"{_DECLARED}{declared.source}.")
     return model, findings
 
 
 def _add_rails(model: Model, hardware: Hardware, written: Optional[Entry]) -> Finding:
     names = [rail.adapter.name for rail in hardware.infiniband_rails]
-    if written and len(names) < _rails_when_written(written) and not hardware.declared:
+    earlier, gpus_then = _earlier_rails(written)
+    if written and len(names) < len(earlier) and _has_lost_hardware(hardware, earlier, gpus_then):
         model.entries[HCA] = written
-        message = f"The node has fewer rails than when {HCA} was written, so the list is kept as it is."
-        return checks.RAILS("fault", message, expected=written.value.lstrip("="), actual=",".join(names) or "none")
+        message = f"The node has lost a rail or a GPU since {HCA} was written, so the list is kept as it is."
+        return checks.RAILS("fault", message, expected=",".join(earlier), actual=",".join(names) or "none")
+    if earlier and set(earlier) < set(names) and _is_blurred(hardware):
+        names = earlier
     if not names:
         model.undecided.add(HCA)
         message = f"{HCA} is not set, as no GPU has an InfiniBand adapter."
@@ -57,7 +64,7 @@ def _add_rails(model: Model, hardware: Hardware, written: Optional[Entry]) -> Fi
         model.undecided.add(HCA)
         message = f"{HCA} is not set: this virtual machine does not show which adapters are its rails."
         return checks.RAILS("advice", message, fix="Declare gpudirect_pairs.")
-    model.entries[HCA] = Entry(_exact_list(names), _RAILS_REASON.format(len(names)))
+    model.entries[HCA] = Entry(f"={','.join(names)}", _RAILS_REASON.format(len(names), len(hardware.tree.gpus)))
     return checks.RAILS("ok", f"The node has {len(names)} InfiniBand rails.")
 
 
@@ -65,14 +72,23 @@ def _rails_are_a_guess(hardware: Hardware) -> bool:
     return hardware.guest and any(pair.tied and not hardware.is_near(pair) for pair in hardware.pairs)
 
 
-def _rails_when_written(written: Entry) -> int:
-    """The reason holds the count, which tells a list that Railwright derived from one that was edited since."""
-    count = re.fullmatch(_RAILS_REASON.format("([0-9]{1,3})"), written.reason)
-    return int(count[1]) if count and int(count[1]) == len(listed_devices(written.value)) else 0
+def _earlier_rails(written: Optional[Entry]) -> tuple[list[str], int]:
+    """The rails and the number of GPUs when the list was derived. The count in its reason gives away an edit."""
+    counts = re.fullmatch(_RAILS_REASON.format(*["([0-9]{1,3})"] * 2), written.reason) if written else None
+    names = listed_devices(written.value) if written else []
+    return (names, int(counts[2])) if counts and int(counts[1]) == len(names) else ([], 0)
 
 
-def _exact_list(names: Sequence[str]) -> str:
-    return "=" + ",".join(names)
+def _has_lost_hardware(hardware: Hardware, earlier: Sequence[str], gpus_then: int) -> bool:
+    gpus = len(hardware.tree.gpus)
+    present = {adapter.name for adapter in hardware.adapters}
+    return len(hardware.declared) < gpus and (gpus < gpus_then or not present.issuperset(earlier))
+
+
+def _is_blurred(hardware: Hardware) -> bool:
+    """While a port is down, its rate and its fabric no longer tell a rail from a storage card of the same model."""
+    down = any(port.state != "active" for rail in hardware.rails for port in rail.adapter.ports)
+    return down and any(pair.tied for pair in hardware.pairs)
 
 
 def _add_routing(model: Model, settings: NcclSettings, level_now: Optional[str]) -> None:

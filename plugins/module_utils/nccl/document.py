@@ -28,7 +28,7 @@ class Model:
     entries: dict[str, Entry] = field(default_factory=dict)
     # To go even where the site wrote them.
     removed: set[str] = field(default_factory=set)
-    # To stay as they are, whoever wrote them, because what they follow from is not declared.
+    # What these follow from is not declared or not known, so they are neither added nor taken away.
     undecided: set[str] = field(default_factory=set)
 
 
@@ -54,7 +54,6 @@ class Document:
         frozen = {
             name for name in held if name not in model.entries or model.entries[name].value != self.values.get(name)
         }
-        frozen |= {name for name in model.undecided if name in ours or not exclusive}
         entries = {name: entry for name, entry in model.entries.items() if name not in frozen}
         entries.update({name: entry for name, entry in ours.items() if name in frozen})
         dropped = {*entries, *ours, *(model.removed - frozen)}

@@ -109,6 +109,8 @@ def _judge_word(name: str, value: str, context: Context) -> Verdict:
         return "fault", "This NCCL_NET_GDR_LEVEL turns GPUDirect RDMA off."
     if name == "NCCL_DEBUG" and word in ("INFO", "TRACE"):
         return "advice", "This NCCL_DEBUG is a debugging setting that fills every job's output. WARN is enough."
+    if name == "NCCL_DEBUG" and word.isalpha() and word not in ("NONE", "VERSION", "WARN", "ABORT"):
+        return "advice", "NCCL knows no such level of NCCL_DEBUG, and logs nothing. The usual one is WARN."
     if name == "NCCL_ALGO":
         return (
             "advice",

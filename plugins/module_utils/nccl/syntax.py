@@ -27,6 +27,9 @@ def judge_syntax(text: str) -> list[Finding]:
     if "\r\n" in text:
         message = "Lines end in CRLF. Before 2.30, NCCL takes the carriage return as part of the value."
         findings.append(checks.SYNTAX("fault", message, fix="Convert the file with dos2unix."))
+    if re.search(r"\r[^\n]", text):
+        message = "Lines end in a carriage return alone, so NCCL reads them as one line."
+        findings.append(checks.SYNTAX("fault", message, fix="Convert the file with mac2unix."))
     return findings
 
 

@@ -49,6 +49,8 @@ def survey(host: Host, options: Mapping[str, Optional[Mapping[str, Any]]], deep:
             result.extend(assess())
         except (RailwrightError, OSError) as error:
             result.extend(_unknown(subject, error, (subject,)))
+    if all(finding.check != checks.READABLE.name for finding in result.findings):
+        result.findings.append(checks.READABLE("ok", "Every subject was read."))
     return result
 
 

@@ -11,7 +11,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.nccl.document im
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.formats import CONF, DOCKER, ENROOT, PROFILE
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.plugin import find_sharp_plugin
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings
-from tests.unit.node.machines import Machine, gpu, nic, port, problems, server
+from tests.unit.node.machines import Machine, gpu, nic, port, problems, server, switch
 
 RAILS = {"NCCL_IB_HCA": "=mlx5_0,mlx5_1"}
 PLUGIN = "/opt/hpcx-v2.22/nccl_rdma_sharp_plugin/lib/libnccl-net.so"
@@ -92,6 +92,18 @@ def test_the_list_outlives_a_port_that_is_down_and_an_adapter_that_is_gone(machi
     assert written(machine) == RAILS
     assert ("nccl.rails", "fault", None) in problems(judged(machine))
     assert written(machine, pairs={0: "mlx5_0"}) == {"NCCL_IB_HCA": "=mlx5_0"}
+
+
+def test_a_port_that_goes_down_lets_no_storage_card_into_the_list(tmp_path):
+    machine = Machine(tmp_path, [port(switch(nic("storage", rate=200), gpu(), nic("rail")))])
+    assert written(machine) == {"NCCL_IB_HCA": "=rail"}
+    machine.put("/sys/class/infiniband/rail/ports/1/state", "1: DOWN")
+    assert written(machine) == {"NCCL_IB_HCA": "=rail"}
+
+
+def test_a_key_goes_with_its_declaration_whatever_the_fabric(machine):
+    written(machine, env={"NCCL_IB_SL": 3})
+    assert written(machine) == RAILS
 
 
 def test_a_list_that_someone_lengthened_is_put_right(machine):

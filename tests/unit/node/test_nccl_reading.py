@@ -98,6 +98,8 @@ def test_integers_are_read_as_strtoll_reads_them(value, number):
         ("NCCL_DEBUG=WARN\nNCCL_DEBUG=INFO", "syntax", "fault", "first"),
         ("NCCL_DEBUG=WARN\r\n", "syntax", "fault", "CRLF"),
         ("\ufeffNCCL_DEBUG=WARN", "syntax", "fault", "byte-order"),
+        ("UCX_TLS=rc\rNCCL_DEBUG=WARN", "syntax", "fault", "as one line"),
+        ("NCCL_DEBUG=WARNING", "value", "advice", "no such level"),
         ("NCCL_DEBUG WARN", "syntax", "fault", "no equals"),
     ],
 )

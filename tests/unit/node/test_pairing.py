@@ -100,6 +100,12 @@ def test_data_direct_pairs_come_from_vpd(tmp_path):
     ]
 
 
+def test_without_vpd_a_data_direct_pair_is_unknown(tmp_path):
+    machine = Machine(tmp_path, grace_tray())
+    machine.remove("/sys/bus/pci/devices/0009:03:00.0/vpd")
+    assert problems(judge_affinity(machine.hardware())) == [("gpudirect.affinity", "unknown", "0009:06:00.0")]
+
+
 @pytest.mark.parametrize(
     ("pairs", "message"),
     [

@@ -82,6 +82,12 @@ CASES = [
     ),
     (MLXCONFIG, "mlxconfig", [("firmware.hca_config", "fault", "device")]),
     (MATRIX, "nvidia-smi-topo", [("gpudirect.affinity", "fault", "GPU0")]),
+    (
+        MATRIX.replace("NODE", "PIX").partition("NIC Legend")[0],
+        "nvidia-smi-topo",
+        [("node.saved_output", "unknown", None)],
+    ),
+    (IBSTAT + "CA 'ml", "ibstat", [("node.saved_output", "unknown", None)]),
     (GRUB, "acs-cmdline", [("acs.boot", "fault", None)]),
     ("NCCL_IB_DISABLE=1\n", "nccl-conf", [("nccl.value", "fault", "NCCL_IB_DISABLE")]),
 ]

@@ -28,6 +28,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import NEXT_BOOT, WHOLE
+from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.firmware_tools import read_versions
 from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, read_listing
 
@@ -51,7 +52,8 @@ def _judge_ports(saved: Saved) -> Report:
     adapters = listing.adapters
     if not adapters:
         raise InputError("It lists no adapter. Save the output of `ibstat`.")
-    findings = [WHOLE("unknown", f"The list is not whole: {listing.gap}.")] if listing.gap else []
+    gap = listing.gap or broken_line(saved)
+    findings = [WHOLE("unknown", f"The list is not whole: {gap}.")] if gap else []
     rails = _likely_rails(adapters)
     findings += _port_findings(rails, rate) + _unused_ports([one for one in adapters if one not in rails])
     hcas = [Hca(one.name, read_version(one.firmware), one.psid, rail=one in rails) for one in adapters]

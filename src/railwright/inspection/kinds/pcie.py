@@ -22,6 +22,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.pcie.tree import
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from railwright.inspection.kind import Kind, Saved
 from railwright.inspection.node.checks import WHOLE
+from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.lspci import HEADING, SavedTree
 
 _MATRIX_HEADER = re.compile(r"\s*GPU0\s.*CPU Affinity")
@@ -45,7 +46,7 @@ def _judge_lspci(saved: Saved) -> Report:
 
     hardware = Hardware(tree, declared=declared, guest=tree.guest)
     reading = read_bridges(hardware, settings)
-    if gap := tree.gap():
+    if gap := tree.gap() or broken_line(saved):
         report.findings.append(WHOLE("unknown", f"The file seems to be cut off or filtered: {gap}."))
     report.findings += judge_tree(hardware) + reading.findings
     if reading.bridges is not None:
@@ -87,13 +88,14 @@ def _judge_matrix(saved: Saved) -> Report:
         pairs += [
             {"gpu": gpu, "nic": nic, "distance": cell} for nic, cell in nics.items() if cell == nearest and cell in NEAR
         ]
-        if len(cells) < len(columns):
-            findings.append(WHOLE("unknown", "The matrix is cut off.", subject=gpu))
-        elif nearest not in NEAR:
+        if len(cells) == len(columns) and nearest not in NEAR:
             message = "A GPU has no NIC nearby."
             findings.append(
                 gpudirect.AFFINITY("fault", message, subject=gpu, expected="PIX or PXB", actual=nearest or "none")
             )
+    unnamed = [column for column in columns if column.startswith("NIC") and column not in names]
+    if unnamed or any(len(rows.get(column, [])) < len(columns) for column in columns):
+        findings.append(WHOLE("unknown", "The matrix, or the legend that names its NICs, is cut off."))
     findings = findings or [gpudirect.AFFINITY("ok", "Each GPU in the matrix has a NIC nearby.")]
     return Report(kind="nvidia-smi-topo", facts={"pairs": pairs}, findings=findings)
 
