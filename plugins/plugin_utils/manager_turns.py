@@ -8,7 +8,7 @@ from typing import Any
 from ..module_utils.opensm.log import MASTER, STANDBY
 from ..module_utils.opensm.observe import STOPPED
 from ..module_utils.opensm.side_files import COMPUTE_NODES, ROOTS
-from .fleet.opensm import judge_missing, judge_strangers
+from .fleet.opensm import judge_cover, judge_strangers
 
 # Module results, by host.
 Results = Mapping[str, Mapping[str, Any]]
@@ -39,7 +39,7 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
     facts = {host: result["facts"]["opensm"] for host, result in readings.items() if "facts" in result}
     missing = [host for host in dict.fromkeys([*managers, *readings]) if host not in facts]
     fabrics = {host: found for host in facts if (found := readings[host]["facts"].get("opensm_fabric"))}
-    guards = [*judge_missing(facts, missing), *(judge_strangers(facts, fabrics, missing) if fabrics else ())]
+    guards = [*judge_cover(facts, missing), *(judge_strangers(facts, fabrics, missing) if fabrics else ())]
     answered = {host: result for host, result in readings.items() if not result.get("unreachable")}
     problems = problems_in(answered, blocking=("*", "opensm")) + [
         problem
@@ -66,6 +66,7 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
         "problems": problems,
         "turns": turns,
         "hosts": list(facts),
+        "lost": problems_in({host: result for host, result in readings.items() if host not in answered}),
         "guids": guids,
         "needs_proof": any(each["load"] or each.get("unproved") for each in facts.values()) or bool(lacking),
         "expects_master": not missing,

@@ -32,9 +32,9 @@ def parse_sminfo(text: str) -> Optional[Manager]:
 
 
 def parse_manager_lids(text: str) -> list[int]:
-    """From `saquery -s`, which lists the ports that claim an SM and then those that have it disabled."""
+    """From `saquery SMIR`, or from `saquery -s`, which goes on to list the ports where an SM is disabled."""
     claimed = text.partition("IsSMdisabled")[0]
-    return sorted({int(lid) for lid in re.findall(r"EndPortLid\.+([0-9]{1,5})", claimed)})
+    return sorted({int(lid) for lid in re.findall(r"\b(?:EndPortLid|LID)\.+([0-9]{1,5})", claimed)})
 
 
 def ask_master(host: Host, port: Optional[LocalPort]) -> Optional[Manager]:
@@ -47,9 +47,10 @@ def ask_master(host: Host, port: Optional[LocalPort]) -> Optional[Manager]:
 
 
 def list_managers(host: Host, port: Optional[LocalPort]) -> list[Manager]:
-    """Each is asked itself: the master's list keeps the dead for a while, and omits any with another sm_key."""
+    """The master's records omit any SM with another sm_key, and keep the dead for a while, so each is asked too."""
+    records = host.run(["saquery", *port_arguments(port), "SMIR"])
     done = host.run(["saquery", *port_arguments(port), "-s"])
-    lids = parse_manager_lids(done.stdout)
+    lids = parse_manager_lids(records.stdout + done.stdout)
     if not lids:
         raise HostError(f"saquery lists no subnet manager: {done.last_line}")
     answers = [_ask(host, port, str(lid)) for lid in lids[:MOST_MANAGERS]]

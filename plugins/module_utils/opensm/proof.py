@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Optional
 
 from ..core.assessment import Assessment
@@ -75,10 +75,17 @@ def failure_of(settings: Settings, seen: Observed, run: Run) -> Optional[str]:
     """Why a master's run does not prove the declared settings."""
     if run.state != MASTER:
         return None
-    findings = judge_sweep(run)
+    findings = judge_sweep(replace(run, file_errors=[each for each in run.file_errors if _is_ours(each, settings)]))
     if run.unrouted or (settings.declares_routing and run.engine):
         findings.insert(0, judge_engine(run, acceptable_engines(settings, seen.keys)))
     return next((finding.message for finding in findings if finding.status == "fault"), None)
+
+
+def _is_ours(file_error: str, settings: Settings) -> bool:
+    """An old mistake in a file that Railwright does not manage is a finding, but no reason to undo a change."""
+    if "QoS" in file_error:
+        return bool(settings.qos_policy)
+    return settings.declares_routing if "guids file" in file_error else settings.partitions is not None
 
 
 def prove(host: Host, settings: Settings) -> Assessment:
@@ -106,6 +113,8 @@ def _await(host: Host, settings: Settings, seen: Observed, read: Callable[[], Ru
     logs_sweeps = not proof_keys(seen.keys)
     while True:
         run = read()
+        if run.exited:  # The last words of the process before this one.
+            run = Run()
         if run.state == MASTER and (run.subnet_up or run.unrouted or not logs_sweeps):
             return run
         if run.state != STANDBY:

@@ -9,6 +9,7 @@ from ...module_utils.core.findings import Finding
 from ...module_utils.opensm import checks
 from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
+from ...module_utils.opensm.plan import RESTART, START
 from . import SurveyedHost, facts_about
 
 Facts = Mapping[str, Mapping[str, Any]]
@@ -23,24 +24,35 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     missing = sorted(listed - set(managers))
     findings = [*_alike(managers), *judge_strangers(managers, facts_about("opensm_fabric", hosts), missing)]
     if not missing:
-        return [*findings, _master(managers, facts_about("opensm_fabric", hosts)), _standby(managers)]
-    return findings + list(judge_missing(managers, missing))
+        findings += [_master(managers, facts_about("opensm_fabric", hosts)), _standby(managers)]
+    return [*findings, *judge_cover(managers, missing)]
 
 
-def judge_missing(managers: Facts, missing: list[str]) -> Iterator[Finding]:
-    """With a host out of sight, nobody knows that it would take over, nor with which files."""
+def judge_cover(managers: Facts, missing: list[str]) -> Iterator[Finding]:
+    """A master is restarted only with a standby in sight, unless the site has just the one."""
     for name, facts in managers.items():
-        may_be_master = facts["state"] not in (STANDBY, STOPPED)
-        needs_all = (may_be_master and facts["load"] == "restart") or facts["shared_secrets"]
-        if missing and needs_all and not facts["allow_missing_managers"]:
-            yield checks.STANDBY(
-                "unknown",
-                f"This change could leave the fabric without a subnet manager, since {', '.join(missing)} "
-                "is unreachable or left out of the run.",
-                fix="Run on all subnet managers together, or set opensm_allow_missing_managers: true.",
-                host=name,
-                blocks=("opensm",),
-            )
+        others = {other: each for other, each in managers.items() if other != name}
+        restarts_master = facts["state"] not in (STANDBY, STOPPED) and facts["load"] == RESTART
+        if facts["allow_missing_managers"]:
+            continue
+        if missing and (restarts_master or facts["shared_secrets"]):
+            why, fix = f"{', '.join(missing)} is unreachable or left out of the run", "Run on all of them together"
+        # One that is started or restarted first must come back as a standby, or the master's turn never comes.
+        elif restarts_master and others and not any(map(_will_stand_by, others.values())):
+            why, fix = f"{', '.join(others)} is not a standby", "Mend that first"
+        else:
+            continue
+        yield checks.STANDBY(
+            "unknown",
+            f"This change could leave the fabric without a subnet manager, since {why}.",
+            fix=f"{fix}, or set opensm_allow_missing_managers: true.",
+            host=name,
+            blocks=("opensm",),
+        )
+
+
+def _will_stand_by(facts: Mapping[str, Any]) -> bool:
+    return facts["state"] in (STANDBY, MASTER) or facts["load"] in (START, RESTART)
 
 
 def judge_strangers(managers: Facts, fabrics: Facts, missing: list[str]) -> Iterator[Finding]:

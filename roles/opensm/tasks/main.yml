@@ -24,7 +24,7 @@
 - name: Refuse before anything changes
   ansible.builtin.fail:
     msg: >-
-      {{ __opensm_order.problems | join(' ') or __opensm_reading.msg }} Nothing was changed on this host.
+      {{ (__opensm_order.problems + __opensm_order.lost) | join(' ') }} Nothing was changed on this host.
   when: __opensm_order.problems | length > 0 or __opensm_reading is unreachable
 
 - name: Change them one at a time

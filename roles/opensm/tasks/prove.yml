@@ -32,7 +32,7 @@
       - No subnet manager of the inventory became master. Look for a stranger with `saquery -s`.
   when:
     - __opensm_problems | length == 0 and __opensm_order.expects_master
-    - "'master' not in ansible_play_batch | map('extract', hostvars, ['__opensm_step', 'facts', 'opensm', 'state'])"
+    - "'master' not in __opensm_order.hosts | map('extract', hostvars, ['__opensm_step', 'facts', 'opensm', 'state'])"
 
 - name: Restore every subnet manager, and fail with the reason
   ansible.builtin.include_tasks: give_up.yml

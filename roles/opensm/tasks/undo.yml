@@ -12,7 +12,7 @@
 
 - name: Put standbys before the master again
   ansible.builtin.set_fact:
-    __opensm_undoing: "{{ __opensm_arranged }}"
+    __opensm_order: "{{ __opensm_arranged }}"
     __opensm_problems: "{{ __opensm_arranged.problems }}"
   vars:
     __opensm_arranged: >-
@@ -21,7 +21,7 @@
 
 - name: Restore them one at a time
   ansible.builtin.include_tasks: undo_turn.yml
-  loop: "{{ __opensm_undoing.turns }}"
+  loop: "{{ __opensm_order.turns }}"
   loop_control:
     loop_var: __opensm_turn
     label: "{{ __opensm_turn.hosts | join(', ') }}"
@@ -37,12 +37,11 @@
   register: __opensm_step
   ignore_errors: true
   ignore_unreachable: true
-  when: __opensm_undoing.turns | length > 0 and __opensm_problems | length == 0 and not ansible_check_mode
-
-- name: Add the hosts that were out of reach
-  ansible.builtin.set_fact:
-    __opensm_step: "{{ __opensm_reading }}"
-  when: __opensm_reading is unreachable
+  when: __opensm_order.turns | length > 0 and __opensm_problems | length == 0 and not ansible_check_mode
 
 - name: Tell the others how the restore went
   ansible.builtin.import_tasks: share.yml
+
+- name: Add the hosts that were out of reach
+  ansible.builtin.set_fact:
+    __opensm_problems: "{{ __opensm_problems + __opensm_order.lost }}"

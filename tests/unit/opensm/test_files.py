@@ -154,6 +154,7 @@ def test_managers_are_read_from_the_diagnostic_tools():
     manager = parse_sminfo("sminfo: sm lid 7 sm guid 0x2c9, activity count 9 priority 14 state 2 SMINFO_STANDBY")
     assert (manager.lid, manager.guid, manager.priority, manager.state) == (7, 0x2C9, 14, "standby")
     assert parse_manager_lids("IsSM ports\n\tEndPortLid......4\nIsSMdisabled ports\n\tEndPortLid......9\n") == [4]
+    assert parse_manager_lids("SMInfoRecord dump:\n\t\tLID.......3\n\t\tSMState......2\n") == [3]
 
 
 @given(st.text())

@@ -71,6 +71,11 @@ def test_what_takes_no_master_down_unawares_may_go_ahead(managers, host):
     assert turns(managers, a=host) == (["a"], [])
 
 
+def test_the_master_is_not_restarted_while_the_other_host_cannot_stand_by():
+    (problem,) = turns(a=facts("master", "1"), b=facts("discovering", "2", pending=False, load=None))[1]
+    assert "b is not a standby" in problem
+
+
 def test_one_host_that_cannot_be_read_stops_all():
     assert turns(a=facts("standby", "1"), b={"failed": True, "msg": "No opensm."})[1] == ["b: No opensm."]
 
