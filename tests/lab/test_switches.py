@@ -73,7 +73,7 @@ def test_deep_drift_names_each_switch_whichever_way_it_is_read(lab):
     ):
         assert drift(lab, "--deep") == {
             ("firmware.switch_minimum", "fault", "leaf02"),
-            ("firmware.switch_pending", "advice", "leaf03"),
+            ("firmware.switch_pending", "fault", "leaf03"),
             ("firmware.switch_read", "unknown", "leaf04"),
             ("firmware.switch_read", "unknown", "leaf05"),
             ("firmware.switch_minimum", "fault", "spine01"),

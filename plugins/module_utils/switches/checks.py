@@ -22,7 +22,7 @@ PINNED = Check(
 )
 PENDING = Check(
     "firmware.switch_pending",
-    "The switch's flash holds another version than it runs, which its next reset will start.",
+    "The firmware in the switch's flash is the one that runs.",
     "Reset the switch in a maintenance window.",
 )
 MIXED = Check(

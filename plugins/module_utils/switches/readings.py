@@ -108,7 +108,7 @@ def _judge_chip(settings: FirmwareSettings, chip: Reading) -> list[Finding]:
     if chip.flashed and chip.flashed != chip.running:
         findings.append(
             checks.PENDING(
-                "advice",
+                "fault",
                 f"Firmware {chip.flashed} is in the flash, but {running} runs until a reset.",
                 host=chip.switch,
                 subject=chip.subject,

@@ -12,7 +12,7 @@ READ = Check(
 MANAGED = Check(
     "ufm.managed",
     "UFM runs the subnet manager and SHARP, and rewrites their files, so Railwright does not edit them.",
-    "Make the settings that the ufm findings give in UFM. To roll out the GPU nodes alone, leave subnet_managers empty.",
+    "Make the settings of the ufm findings in UFM. To roll out GPU nodes alone, leave subnet_managers empty.",
 )
 ENGINE = Check(
     "ufm.engine",

@@ -8,7 +8,7 @@ __firmware_findings: >-
   {{ [__firmware_adapter_survey, __firmware_fabric_survey, __firmware_switch_survey]
      | map(attribute='findings', default=[]) | flatten | selectattr('check', 'match', 'firmware[.]|ufm[.]read') }}
 __firmware_problems: "{{ __firmware_findings | selectattr('status', 'in', ['fault', 'unknown']) }}"
-# Firmware that is newer than its pin is a fault that blocks nothing.
+# Some faults block nothing: firmware that is newer than its pin, or flashed and not yet running.
 __firmware_objections: >-
   {{ [] if __firmware_options.allow_old else
      __firmware_problems | selectattr('status', 'eq', 'fault') | selectattr('blocks', 'defined') | selectattr('blocks')

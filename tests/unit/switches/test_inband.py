@@ -89,7 +89,7 @@ def test_one_unreadable_switch_is_unknown_and_the_rest_are_read(answer, expected
 def test_the_running_version_is_judged_not_the_flashed_one():
     pending = Completed(0, "FW Version: 31.2014.2084\nFW Version(Running): 31.2010.4102\n", "")
     found = {finding.check: finding.status for finding in not_ok(Scripted(["leaf01"], lambda device: pending))}
-    assert found == {"firmware.switch_minimum": "fault", "firmware.switch_pending": "advice"}
+    assert found == {"firmware.switch_minimum": "fault", "firmware.switch_pending": "fault"}
 
 
 @pytest.mark.parametrize(
