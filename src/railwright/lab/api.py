@@ -114,7 +114,7 @@ class Lab:
     def wait_for_hosts(self, *names: str) -> None:
         """Until these hosts, or all, have finished booting."""
         timeout = 120 + len(names or self.hosts)
-        wait_until(lambda: self.control.request("booted", hosts=names)["booted"], "hosts to boot", timeout)
+        wait_until(lambda: self.control.request("booted", hosts=names, timeout=timeout)["booted"], "a boot", timeout)
 
     def set_reachable(self, host: str, reachable: bool, *, hang: bool = False) -> None:
         """Cut or restore SSH. Open connections drop; new ones are reset or, with `hang`, never answered."""

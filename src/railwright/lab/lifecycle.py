@@ -18,7 +18,7 @@ from railwright.lab.errors import LabError, LabUsageError
 from railwright.lab.files import HostFiles
 from railwright.lab.inventory import Inventory
 from railwright.lab.layout import Layout
-from railwright.lab.locking import wait_until
+from railwright.lab.locking import is_locked, locked, wait_until
 from railwright.lab.options import LabOptions
 from railwright.lab.packages import package_root
 from railwright.lab.parts import Part, parts_for
@@ -35,9 +35,9 @@ def bring_up(lab: Lab, options: LabOptions, *, tied: bool, progress: Callable[[s
     packages = package_root((name for part in parts for name in part.packages(options)), progress)
     _claim(lab)
     try:
-        with _umask(0o022):
+        with locked(lab.layout.marker), _umask(0o022):
             _build(lab, options, parts, packages)
-        route.launch(lab.layout, owner=os.getpid() if tied else None)
+            route.launch(lab.layout, owner=os.getpid() if tied else None)
         lab.wait_for_hosts()
         inventory = Inventory()
         for part in parts:
@@ -76,9 +76,14 @@ def _require_free(lab: Lab) -> None:
         )
     if lab.directory.exists() and not lab.directory.is_dir():
         raise LabUsageError(f"{lab.directory} is not a folder.")
+    if is_locked(lab.layout.marker):
+        raise LabUsageError(f"A lab is starting in {lab.directory}. Wait for it, or give another --dir.")
     taken = [path.name for path in lab.layout.contents if os.path.lexists(path)]
     if taken and not lab.layout.marker.exists():
         raise LabUsageError(f"{lab.directory} is not a lab, and already has {', '.join(taken)}. Give another --dir.")
+    # The lab makes its folder private, which must not happen to one that is in use, such as /tmp.
+    if lab.directory.exists() and lab.directory.stat().st_mode & 0o077 and any(lab.directory.iterdir()):
+        raise LabUsageError(f"{lab.directory} holds other files. Give a new or empty folder as --dir.")
     if any(character in str(lab.directory) for character in '"%$\\\n{'):
         raise LabUsageError(f"SSH or Ansible would misread the path {lab.directory}. Give a plainer --dir.")
 

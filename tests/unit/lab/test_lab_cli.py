@@ -36,6 +36,13 @@ def test_a_folder_that_is_not_a_lab_is_never_touched(tmp_path):
     assert (tmp_path / "inventory/hosts").read_text() == "mine"
 
 
+def test_a_folder_that_others_use_is_not_made_private(tmp_path):
+    tmp_path.chmod(0o755)
+    (tmp_path / "notes.txt").touch()
+    assert "holds other files" in lab("up", "--dir", tmp_path).output
+    assert tmp_path.stat().st_mode & 0o777 == 0o755
+
+
 def test_down_keeps_what_the_user_put_beside_a_lab(tmp_path):
     for name in (".railwright-lab", "ssh_config", "notes.txt"):
         (tmp_path / name).touch()

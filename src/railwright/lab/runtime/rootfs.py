@@ -21,7 +21,9 @@ def prepare_privileged_layer(lab: Lab) -> None:
     layer.mkdir()
     linux.mount("tmpfs", layer, "mode=755")
     (layer / "bin").mkdir()
-    shutil.copyfile(lab.layout.packages / "usr/bin/sudo", layer / "bin/sudo")
+    # Releases that offer two implementations call this one sudo.ws.
+    programs = lab.layout.packages / "usr/bin"
+    shutil.copyfile(next(programs.glob("sudo.ws"), programs / "sudo"), layer / "bin/sudo")
     (layer / "bin/sudo").chmod(0o4755)
     _assembly_point(lab).mkdir()
 
