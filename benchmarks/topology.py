@@ -23,6 +23,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer 
 from railwright.cli.rehearse import simulator_tools
 from railwright.rehearsal.candidate import Candidate
 from railwright.rehearsal.simulator import simulating
+from railwright.rehearsal.tables import DUMP_COMMAND
 from railwright.rehearsal.twin import make_twin
 
 RAILS = 8
@@ -77,7 +78,7 @@ def tools_alone(topology: Topology, engine: str) -> float:
     started = time.perf_counter()
     with simulating(simulator_tools(), twin) as simulator:
         simulator.route(files)
-        simulator.run("dump_fts", "--no_dests")
+        simulator.run(*DUMP_COMMAND)
         return time.perf_counter() - started - writing
 
 

@@ -150,6 +150,8 @@ def main() -> None:
     settings_spec = {field.name: {"type": "raw"} for field in fields(Settings)}
     module = AnsibleModule({**settings_spec, **request_spec}, supports_check_mode=True)
     request = Request(**{name: module.params[name] for name in request_spec if module.params[name] is not None})
+    # Or else Ansible would blank out a dump that equals the baseline.
+    module.no_log_values.discard(module.params.pop("baseline_text"))
     finish(module, lambda: describe(assess(Host(), parse_settings(module.params), request)))
 
 

@@ -79,6 +79,14 @@ def test_three_levels_with_sharp_and_several_lids_a_port():
         assert (facts["engine"], facts["hops"]) == (keys["routing_engine"], {"1": 144, "3": 576, "5": 1536})
 
 
+def test_routes_through_ports_above_127_are_counted():
+    fabric = two_level(nodes=2, rails=1, per_leaf=1, spines=1, cables=1)
+    fabric.named["spine01"].port_count = 145
+    fabric.cut("leaf02", 33)
+    fabric.join("leaf02", 33, "spine01", 144, speed="XDR")
+    assert compare(simulator_tools, fabric.topology, Candidate({}), Questions()).facts["hops"] == {"3": 2}
+
+
 def test_no_fallback_ends_with_no_engine():
     report = compare(simulator_tools, cut_tree(), Candidate({"routing_engine": "ftree,no_fallback"}), Questions())
     assert (report.exit_code, report.facts["engine"]) == (3, None)

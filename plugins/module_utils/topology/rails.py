@@ -154,7 +154,7 @@ def missing_cable(
     # A node has the same port number on each of its leaves, where it has any habit.
     ports = {plug.socket.port for plug in wiring.plugs.values()}
     socket = Socket(leaf, min(ports)) if len(ports) == 1 else None
-    if socket in taken:
+    if socket is not None and socket in taken:
         if not taken[socket]:
             return None  # It may well be this adapter, under its factory description.
         socket = None
@@ -179,7 +179,14 @@ def judge_host_cables(layout: Layout, around: Neighbourhood) -> Iterator[Defect]
         rails = wiring.build if isinstance(wiring.build, frozenset) else frozenset()
         same_port = len({plug.socket.port for plug in wiring.plugs.values()}) == 1
         for rail in sorted(rails - wiring.plugs.keys(), key=natural_order):
-            if same_port or around.home(wiring, rail) not in leaves_with_unnamed:
+            home = around.home(wiring, rail)
+            if home is None:
+                message = (
+                    "Like nodes elsewhere have this adapter on the fabric, but neither this node nor any beside it."
+                )
+                fix = "See whether the leaf of this rail is down. A baseline would tell."
+                yield Defect(HOST_CABLE("advice", message, subject=rail, host=wiring.host, fix=fix))
+            elif same_port or home not in leaves_with_unnamed:
                 yield from filter(None, [missing_cable(around, wiring, rail, rail, taken)])
 
 

@@ -42,7 +42,7 @@ def confinement(folder: Path) -> Sequence[str]:
             continue
         if done.returncode == 0:
             return way
-        refusals.append(done.stderr.decode(errors="replace").strip())
+        refusals.append(done.stderr.decode(errors="replace").strip() or f"{way[0]} failed")
     raise RehearsalError(
         f"Refusing to start OpenSM: {refusals[-1]}, and it cannot be hidden ({refusals[0]})."
         " Rehearse on a machine with no InfiniBand adapter, or allow user namespaces on this one."

@@ -7,6 +7,7 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import RailwrightError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import guid
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 
@@ -37,8 +38,8 @@ def rehearse_pending(report: Report, get_tools: Callable[[], Tools]) -> list[Fin
 def _candidate(facts: Mapping[str, Any]) -> Candidate:
     candidate = Candidate(facts.get("keys", {}))
     for key, listed in ((ROOTS, "root_guids"), (COMPUTE_NODES, "compute_guids")):
-        if facts.get(listed):
-            candidate = candidate.with_guids(key, map(guid, facts[listed]))
+        if conf.path_in(candidate.keys, key):  # A file that the manager lacks is an empty one, and fails as it would.
+            candidate = candidate.with_guids(key, map(guid, facts.get(listed, ())))
     return candidate
 
 

@@ -11,6 +11,8 @@ from .simulator import Simulator
 from .twin import Twin
 
 NO_ROUTE = 255
+# Without --all it takes a port above 127, as on a Quantum-3, for an invalid one and leaves those routes out.
+DUMP_COMMAND = ("dump_fts", "--all", "--no_dests", "--timeout", "10000")
 
 _SWITCH = re.compile(rb"Unicast lids .* guid 0x([0-9a-f]{16})")
 _LID = re.compile(r"0x([0-9a-f]{16}) 0x([0-9a-f]{4})")
@@ -28,7 +30,7 @@ class Tables:
 def read_tables(simulator: Simulator, twin: Twin) -> Tables:
     assigned = _LID.findall((simulator.folder / "guid2lid").read_text())
     lids = {twin.ends[int(guid, 16)]: int(lid, 16) for guid, lid in assigned if int(guid, 16) in twin.ends}
-    with simulator.run("dump_fts", "--no_dests", "--timeout", "10000").open("rb") as dump:
+    with simulator.run(*DUMP_COMMAND).open("rb") as dump:
         ports = parse_tables(dump, max(lids.values(), default=0))
     routed = {end.guid for end in lids if end.port == 0}
     if not routed or routed - ports.keys():

@@ -135,6 +135,7 @@ def test_the_inventory_passes_its_check_without_a_warning(tmp_path, dump, site):
         settings.write_text(re.sub(r"(?m)^# (?=[a-z_]+:| )", "", text))
     done = ansible("ansible-playbook", "-i", str(inventory), "railwright.fabric.preflight", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "ok=1" in done.stdout
     assert "Railwright has no variable" not in done.stdout + done.stderr
 
 

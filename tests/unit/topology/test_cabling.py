@@ -105,6 +105,29 @@ def test_an_adapter_with_a_factory_description_is_not_missing_and_not_guessed():
     assert judged(fabric).untold == {fabric.named["r01n02 mlx5_2"].guid}
 
 
+def test_a_rail_that_a_whole_unit_lacks_is_pointed_out():
+    fabric = two_level(nodes=12)
+    fabric.cut("leaf02")
+    assert [each.host for each in having("advice", fabric, check="topology.host_cable")] == [
+        f"r01n0{n}" for n in (1, 2, 3, 4)
+    ]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=24), st.lists(st.integers(0, 11), max_size=12)
+)
+def test_any_cabling_can_be_judged(cables, hosts):
+    fabric = Fabric()
+    for number in range(12):
+        fabric.switch(f"s{number}")
+    for port, (one, other) in enumerate(cables, start=1):
+        fabric.join(f"s{one}", port, f"s{other}", port + 24)
+    for number, switch in enumerate(hosts):
+        fabric.adapter(f"n{number // 3} mlx5_{number % 3}", f"s{switch}", 50 + number)
+    facts = summarise(judged(fabric, two_level(), uplinks=2))
+    assert (sum(facts["switches_by_tier"]), facts["switch_cables"], facts["hcas"]) == (12, len(cables), len(hosts))
+
+
 def test_swapped_cables():
     findings = having("fault", swap(two_level()))
     assert [(finding.subject, finding.expected) for finding in findings] == [
