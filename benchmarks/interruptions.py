@@ -1,0 +1,203 @@
+"""Interrupts rollouts at random points, and checks that each is finished by running it again.
+
+    python benchmarks/interruptions.py --trials 50 --seed 1
+
+Each trial starts an untuned lab and `railwright apply`. At a seeded point it kills the runner with SIGKILL, or cuts a
+host off. The point is a journal entry plus a short delay, so that trials cover a rollout evenly on any machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from railwright.lab.api import Lab
+from railwright.lab.layout import scratch_parent
+from railwright.lab.options import LabOptions
+
+RACKS = (2, 1)
+# An undisturbed rollout of these racks writes 20 entries. The fabric stage has only two of them, but a third of the
+# time, so its "changing" entry is drawn more often and followed by a longer delay.
+ENTRIES = 20
+FABRIC_CHANGING = 2
+RESUMES = 3
+WHOLE_FILES = (
+    "/etc/nccl.conf",
+    "/etc/railwright/acs-boot.sh",
+    "/etc/systemd/system/railwright-acs.service",
+    "/etc/opensm/opensm.conf",
+)
+
+
+@dataclass
+class Trial:
+    number: int
+    entry: int
+    delay: float
+    # Which of the stage's hosts is cut off; None kills the runner instead.
+    victim: int | None
+    stage: str = ""
+    did: str = ""
+    resumes: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def draw(count: int, seed: int) -> list[Trial]:
+    dice, trials = random.Random(seed), []
+    for number in range(1, count + 1):
+        in_fabric = dice.random() < 0.3
+        entry = FABRIC_CHANGING if in_fabric else dice.randint(1, ENTRIES - 2)
+        delay = dice.uniform(0, 20 if in_fabric else 1.5)
+        trials.append(Trial(number, entry, delay, dice.choice([None, None, 0, 1])))
+    return trials
+
+
+def railwright(lab: Lab, *arguments: str) -> list[str]:
+    return [sys.executable, "-m", "railwright", *arguments, "-i", str(lab.inventory)]
+
+
+def journal(lab: Lab) -> list[dict[str, Any]]:
+    return [
+        entry
+        for path in sorted(lab.directory.glob("state/rollouts/*/journal.json"))
+        for entry in json.loads(path.read_text())["entries"]
+    ]
+
+
+def drained(lab: Lab) -> dict[str, str]:
+    lines = lab.run("head01", "sinfo -h -N -t drain,down -o '%N|%E'").stdout.splitlines()
+    return {name: reason for name, _, reason in (line.partition("|") for line in lines)}
+
+
+def files(lab: Lab) -> dict[tuple[str, str], str]:
+    paths = {(host, path): lab.path(host, path) for host in lab.hosts for path in WHOLE_FILES}
+    return {key: path.read_text() for key, path in paths.items() if path.exists()}
+
+
+def has_master(lab: Lab) -> bool:
+    """Waits out an election."""
+    deadline = time.monotonic() + 90
+    while time.monotonic() < deadline:
+        if any("SMINFO_MASTER" in lab.run(host, "sminfo", check=False).stdout for host in ("sm01", "sm02")):
+            return True
+        time.sleep(1)
+    return False
+
+
+def interrupt(lab: Lab, trial: Trial) -> str | None:
+    """Returns the host that was cut off."""
+    with subprocess.Popen(
+        railwright(lab, "apply", "--yes"), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as run:
+        while len(journal(lab)) < trial.entry and run.poll() is None:
+            time.sleep(0.05)
+        time.sleep(trial.delay)
+        last = next(
+            (entry for entry in reversed(journal(lab)) if entry["hosts"]),
+            {"stage": "fabric", "hosts": ["sm01", "sm02"]},
+        )
+        trial.stage = last["stage"].split()[0] if run.poll() is None else "after the end"
+        if trial.victim is None:
+            trial.did = "SIGKILL"
+            run.kill()
+            return None
+        victim: str = last["hosts"][trial.victim % len(last["hosts"])]
+        trial.did = f"cut off {victim}"
+        lab.set_reachable(victim, False)
+        return victim
+
+
+def check_interrupted(lab: Lab, trial: Trial) -> None:
+    recorded = {host for entry in journal(lab) if entry["event"] in ("draining", "held") for host in entry["hosts"]}
+    for node, reason in drained(lab).items():
+        if node not in recorded or not reason.startswith("railwright "):
+            trial.problems.append(f"{node} is drained with no recorded reason ({reason})")
+    if not has_master(lab):
+        trial.problems.append("there is no master after the interruption")
+
+
+def resume(lab: Lab, trial: Trial) -> None:
+    for trial.resumes in range(1, RESUMES + 1):
+        done = subprocess.run(railwright(lab, "apply", "--yes"), capture_output=True, text=True, check=False)
+        if done.returncode == 0:
+            break
+    else:
+        trial.problems.append(f"resuming exits {done.returncode}: {done.stdout[-600:]} {done.stderr[-600:]}")
+    drift = subprocess.run(railwright(lab, "drift", "--deep"), capture_output=True, text=True, check=False)
+    if drift.returncode != 0:
+        trial.problems.append(f"drift exits {drift.returncode}: {drift.stdout[-1500:]}")
+    if left := drained(lab):
+        trial.problems.append(f"still drained: {left}")
+    if not has_master(lab):
+        trial.problems.append("there is no master at the end")
+
+
+def without_fleet_wide(text: str) -> list[str]:
+    """nccl.conf is written twice, and is whole after either."""
+    return [
+        line
+        for line in text.splitlines()
+        if line and not line.startswith(("#", "NCCL_COLLNET", "NCCL_IB_ADAPTIVE", "NCCL_IB_SL"))
+    ]
+
+
+def run_trial(trial: Trial) -> Trial:
+    with tempfile.TemporaryDirectory(prefix="railwright-", dir=scratch_parent()) as folder:
+        lab = Lab(Path(folder, "lab"))
+        try:
+            lab.up(LabOptions(racks=RACKS), tied=True)
+            first = files(lab)
+            victim = interrupt(lab, trial)
+            between = files(lab)
+            check_interrupted(lab, trial)
+            if victim:
+                lab.set_reachable(victim, True)
+            resume(lab, trial)
+            last = files(lab)
+            for key, text in between.items():
+                staged = (
+                    key[1] == "/etc/nccl.conf"
+                    and text.endswith("\n")
+                    and without_fleet_wide(text) == without_fleet_wide(last[key])
+                )
+                if text not in (first.get(key), last.get(key)) and not staged:
+                    trial.problems.append(f"{key} was neither the old file nor the new")
+        finally:
+            lab.down()
+    print(
+        f"{trial.number:>3}  {trial.stage:<14}{trial.did:<16}runs to finish: {trial.resumes}  {'; '.join(trial.problems) or 'ok'}",
+        flush=True,
+    )
+    return trial
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--trials", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=2, help="labs side by side")
+    parser.add_argument("--only", type=int, nargs="+", help="repeat just these trials")
+    options = parser.parse_args()
+    chosen = [trial for trial in draw(options.trials, options.seed) if trial.number in (options.only or [trial.number])]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        trials = list(pool.map(run_trial, chosen))
+    print("By stage:", dict(Counter(trial.stage for trial in trials)))
+    print("By kind:", dict(Counter(trial.did.split()[0] for trial in trials)))
+    print("Runs needed to finish:", dict(Counter(trial.resumes for trial in trials)))
+    failed = sum(bool(trial.problems) for trial in trials)
+    print(f"{len(trials) - failed} of {len(trials)} trials held every invariant.")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
