@@ -1,7 +1,10 @@
 import json
+import os
+import signal
+import subprocess
 
 from railwright.lab.locking import wait_until
-from tests.lab.harness import ansible_playbook, declare, railwright
+from tests.lab.harness import CHECKOUT, ansible_playbook, declare, environment, railwright
 
 # Guests have the open driver and no ACS to clear, so their benchmarks are at full speed before any role has run.
 READY_MADE = {"flavour": "upstream", "platforms": ("vm",)}
@@ -80,10 +83,36 @@ def test_the_gate_rolls_back_a_change_that_halves_a_racks_bandwidth(start_lab):
     slurm(lab, f"scontrol create reservation {left_by_a_killed_run} StartTime=now Duration=60")
 
     result = railwright(lab, "apply", "--yes", "--tags", "nccl", expect=1)
-    assert "validate.slow_node" in result.stdout + result.stderr
+    assert "validate.bandwidth" in result.stdout + result.stderr
     written = {host.name for host in lab.hosts_with_role("gpu") if lab.path(host.name, "/etc/nccl.conf").exists()}
     assert written == {"r01n01", "r01n02"}
     assert slurm(lab, "sinfo --noheader --states=drain --format=%N") == "r02n[01-02]"
     assert "railwright-gate" not in slurm(lab, "scontrol show reservations")
     logs = lab.path("head01", "/var/log/railwright/validate").glob("*/*.log")
-    assert sorted(log.name for log in logs) == ["001-ring-1.log", "001-ring-1.log", "001-ring-2.log"]
+    assert sorted(log.name for log in logs) == ["001-ring-1.log", "001-ring-2.log", "001-ring-2.log"]
+
+
+def test_a_gate_whose_controller_is_killed_drains_its_nodes_again(start_lab):
+    lab = start_lab(racks=(3,), **READY_MADE)
+    slurm(lab, "scontrol update NodeName=r01n[01-02] State=DRAIN Reason='a rollout'")
+    slurm(lab, "scontrol update NodeName=r01n03 State=DRAIN Reason='bad fan'")
+    drained = slurm(lab, "sinfo --noheader --Node --format='%N %E'")
+    waits = '#!/bin/sh\nuntil [ -e /lab/shared/go ]; do sleep 0.2; done\nexec /usr/bin/all_reduce_perf "$@"\n'
+    (lab.shared / "all_reduce_perf").write_text(waits)
+    (lab.shared / "all_reduce_perf").chmod(0o755)
+    nodes = {host.name: host.name for host in lab.hosts_with_role("gpu")}
+    options = {"test": "gate", "nodes": nodes, "run_id": "killed", "seconds": 300, "slurm": True}
+    options |= {"drained": list(nodes), "drain_reason": "a rollout"}
+    options |= {"settings": {"nccl_tests_dir": "/lab/shared", "gpus_per_node": 2}}
+    command = ["ansible", "-i", lab.inventory, "head01", "-m", "railwright.fabric.benchmark", "-a", json.dumps(options)]
+
+    with subprocess.Popen(command, cwd=CHECKOUT, env=environment(), start_new_session=True) as controller:
+        try:
+            running = "squeue --noheader --states=running --format='%N %v'"
+            wait_until(lambda: slurm(lab, running) == "r01n[01-02] railwright-gate-r01n01", "the gate's job")
+        finally:
+            os.killpg(controller.pid, signal.SIGKILL)
+    lab.set_reachable("head01", False)
+    (lab.shared / "go").touch()
+    wait_until(lambda: "railwright-gate" not in slurm(lab, "scontrol show reservations"), "the gate to end")
+    assert slurm(lab, "sinfo --noheader --Node --format='%N %E'") == drained

@@ -97,7 +97,7 @@ class _Reader:
 
     def _read_chatter(self, number: int, line: str) -> None:
         if _TEST_FAILED.search(line):
-            self.run.is_benchmark = True
+            self._enter_benchmark()
             self.run.failure = self.run.failure or Quote(number, line)
         elif launch_failed(line):
             self.run.failure = self.run.failure or Quote(number, line)
@@ -145,7 +145,7 @@ class _Reader:
         if kind in ("first rank", "heading"):
             return has_results and run.copies == 1
         # A banner again is another copy, unless this run has got further than its own banner, or a command followed.
-        went_on = has_results or "heading" in self._seen or run.failure is not None
+        went_on = has_results or "heading" in self._seen or (run.failure is not None and kind in self._seen)
         return kind in ("name", "options") and run.is_benchmark and (went_on or bool(self._command))
 
     def _enter_benchmark(self) -> None:

@@ -110,13 +110,10 @@ def gate(task: Task) -> dict[str, Any]:
     if "logs" in facts:
         simulated = "The figures were simulated. " if facts.get("simulated") else ""
         task.say(f"{simulated}The logs are in {plan.launcher_host}:{facts['logs']}")
-    return {"findings": records.dump(plan.findings + _most_telling(findings)), "facts": facts}
-
-
-def _most_telling(findings: list[Finding]) -> list[Finding]:
-    """A fault without a host counts against every node, so it gives way to one that names the slow node."""
-    named = any(finding.status == "fault" and finding.host for finding in findings)
-    return [finding for finding in findings if finding.host or finding.status != "fault" or not named]
+    # A fault without a host counts against every node, so it gives way where the slow ones have been found.
+    if facts.get("search", {}).get("slow"):
+        findings = [finding for finding in findings if finding.host or finding.status != "fault"]
+    return {"findings": records.dump(plan.findings + findings), "facts": facts}
 
 
 def _plan(task: Task) -> Plan:

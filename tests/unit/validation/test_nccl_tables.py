@@ -93,6 +93,13 @@ def test_copies_that_never_formed_one_job_fail(lines):
     assert "MPI=1" in report.findings[0].fix
 
 
+@pytest.mark.parametrize("at", [0, 1, 2])
+def test_a_rank_that_fails_before_the_banner_is_no_second_run(at):
+    lines = banner()
+    lines.insert(at, "gpu2: Test CUDA failure common.cu:321 'unknown error'")
+    assert finding(judged(lines), "run").message == "The run failed."
+
+
 def test_each_table_has_its_own_log():
     report = judged(nccl(TCP, busbw=3.0) + nccl(INFINIBAND, collective="alltoall", busbw=80.0))
     assert [(run["collective"], run["transport"]) for run in report.facts["runs"]] == [
