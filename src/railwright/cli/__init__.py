@@ -1,22 +1,36 @@
 """The `railwright` command."""
 
-import importlib
 import importlib.metadata
-import importlib.util
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from railwright.cli import (
+    apply,
+    demo,
+    drift,
+    init,
+    inspect,
+    plan,
+    rehearse,
+    report,
+    rollback,
+    status,
+    unlock,
+    validate,
+    windows,
+)
+from railwright.lab.cli import app as lab
 from railwright.runner.playbook import NoVerdictError
 
-# Each is a function in the module of the same name.
-COMMANDS = {
-    "Try it": ("demo", "init"),
-    "Check": ("drift", "validate", "inspect", "rehearse", "report"),
-    "Roll out": ("plan", "apply", "status", "rollback", "windows", "unlock"),
+COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Try it": (demo.demo, init.init),
+    "Check": (drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
+    "Roll out": (plan.plan, apply.apply, status.status, rollback.rollback, windows.windows, unlock.unlock),
 }
 
 EPILOG = """
@@ -46,13 +60,10 @@ def _railwright(
     """Turn on adaptive routing, SHARP and GPUDirect RDMA across an InfiniBand GPU cluster, and prove it."""
 
 
-for _panel, _names in COMMANDS.items():
-    for _name in _names:
-        if importlib.util.find_spec(f"{__name__}.{_name}"):
-            _command = getattr(importlib.import_module(f"{__name__}.{_name}"), _name)
-            app.command(_name, rich_help_panel=_panel)(_command)
-if importlib.util.find_spec("railwright.lab") and importlib.util.find_spec("railwright.lab.cli"):
-    app.add_typer(importlib.import_module("railwright.lab.cli").app, name="lab", rich_help_panel="Try it")
+for _panel, _commands in COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(lab, name="lab", rich_help_panel="Try it")
 
 
 def main() -> None:
