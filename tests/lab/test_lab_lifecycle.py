@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from railwright.lab.api import Lab
+from railwright.lab.layout import scratch_parent
 from railwright.lab.locking import wait_until
 from tests.lab.harness import run
 
@@ -20,10 +22,11 @@ def command(*arguments):
 
 
 @pytest.fixture
-def lab(tmp_path):
-    lab = Lab(tmp_path / "a lab, with: odd name")
-    yield lab
-    lab.down()
+def lab():
+    with tempfile.TemporaryDirectory(dir=scratch_parent()) as folder:
+        lab = Lab(Path(folder) / "a lab, with: odd name")
+        yield lab
+        lab.down()
 
 
 def processes_in(cgroup):

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from railwright.lab.cabling import save_fabric
 from railwright.lab.errors import LabError, LabUsageError
 from railwright.lab.files import HostFiles
+from railwright.lab.hosts import plan_hosts
 from railwright.lab.inventory import Inventory
 from railwright.lab.layout import Layout
 from railwright.lab.locking import is_locked, locked, wait_until
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 def bring_up(lab: Lab, options: LabOptions, *, tied: bool, progress: Callable[[str], None]) -> None:
     _require_free(lab)
     route = privileges.choose_route(needs_cgroup=not options.light)
+    if not options.light:
+        privileges.check_inotify(len(plan_hosts(options)))
     parts = parts_for(options)
     packages = package_root((name for part in parts for name in part.packages(options)), progress)
     _claim(lab)

@@ -3,6 +3,8 @@ from typer.testing import CliRunner
 
 from railwright.lab import checkout
 from railwright.lab.cli import app
+from railwright.lab.errors import LabError
+from railwright.lab.runtime.privileges import check_inotify
 
 
 def lab(*arguments):
@@ -48,6 +50,13 @@ def test_down_keeps_what_the_user_put_beside_a_lab(tmp_path):
         (tmp_path / name).touch()
     assert lab("down", "--dir", tmp_path).exit_code == 0
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_lab_too_large_for_the_inotify_limit_names_the_setting(tmp_path):
+    (tmp_path / "limit").write_text("128\n")
+    check_inotify(11, tmp_path / "limit")
+    with pytest.raises(LabError, match="max_user_instances=434"):
+        check_inotify(67, tmp_path / "limit")
 
 
 def test_faults_are_listed_without_a_lab():

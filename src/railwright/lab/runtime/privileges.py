@@ -68,6 +68,16 @@ def choose_route(*, needs_cgroup: bool) -> Route:
     )
 
 
+def check_inotify(hosts: int, limit: Path = Path("/proc/sys/fs/inotify/max_user_instances")) -> None:
+    """Each host's systemd takes three instances, and dies without a word when it cannot."""
+    needed = 3 * hosts + 16
+    if int(limit.read_text()) < needed:
+        raise LabError(
+            f"{hosts} hosts need more inotify instances than this machine allows. "
+            f"Run `sudo sysctl fs.inotify.max_user_instances={2 * needed}`, or use --light."
+        )
+
+
 def subordinate_ids(kind: str, uid: int) -> int | None:
     """The start of the user's range in /etc/subuid or /etc/subgid."""
     try:
