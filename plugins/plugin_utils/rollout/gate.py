@@ -11,6 +11,9 @@ from ...module_utils.core.findings import Finding
 from .plan import Scope, identity, in_scope, scope_of
 from .staleness import shown
 
+# These come and go with users' jobs, so one that is new says nothing of the change.
+FOLLOW_THE_TRAFFIC = ("topology.balance", "topology.congestion", "topology.port_errors")
+
 
 @dataclass
 class Verdict:
@@ -58,8 +61,9 @@ def judge(
         # Drift is expected of a role whose work a reboot or a later stage has yet to finish.
         deferred[host] = {change.role for change in pending if change.impact == "reboot" or scope_of(change) != scope}
 
+    ignored = (*FOLLOW_THE_TRAFFIC, *ignored_checks)
     for finding in reading.findings:
-        if finding.status in ("ok", "advice") or any(fnmatch.fnmatch(finding.check, each) for each in ignored_checks):
+        if finding.status in ("ok", "advice") or any(fnmatch.fnmatch(finding.check, each) for each in ignored):
             continue
         role, is_new = finding.check.partition(".")[0], identity(finding) not in known
         for host in [finding.host] if finding.host and finding.host in changed_roles else changed_roles:
