@@ -90,7 +90,9 @@ def contenders(lab: Lab, scratch: Path, forks: int) -> dict[str, Command]:
     playbook = ["ansible-playbook", *inventory, "-e", f"@{scratch / 'expected.json'}"]
     conventional = [*playbook, str(PLAYBOOKS / "conventional.yml")]
     nodes = ",".join(host.name for host in lab.hosts_with_role("gpu"))
-    ssh = f"-F {lab.ssh_config} {persist} -o ControlPath={scratch}/clush-%h"
+    # In a file, since clush would take the % for its own.
+    (scratch / "clush").write_text(f"ControlPath {scratch}/clush-%h\n{lab.ssh_config.read_text()}")
+    ssh = f"-F {scratch / 'clush'} {persist}"
     read = f"cat /sys/class/infiniband/*/fw_ver /etc/nccl.conf && {READ_BRIDGES} 2>/dev/null | grep ACSCtl"
     return {
         "drift": Command(["railwright", "drift", *inventory], shared),
@@ -112,11 +114,11 @@ def mitogen_settings() -> dict[str, str]:
 def expected_state(lab: Lab) -> dict[str, object]:
     """What the playbooks compare with: the state of the converged lab."""
     nodes = [host.name for host in lab.hosts_with_role("gpu")]
-    settings = [set(re.findall(r"(?m)^NCCL_.*", lab.path(node, "/etc/nccl.conf").read_text())) for node in nodes]
+    settings = {node: re.findall(r"(?m)^\w+=.*", lab.path(node, "/etc/nccl.conf").read_text()) for node in nodes}
     return {
         "expected_firmware": lab.run(nodes[0], "cat /sys/class/infiniband/*/fw_ver").stdout.split(),
         "expected_redirecting_bridges": len(re.findall(r"ACSCtl:.*ReqRedir\+", lab.run(nodes[0], READ_BRIDGES).stdout)),
-        "expected_nccl_lines": sorted(set.intersection(*settings)),
+        "expected_nccl_lines": settings,
     }
 
 

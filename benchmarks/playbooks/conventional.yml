@@ -26,7 +26,7 @@
       ansible.builtin.lineinfile:
         path: /etc/nccl.conf
         line: "{{ item }}"
-      loop: "{{ expected_nccl_lines }}"
+      loop: "{{ expected_nccl_lines[inventory_hostname] }}"
       check_mode: true
       register: nccl
 

@@ -25,4 +25,4 @@
         that:
           - firmware.stdout_lines | difference(expected_firmware) == []
           - bridges.stdout_lines | select('search', 'ACSCtl:.*ReqRedir[+]') | length == expected_redirecting_bridges
-          - expected_nccl_lines | difference(nccl.stdout_lines) == []
+          - expected_nccl_lines[inventory_hostname] | difference(nccl.stdout_lines) == []
