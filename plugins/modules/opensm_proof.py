@@ -10,11 +10,12 @@ short_description: Wait for the election of a master, and have it prove a change
 description:
   - Run it on all subnet managers at once. A standby passes once it will stay one. The master passes with the declared
     engine and C(SUBNET UP) in its log, and otherwise fails with OpenSM's own reason.
+  - An OpenSM that has won the election and then does nothing at all is restarted.
 extends_documentation_fragment:
   - railwright.fabric.opensm
 attributes:
   check_mode:
-    description: Waits and reads as usual, and accepts nothing.
+    description: Waits and reads as usual, but restarts and accepts nothing.
     support: full
   diff_mode:
     description: Shows no differences.
@@ -66,7 +67,7 @@ def main() -> None:
 
     def work() -> dict[str, Any]:
         if not module.params["accept"]:
-            return describe(prove(Host(), opensm_settings(module.params)))
+            return prove(Host(), opensm_settings(module.params), module.check_mode)
         if not module.check_mode:
             accept(Host())
         return describe(Assessment())

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..module_utils.core.findings import EVERYTHING
 from ..module_utils.opensm.log import MASTER, STANDBY
 from ..module_utils.opensm.observe import STOPPED
+from ..module_utils.opensm.plan import RESTART
 from ..module_utils.opensm.side_files import COMPUTE_NODES, ROOTS
-from .fleet.opensm import judge_cover, judge_strangers
+from .fleet.opensm import Facts, judge_cover, judge_strangers
 
 # Module results, by host.
 Results = Mapping[str, Mapping[str, Any]]
 
 # A stopped one goes first, so that it can stand by while the others restart. One in doubt counts as a master.
 _PLACE = {STOPPED: 0, STANDBY: 1, MASTER: 3}
+_BLOCKING = (EVERYTHING, "opensm")
 _GUID_LISTS = {ROOTS: "root_guids", COMPUTE_NODES: "compute_guids"}
 
 
@@ -36,42 +39,39 @@ def problems_in(results: Results, statuses: Collection[str] = (), blocking: Coll
 
 def plan_turns(readings: Results, managers: Collection[str], undoing: bool = False) -> dict[str, Any]:
     """`readings` come from opensm_info or, when undoing, from opensm_restore in check mode."""
-    facts = {host: result["facts"]["opensm"] for host, result in readings.items() if "facts" in result}
+    facts = {host: dict(result["facts"]["opensm"]) for host, result in readings.items() if "facts" in result}
+    guids = {key: sorted({guid for each in facts.values() for guid in _derived(each, key)}) for key in _GUID_LISTS}
+    for each in facts.values():
+        if any(set(guids[key]) - set(_derived(each, key)) for key in each.get("derived", ())):
+            each.update(pending=True, load=RESTART, reroutes=True)
+
     missing = [host for host in dict.fromkeys([*managers, *readings]) if host not in facts]
     fabrics = {host: found for host in facts if (found := readings[host]["facts"].get("opensm_fabric"))}
-    guards = [*judge_cover(facts, missing), *(judge_strangers(facts, fabrics, missing) if fabrics else ())]
-    answered = {host: result for host, result in readings.items() if not result.get("unreachable")}
-    problems = problems_in(answered, blocking=("*", "opensm")) + [
-        problem
-        for guard in guards
-        for problem in problems_in({str(guard.host): {"findings": [vars(guard)]}}, (), ["opensm"])
-    ]
-
-    guids = {key: sorted({guid for host in facts for guid in _derived(facts[host], key)}) for key in _GUID_LISTS}
-    lacking = {
-        host
-        for host, each in facts.items()
-        if any(set(guids[key]) - set(_derived(each, key)) for key in each.get("derived", ()))
-    }
-    in_order = sorted(facts, key=lambda host: _PLACE.get(facts[host]["state"], 2))
-    turns = [
-        {"hosts": [host], "shared_secrets": False} for host in in_order if facts[host]["pending"] or host in lacking
-    ]
-    together = [
-        host for host in in_order if facts[host]["shared_secrets"] and (undoing or facts[host]["state"] != STOPPED)
-    ]
-    if together and (undoing or len(facts) > 1):
-        turns.insert(len(turns) if undoing else 0, {"hosts": together, "shared_secrets": True})
+    lost = {host: result for host, result in readings.items() if result.get("unreachable")}
+    problems = problems_in({host: readings[host] for host in readings if host not in lost}, blocking=_BLOCKING)
+    strangers = judge_strangers(facts, fabrics, missing) if fabrics else ()
+    for guard in (*judge_cover(facts, missing), *strangers):
+        problems += problems_in({str(guard.host): {"findings": [vars(guard)]}}, blocking=_BLOCKING)
     return {
         "problems": problems,
-        "turns": turns,
+        "turns": _turns(facts, undoing),
         "hosts": list(facts),
-        "lost": problems_in({host: result for host, result in readings.items() if host not in answered}),
+        "lost": problems_in(lost),
         "guids": guids,
-        "needs_proof": any(each["load"] or each.get("unproved") for each in facts.values()) or bool(lacking),
+        "needs_proof": any(each["load"] or each.get("unproved") for each in facts.values()),
         "expects_master": not missing,
         "reroutes": any(each.get("reroutes") for each in facts.values()),
     }
+
+
+def _turns(facts: Facts, undoing: bool) -> list[dict[str, Any]]:
+    in_order = sorted(facts, key=lambda host: _PLACE.get(facts[host]["state"], 2))
+    singly = [{"hosts": [host], "shared_secrets": False} for host in in_order if facts[host]["pending"]]
+    together = [host for host in in_order if facts[host]["shared_secrets"]]
+    if undoing:
+        return singly + [{"hosts": together, "shared_secrets": True}] * bool(together)
+    running = [host for host in together if facts[host]["state"] != STOPPED]
+    return [{"hosts": running, "shared_secrets": True}] * bool(running and len(facts) > 1) + singly
 
 
 def _derived(facts: Mapping[str, Any], key: str) -> list[str]:

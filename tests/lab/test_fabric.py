@@ -199,7 +199,7 @@ class TestNvidia:
             ("opensm.loaded", "sm01", "use_ucast_cache"),
             ("opensm.alike", "sm02", "use_ucast_cache"),
             ("opensm.alike", "sm02", "max_op_vls"),
-            ("opensm.adaptive_routing", "sm01", None),
+            ("opensm.adaptive_routing", None, None),
             ("opensm.imaginary_key", "sm01", "routing_algorithm"),
             ("opensm.imaginary_key", "sm01", "adaptive_routing"),
             ("sharp.manager", "sm01", None),

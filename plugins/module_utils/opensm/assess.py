@@ -53,7 +53,7 @@ def examine(
     findings = [capability, *files.findings, *judge.judge_daemon(settings, seen, plan)]
     findings += judge.judge_files(settings, seen, plan, [complaint for complaint in old if complaint in new])
     if ufm:
-        findings += judge.judge_ufm(seen, plan)
+        findings += judge.judge_ufm(settings, seen, plan)
     elif may_edit:
         findings += judge.judge_config(seen, plan)
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])

@@ -8,6 +8,7 @@ from typing import Optional
 
 from ..core.errors import HostError
 from ..core.host import Host
+from ..core.values import format_guid
 from ..topology.discovery import LocalPort
 from . import conf
 from .services import Process, option_in, processes_named, read_unit
@@ -15,6 +16,7 @@ from .settings import Settings
 
 UFM_HOME = "/opt/ufm"
 _UFM_CONFIG = f"{UFM_HOME}/files/conf/opensm/opensm.conf"
+_UFM_SETTINGS = f"{UFM_HOME}/files/conf/gv.cfg"
 _UNITS = ("opensmd", "opensm")
 _ONE_OFF_OPTIONS = {"-c", "--create-config", "-o", "--once", "--version"}
 # Options on OpenSM's command line win over its file.
@@ -54,23 +56,25 @@ class Installation:
 
 def find_installation(host: Host, settings: Settings) -> Installation:
     process = find_process(host, settings)
-    ufm = host.path(f"{UFM_HOME}/files/conf/gv.cfg").exists()
-    unit, argv = None, process.argv if process else ()
-    if process is None and not ufm:
+    if _is_ufm(host, settings, process):
+        # Its OpenSM may be in a container, and any other on this host says nothing about it.
+        return Installation(process, None, None, settings.config_file or _UFM_CONFIG, {}, ufm=True)
+    unit: Optional[str]
+    if process is None:
         unit, argv = _stopped_unit(host, settings)
-    elif process and not ufm:
+    else:
         # Started from a login, it sits in sshd's or the user's unit, which must not be restarted for it.
-        unit = settings.service or (process.unit if "opensm" in (process.unit or "") else None)
-    program = host.which("opensm", f"{UFM_HOME}/opensm/sbin")
+        unit, argv = settings.service or (process.unit if _has_own_unit(process) else None), process.argv
+    program = host.which("opensm")
     if argv and os.path.basename(argv[0]) == "opensm" and os.path.isabs(argv[0]) and host.path(argv[0]).exists():
         program = argv[0]
-    if program is None and not ufm:
+    if program is None:
         raise HostError("opensm is not installed. Install it, or take this host out of the subnet managers' group.")
     if argv and os.path.basename(argv[0]) != "opensm":
         argv = ()  # A wrapper script's options are not OpenSM's.
     given = {key: option_in(argv, *options) for options, key in _KEY_BY_OPTIONS.items()}
     overrides = {key: value for key, value in given.items() if value}
-    return Installation(process, unit, program, _config_file(host, settings, argv, ufm), overrides, ufm)
+    return Installation(process, unit, program, _config_file(host, settings, argv), overrides)
 
 
 def find_process(host: Host, settings: Settings) -> Optional[Process]:
@@ -79,10 +83,11 @@ def find_process(host: Host, settings: Settings) -> Optional[Process]:
         found = [process for process in found if (process.unit or "").partition("@")[0] == settings.service] or [
             process for process in found if process.unit == settings.service
         ]
-    if len(found) > 1:
-        # Debian starts one on every port, cabled or not.
-        idle = {port.guid for port in infiniband_ports(host) if not port.is_up}
-        found = [process for process in found if conf.number(process.option("-g", "--guid")) not in idle] or found
+    ports = infiniband_ports(host)
+    if any(port.is_up for port in ports):
+        # Debian starts an instance on every port, cabled or not.
+        idle = {f"opensm@{format_guid(port.guid)}" for port in ports if not port.is_up} - {settings.service}
+        found = [process for process in found if process.unit not in idle]
     if len(found) > 1:
         units = ", ".join(sorted(process.unit or f"process {process.pid}" for process in found))
         raise HostError(f"Several OpenSMs run here ({units}). Name this fabric's unit in opensm_service.")
@@ -102,6 +107,17 @@ def infiniband_ports(host: Host) -> list[Port]:
     return ports
 
 
+def _is_ufm(host: Host, settings: Settings, process: Optional[Process]) -> bool:
+    """UFM's files may also be the remains of one that a plain OpenSM has replaced."""
+    config_file = (process and process.option("-F", "--config")) or settings.config_file or ""
+    is_plain = bool(settings.service) or (process is not None and _has_own_unit(process))
+    return config_file.startswith(f"{UFM_HOME}/") or (host.path(_UFM_SETTINGS).exists() and not is_plain)
+
+
+def _has_own_unit(process: Process) -> bool:
+    return "opensm" in (process.unit or "")
+
+
 def _stopped_unit(host: Host, settings: Settings) -> tuple[str, tuple[str, ...]]:
     names = (settings.service,) if settings.service else _UNITS
     for name in names:
@@ -111,12 +127,10 @@ def _stopped_unit(host: Host, settings: Settings) -> tuple[str, tuple[str, ...]]
     raise HostError(f"OpenSM is not running, and there is no unit {' or '.join(names)}. Name it in opensm_service.")
 
 
-def _config_file(host: Host, settings: Settings, argv: tuple[str, ...], ufm: bool) -> str:
+def _config_file(host: Host, settings: Settings, argv: tuple[str, ...]) -> str:
     named = option_in(argv, "-F", "--config")
     if named and settings.config_file and _real(host, named) != _real(host, settings.config_file):
         raise HostError(f"OpenSM reads {named}, not {settings.config_file}. Correct opensm_config_file.")
-    if ufm:
-        return settings.config_file or _UFM_CONFIG
     if named and not os.path.isabs(named):
         raise HostError(f"OpenSM was started with the relative path {named}. Start it with an absolute one.")
     # Red Hat builds its OpenSM to read /etc/rdma; NVIDIA's, which has opensmd, reads /etc/opensm there too.

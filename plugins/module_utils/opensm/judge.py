@@ -15,7 +15,7 @@ from .keys import IMAGINARY_KEYS, needs_restart
 from .log import MASTER, STANDBY
 from .observe import STOPPED, Observed
 from .plan import RESTART, Plan
-from .settings import Settings
+from .settings import UNMANAGED, Settings
 from .wanted import acceptable_engines, beyond_build
 
 ROLE = ("opensm",)
@@ -55,7 +55,7 @@ def obstacles(seen: Observed, plan: Plan, new_complaints: Sequence[str]) -> Iter
         yield checks.RUNNING("fault", message, fix="Run it from its unit, or name that in opensm_service.", blocks=ROLE)
 
 
-def judge_ufm(seen: Observed, plan: Plan) -> list[Finding]:
+def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
     """UFM rewrites its files at every start, so a person has to make each setting in the place that UFM keeps it."""
     findings = []
     for key, value in plan.declared.items():
@@ -76,6 +76,11 @@ def judge_ufm(seen: Observed, plan: Plan) -> list[Finding]:
                 blocks=ROLE,
             )
         )
+    for name in ("partitions", "qos_policy", "congestion_control_policy", "root_guids", "compute_guids"):
+        if getattr(settings, name) not in (None, UNMANAGED):
+            message = "UFM runs this subnet manager, and Railwright neither writes nor checks this for it."
+            fix = "Make the setting in UFM, and take the variable out of the inventory."
+            findings.append(checks.UFM("fault", message, subject=f"opensm_{name}", fix=fix, blocks=ROLE))
     return findings or [checks.UFM("ok", "UFM's opensm.conf says what is declared.")]
 
 

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import time
 
 from ..core.errors import HostError
 from ..core.host import Host
+from .election import SPAWN_SECONDS, StalledError, await_election, await_process
 from .keys import needs_restart
 from .log import MASTER, Run
 from .logfile import Mark, mark_end
 from .observe import Observed, digest, observe
-from .proof import SPAWN_SECONDS, await_election, await_process
 from .record import Record, read_record
 from .services import control
 from .settings import Settings
 
 # A standby re-reads its file on SIGHUP without a word, so there is nothing to wait for but time.
 QUIET_RELOAD_SECONDS = 1
+RETRIES_AFTER_STALL = 2
 
 
 def remember_loaded(seen: Observed, record: Record) -> None:
@@ -29,6 +31,14 @@ def remember_loaded(seen: Observed, record: Record) -> None:
 
 
 def restart(host: Host, settings: Settings) -> tuple[Observed, Run]:
+    """A stalled OpenSM manages nothing, so the fabric loses nothing by another try."""
+    for _ in range(RETRIES_AFTER_STALL):
+        with contextlib.suppress(StalledError):
+            return _restart_once(host, settings)
+    return _restart_once(host, settings)
+
+
+def _restart_once(host: Host, settings: Settings) -> tuple[Observed, Run]:
     before = observe(host, settings)
     if before.installation.unit is None:
         raise HostError("OpenSM has no unit to restart it with. Name one in opensm_service.")

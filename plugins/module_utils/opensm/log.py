@@ -32,6 +32,8 @@ class Run:
     version: Optional[str] = None
     # master, standby, discovering or inactive.
     state: Optional[str] = None
+    # The line in which it entered that state is in the log, and no sweep has ended since.
+    announced: bool = False
     # The engine that last filled the switches' tables. A standby has none.
     engine: Optional[str] = None
     # Whether a sweep has succeeded since, with none failing after it.
@@ -85,6 +87,7 @@ class _Reader:
             run.reasons.append(message(line))
         elif "SUBNET UP" in line:
             run.state, run.subnet_up, run.sweep_failed = MASTER, True, False
+            run.announced = False
             run.file_errors, self._since_sweep = self._since_sweep, []
         elif "Errors during initialization" in line:
             run.subnet_up, run.sweep_failed = False, True
@@ -104,7 +107,7 @@ class _Reader:
 
     def _enter(self, state: str) -> None:
         if state != self.run.state:
-            self.run = Run(version=self.run.version, state=state)
+            self.run = Run(version=self.run.version, state=state, announced=True)
 
     def _routed(self, engine: Optional[str]) -> None:
         run = self.run

@@ -26,6 +26,7 @@ class Process:
     started: float
     # Tells this process from every other that the host has ever run.
     identity: str
+    cpu_seconds: float
     unit: Optional[str] = None
 
     def option(self, *names: str) -> Optional[str]:
@@ -68,7 +69,8 @@ def read_process(host: Host, pid: int) -> Optional[Process]:
     fields = (host.read_attribute(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()
     if len(fields) < 20 or fields[0] == "Z":
         return None
-    age = float((host.read_attribute("/proc/uptime") or "0").split()[0]) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    tick = 1 / os.sysconf("SC_CLK_TCK")
+    age = float((host.read_attribute("/proc/uptime") or "0").split()[0]) - int(fields[19]) * tick
     unit = re.search(r"/([^/\n]+)\.service$", host.read_attribute(f"/proc/{pid}/cgroup") or "", re.MULTILINE)
     return Process(
         pid=pid,
@@ -76,6 +78,7 @@ def read_process(host: Host, pid: int) -> Optional[Process]:
         argv=tuple((host.read_attribute(f"/proc/{pid}/cmdline") or "").rstrip("\0").split("\0")),
         started=time.time() - age,
         identity=f"{host.read_attribute('/proc/sys/kernel/random/boot_id')}/{pid}/{fields[19]}",
+        cpu_seconds=(int(fields[11]) + int(fields[12])) * tick,
         unit=unit[1] if unit else None,
     )
 

@@ -27,6 +27,14 @@
       {{ (__opensm_order.problems + __opensm_order.lost) | join(' ') }} Nothing was changed on this host.
   when: __opensm_order.problems | length > 0 or __opensm_reading is unreachable
 
+- name: Say once that OpenSM has no flowlet switch
+  ansible.builtin.debug:
+    msg: "{{ __opensm_flowlet | map(attribute='message') | join }}"
+  vars:
+    __opensm_flowlet: "{{ __opensm_reading.findings | default([]) | selectattr('check', 'eq', 'opensm.flowlet') }}"
+  run_once: true # noqa: run-once[task]
+  when: __opensm_order.reroutes and __opensm_flowlet | length > 0
+
 - name: Change them one at a time
   ansible.builtin.include_tasks: turn.yml
   loop: "{{ __opensm_order.turns }}"

@@ -18,8 +18,9 @@
   become: "{{ railwright_become | default(true) }}"
   when: (__sharp_problems + __sharp_doubts) | length == 0 and __sharp_reading.facts.sharp.beside_master
 
+# A rollout would undo a failed role. Its gate finds the same doubt, and pauses.
 - name: Say that SHARP is not proved yet
-  ansible.builtin.fail:
+  ansible.builtin.debug:
     msg: "sharp_am runs, but SHARP is not proved; the next run tries again. {{ __sharp_doubts | join(' ') }}"
+  failed_when: not __sharp_in_rollout
   when: __sharp_doubts | length > 0
-  ignore_errors: "{{ __sharp_in_rollout }}"

@@ -46,7 +46,7 @@ class ManagerHost(Host):
         super().__init__(root)
         self.defaults, self.argv = defaults, ("/usr/sbin/opensm", *argv)
         self.version = "5.21.12.MLNX" if "ar_mode" in defaults else "3.3.23"
-        self.failing_engines, self.fatal_keys = set(), set()
+        self.failing_engines, self.fatal_keys, self.stalls = set(), set(), 0
         self.units = {"opensmd.service": ""}
         self.write_text(CONFIG, text)
         self.start()
@@ -74,7 +74,9 @@ class ManagerHost(Host):
         engine = keys["routing_engine"].replace("(null)", "minhop").split(",")[0]
         reasons = [f"ucast_mgr_route: {engine}: cannot build lid matrices"] * (engine in self.failing_engines)
         routed = f"osm_ucast_mgr_process: {'minhop' if reasons else engine} tables configured on all switches"
-        run = logged(f"OpenSM {self.version}", "Entering MASTER state", *reasons, routed, "SUBNET UP")
+        sweep = [] if self.stalls > 0 else [*reasons, routed, "SUBNET UP"]
+        self.stalls -= 1
+        run = logged(f"OpenSM {self.version}", "Entering MASTER state", *sweep)
         self.write_text(LOG, (self.read_text(LOG) or "") + run)
         # Above the kernel's highest process id, so that no signal could reach a real process.
         pid, ticks = 2**23 + self.starts, int((time.time() - ago) * os.sysconf("SC_CLK_TCK"))

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, proof
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, election, proof
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.change import change
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
@@ -57,12 +57,19 @@ def test_a_master_that_falls_back_restores_itself(tmp_path):
 
 
 def test_a_daemon_that_does_not_come_back_gets_its_old_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(proof, "SPAWN_SECONDS", 0)
+    monkeypatch.setattr(election, "SPAWN_SECONDS", 0)
     host = ManagerHost(tmp_path, SITE)
     host.fatal_keys = {("use_ucast_cache", "TRUE")}
     with pytest.raises(HostError, match="did not come back"):
         apply(host, options={"use_ucast_cache": True})
     assert (host.read_text(CONFIG), look(host).seen.state) == (SITE, "master")
+
+
+def test_a_master_that_stalls_is_restarted_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(election, "STALL_SECONDS", 0)
+    host = ManagerHost(tmp_path, SITE)
+    host.stalls = 1
+    assert (apply(host, **UPDN)["facts"]["opensm"]["engine"], host.starts) == ("updn", 3)
 
 
 def test_a_file_that_cannot_be_written_costs_no_restart(tmp_path):
@@ -136,8 +143,8 @@ def test_what_cannot_work_blocks_and_changes_nothing(tmp_path, declared, argv, r
 
 
 def test_ufm_is_told_the_setting_and_never_edited(tmp_path):
-    host, path = ManagerHost(tmp_path, SITE, NVIDIA), "/opt/ufm/files/conf/opensm/opensm.conf"
-    host.write_text("/opt/ufm/files/conf/gv.cfg", "[Sharp]\n")
+    path = "/opt/ufm/files/conf/opensm/opensm.conf"
+    host = ManagerHost(tmp_path, SITE, argv=("--config", path))
     host.write_text(path, "routing_engine updn\n")
     with pytest.raises(
         HostError, match=r"'routing_engine ar_updn' in /opt/ufm.*'sharp_enabled = true' under \[Sharp\]"
@@ -145,6 +152,12 @@ def test_ufm_is_told_the_setting_and_never_edited(tmp_path):
         apply(host, routing_algorithm=6, sharp_state="enabled")
     assert host.read_text(path) == "routing_engine updn\n"
     assert look(host, routing_algorithm=6).assessment.changes == []
+
+
+def test_red_hat_keeps_its_file_in_etc_rdma(tmp_path):
+    host = ManagerHost(tmp_path, SITE)
+    host.write_text("/usr/libexec/opensm-launch", "#!/bin/bash\n")
+    assert look(host).seen.installation.config_file == "/etc/rdma/opensm.conf"
 
 
 def test_secrets_reach_neither_the_result_nor_syslog(tmp_path):
