@@ -49,7 +49,9 @@ def change(
             examined, plan, result = look()
             if not result["changed"]:
                 return result
-            _carry_out(host, settings, examined.seen, plan, backup)
+            # The other declarations have not been made yet, so the turn for the secrets is not held to them.
+            due = Settings(config_file=settings.config_file, service=settings.service, timeout=settings.timeout)
+            _carry_out(host, due if only_shared_secrets else settings, examined.seen, plan, backup)
             after = describe(examine(host, settings).assessment)
         return {**result, "findings": after["findings"], "facts": after["facts"], "backup_id": backup_id}
 

@@ -142,11 +142,13 @@ def _engine(settings: Settings, seen: Observed, plan: Plan) -> Finding:
         finding = judge_engine(seen.run, listed_engines(seen.running_keys.get("routing_engine")), configured)
         return replace(finding, status="advice") if finding.status == "unknown" else finding
     finding = judge_engine(seen.run, acceptable_engines(settings, seen.keys), configured)
-    if finding.status == "ok" or plan.load != RESTART or seen.installation.ufm:
+    if finding.status == "ok" or plan.load != RESTART:
         return finding
     message = "The fabric is not routed with the declared engine." if seen.run.engine else finding.message
     if seen.run.engine and seen.run.passed_over:
         message += f" {judge_engine(seen.run, seen.run.passed_over[:1]).message}"
+    if seen.installation.ufm:
+        return replace(finding, message=message)
     return replace(finding, status="drift", message=message, fix="Run site.yml.")
 
 

@@ -66,6 +66,10 @@ class ManagerHost(Host):
     def stop(self):
         shutil.rmtree(self.path("/proc"), ignore_errors=True)
 
+    def sweep(self):
+        routed = "osm_ucast_mgr_process: minhop tables configured on all switches"
+        self.write_text(LOG, self.read_text(LOG) + logged(routed, "SUBNET UP"))
+
     def start(self, ago=0.0):
         self.stop()
         keys = {**self.defaults, **conf.parse(self.read_text(CONFIG) or "")}

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, election, proof
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, election, load, proof
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.change import change
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
@@ -86,7 +86,7 @@ def test_a_file_that_cannot_be_written_costs_no_restart(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("declared", "load"),
+    ("declared", "needed"),
     [
         ({}, None),
         ({"routing_algorithm": "minhop"}, None),
@@ -96,8 +96,8 @@ def test_a_file_that_cannot_be_written_costs_no_restart(tmp_path):
         ({"options": {"use_ucast_cache": True}}, "restart"),
     ],
 )
-def test_only_what_needs_a_restart_gets_one(tmp_path, declared, load):
-    assert look(ManagerHost(tmp_path, SITE + "sweep_interval 5\n"), **declared).plan.load == load
+def test_only_what_needs_a_restart_gets_one(tmp_path, declared, needed):
+    assert look(ManagerHost(tmp_path, SITE + "sweep_interval 5\n"), **declared).plan.load == needed
 
 
 def test_a_file_saved_after_the_start_is_not_taken_as_loaded(tmp_path):
@@ -165,6 +165,17 @@ def test_secrets_reach_neither_the_result_nor_syslog(tmp_path):
     results = [apply(host, secrets=["sm_key 0x0789feed"], **UPDN), describe(look(host).assessment)]
     assert conf.number(conf.parse(host.read_text(CONFIG))["sm_key"]) == 0x0789FEED
     assert "feed" not in json.dumps(results) + host.read_text("/syslog")
+
+
+def test_the_turn_for_shared_secrets_leaves_the_engine_for_later(tmp_path, monkeypatch):
+    host = ManagerHost(tmp_path, SITE)
+    monkeypatch.setattr(load.os, "kill", lambda *_: host.sweep())
+    settings = parse_settings({**UPDN, "secrets": ["sm_key 7"]})
+    change(host, settings, backup_id="one", check_mode=False, only_shared_secrets=True, elsewhere={})
+    assert (host.read_text(CONFIG), host.starts) == (SITE + "sm_key 0x0000000000000007\n", 1)
+
+    restore(host, settings, backup_id="one", check_mode=False, only_shared_secrets=True)
+    assert (host.read_text(CONFIG), host.starts, wrong(look(host).assessment)) == (SITE, 1, set())
 
 
 def test_silent_mistakes_in_the_site_file_are_findings(tmp_path):
