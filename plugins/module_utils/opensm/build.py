@@ -38,8 +38,7 @@ def read_build(host: Host, program: str) -> Build:
 def complaints_about(host: Host, program: str, text: str) -> list[str]:
     """What OpenSM prints about a config file. It exits 0 whatever it finds."""
     # It repeats every value that it loads to syslog, so it is not shown the secrets.
-    secret_lines = {entry.line for entry in conf.entries(text) if conf.is_secret(entry.key)}
-    public = "\n".join(line for number, line in enumerate(text.split("\n"), start=1) if number not in secret_lines)
+    public = "\n".join(line for line in text.split("\n") if not conf.is_secret(line.partition("#")[0]))
     lines = _parse_with(host, program, public)[0].split("\n")
     found = [line.strip()[:200] for line in lines if _COMPLAINT.search(line) and not _BLANK_TOKEN.search(line)]
     return list(dict.fromkeys(found))

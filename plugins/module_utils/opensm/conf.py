@@ -30,7 +30,9 @@ def entries(text: str) -> list[Entry]:
     for number, line in enumerate(text.split("\n"), start=1):
         match = _LINE.match(line.rstrip("\r"))
         if match:
-            found.append(Entry(number, match["key"], _unquoted(match["value"].strip(_BLANKS))))
+            # After a bare CR come what were meant as other lines, and those may hold secrets.
+            value, glued, _ = match["value"].strip(_BLANKS).partition("\r")
+            found.append(Entry(number, match["key"], f"{value} ..." if glued else _unquoted(value)))
     return found
 
 

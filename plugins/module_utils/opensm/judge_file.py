@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from ..core.findings import Finding, Status
@@ -23,6 +24,9 @@ def imaginary_keys(written: Collection[str], status: Status = "fault") -> list[F
 
 def silent_mistakes(text: str, boolean_keys: Collection[str]) -> list[Finding]:
     findings = []
+    if re.search(r"\r[^\r\n]", text):
+        message = "Lines end in a bare CR, so OpenSM reads several as one."
+        findings.append(checks.SYNTAX("fault", message, fix="Save the file with Unix line endings."))
     for key, value in conf.parse(text).items():
         if key in boolean_keys and value != "TRUE" and value.lower() in _WOULD_BE_TRUE:
             message = f"OpenSM reads '{value}' as FALSE: only the word TRUE is true."

@@ -20,7 +20,7 @@ from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
 from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
 from . import checks
-from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
+from .service import NOT_PROVED, UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
 from .settings import Settings
 
 BLOCKS = ("sharp",)
@@ -91,7 +91,7 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         assessment.findings.append(
             checks.PROOF("unknown", "sharp_hello has not passed since sharp_am started.", fix=fix)
         )
-        assessment.changes.append(Change("sharp", UNIT, "not proved", "proved", "jobs"))
+        assessment.changes.append(Change("sharp", UNIT, NOT_PROVED, "proved", "jobs"))
 
 
 def _reason_to_start(host: Host, manager: Manager, is_edited: bool) -> Optional[str]:

@@ -37,6 +37,8 @@ def test_real_samples(samples, name, kind, exit_code, facts):
     ("content", "effective", "said"),
     [
         ("routing_algorithm 6\nadaptive_routing 2\n", {}, "The real key is routing_engine"),
+        ("# tuned\rqos TRUE\r", {}, "bare CR"),
+        ("log_prefix x\rm_key 0xfeed\r", {"log_prefix": "x ..."}, "bare CR"),
         ("qos true\n", {"qos": "FALSE"}, "only the word TRUE"),
         ("sm_priority 99\n", {"sm_priority": "0"}, "not from 0 to 15"),
         ("sweep_interval 5\nsweep_interval abc\n", {"sweep_interval": "5"}, "not a number"),
