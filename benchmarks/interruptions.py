@@ -25,11 +25,22 @@ from railwright.lab.api import Lab
 from railwright.lab.layout import scratch_parent
 from railwright.lab.options import LabOptions
 
-RACKS = (2, 1)
-# An undisturbed rollout of these racks writes 20 entries. The fabric stage has only two of them, but a third of the
-# time, so its "changing" entry is drawn more often and followed by a longer delay.
-ENTRIES = 20
-FABRIC_CHANGING = 2
+
+@dataclass(frozen=True)
+class Rollout:
+    """A trial rolls out one half of the job, since the other half would only add minutes."""
+
+    lab: LabOptions
+    roles: tuple[str, ...]
+    # The journal entries after which it may be interrupted, and the longest delay in seconds.
+    entries: range
+    delay: float
+
+
+FABRIC = Rollout(LabOptions(racks=(1,)), ("opensm", "sharp"), range(2, 3), 30)
+# A canary, its rack, another rack, and the fleet-wide stage.
+NODES = Rollout(LabOptions(racks=(2, 1), flavour="upstream"), ("acs", "gpudirect", "nccl"), range(1, 18), 2)
+FLEET_WIDE = "NCCL_PROTO"
 RESUMES = 3
 WHOLE_FILES = (
     "/etc/nccl.conf",
@@ -42,6 +53,7 @@ WHOLE_FILES = (
 @dataclass
 class Trial:
     number: int
+    rollout: Rollout
     entry: int
     delay: float
     # Which of the stage's hosts is cut off; None kills the runner instead.
@@ -55,15 +67,19 @@ class Trial:
 def draw(count: int, seed: int) -> list[Trial]:
     dice, trials = random.Random(seed), []
     for number in range(1, count + 1):
-        in_fabric = dice.random() < 0.3
-        entry = FABRIC_CHANGING if in_fabric else dice.randint(1, ENTRIES - 2)
-        delay = dice.uniform(0, 20 if in_fabric else 1.5)
-        trials.append(Trial(number, entry, delay, dice.choice([None, None, 0, 1])))
+        rollout = FABRIC if dice.random() < 0.3 else NODES
+        entry, delay = dice.choice(rollout.entries), dice.uniform(0, rollout.delay)
+        trials.append(Trial(number, rollout, entry, delay, dice.choice([None, None, 0, 1])))
     return trials
 
 
 def railwright(lab: Lab, *arguments: str) -> list[str]:
-    return [sys.executable, "-m", "railwright", *arguments, "-i", str(lab.inventory)]
+    declared = json.dumps({"nccl_env": {FLEET_WIDE: "Simple"}})
+    return [sys.executable, "-m", "railwright", *arguments, "-i", str(lab.inventory), "-e", declared]
+
+
+def apply(lab: Lab, trial: Trial) -> list[str]:
+    return railwright(lab, "apply", "--yes", "--tags", ",".join(trial.rollout.roles))
 
 
 def journal(lab: Lab) -> list[dict[str, Any]]:
@@ -96,9 +112,7 @@ def has_master(lab: Lab) -> bool:
 
 def interrupt(lab: Lab, trial: Trial) -> str | None:
     """Returns the host that was cut off."""
-    with subprocess.Popen(
-        railwright(lab, "apply", "--yes"), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as run:
+    with subprocess.Popen(apply(lab, trial), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         while len(journal(lab)) < trial.entry and run.poll() is None:
             time.sleep(0.05)
         time.sleep(trial.delay)
@@ -128,14 +142,19 @@ def check_interrupted(lab: Lab, trial: Trial) -> None:
 
 def resume(lab: Lab, trial: Trial) -> None:
     for trial.resumes in range(1, RESUMES + 1):
-        done = subprocess.run(railwright(lab, "apply", "--yes"), capture_output=True, text=True, check=False)
+        done = subprocess.run(apply(lab, trial), capture_output=True, text=True, check=False)
         if done.returncode == 0:
             break
     else:
         trial.problems.append(f"resuming exits {done.returncode}: {done.stdout[-600:]} {done.stderr[-600:]}")
-    drift = subprocess.run(railwright(lab, "drift", "--deep"), capture_output=True, text=True, check=False)
-    if drift.returncode != 0:
-        trial.problems.append(f"drift exits {drift.returncode}: {drift.stdout[-1500:]}")
+    deep = ["--deep"] if trial.rollout is FABRIC else []
+    drift = subprocess.run(railwright(lab, "drift", "--format=json", *deep), capture_output=True, check=False)
+    for finding in json.loads(drift.stdout)["findings"]:
+        if finding["check"].partition(".")[0] in (*trial.rollout.roles, "host") and finding["status"] not in (
+            "ok",
+            "advice",
+        ):
+            trial.problems.append(f"drift finds {finding['check']} on {finding['host']}: {finding['message']}")
     if left := drained(lab):
         trial.problems.append(f"still drained: {left}")
     if not has_master(lab):
@@ -144,18 +163,14 @@ def resume(lab: Lab, trial: Trial) -> None:
 
 def without_fleet_wide(text: str) -> list[str]:
     """nccl.conf is written twice, and is whole after either."""
-    return [
-        line
-        for line in text.splitlines()
-        if line and not line.startswith(("#", "NCCL_COLLNET", "NCCL_IB_ADAPTIVE", "NCCL_IB_SL"))
-    ]
+    return [line for line in text.splitlines() if line and not line.startswith(("#", FLEET_WIDE))]
 
 
 def run_trial(trial: Trial) -> Trial:
     with tempfile.TemporaryDirectory(prefix="railwright-", dir=scratch_parent()) as folder:
         lab = Lab(Path(folder, "lab"))
         try:
-            lab.up(LabOptions(racks=RACKS), tied=True)
+            lab.up(trial.rollout.lab, tied=True)
             first = files(lab)
             victim = interrupt(lab, trial)
             between = files(lab)

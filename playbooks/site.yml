@@ -40,8 +40,6 @@
   gather_facts: false
   ignore_unreachable: true
   tags: always
-  vars:
-    drift_deep: true
   tasks:
     - name: Change one node
       ansible.builtin.import_role:
@@ -55,8 +53,6 @@
   gather_facts: false
   ignore_unreachable: true
   tags: always
-  vars:
-    drift_deep: true
   tasks:
     - name: Change one rack
       ansible.builtin.import_role:
@@ -70,8 +66,6 @@
   gather_facts: false
   ignore_unreachable: true
   tags: always
-  vars:
-    drift_deep: true
   tasks:
     - name: Change all nodes together
       ansible.builtin.import_role:

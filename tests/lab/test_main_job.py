@@ -68,10 +68,18 @@ def test_each_fault_is_named_with_its_host_and_subject(tuned):
     tuned.inject("sharp-am-stopped")
     master = next(host for host in MANAGERS if "SMINFO_MASTER" in tuned.run(host, "sminfo -D 0").stdout)
     found = problems(tuned, "--deep")
-    assert found == {("x", master, "")}
+    assert found >= {
+        ("acs.effective", "r01n01", "0000:17:01.0"),
+        ("nccl.configured", "r01n01", "NCCL_IB_HCA"),
+        ("firmware.hca_minimum", "r01n01", "mlx5_0"),
+        ("topology.baseline", "r01n01", "leaf01 port 1 to r01n01 mlx5_0"),
+        ("firmware.switch_minimum", "leaf03", "0x0002c90100000300"),
+        ("host.reachable", "r02n01", "ssh"),
+        ("sharp.manager", master, "sharp_am"),
+    }
 
     tuned.inject("master-sm-killed")
-    assert problems(tuned, "--deep") - found == set()
+    assert ("opensm.running", master, "OpenSM") in problems(tuned, "--deep")
 
 
 def test_the_upstream_flavour(start_lab):

@@ -12,7 +12,7 @@ from ..survey.results import collect, findings_in
 from . import gate, restoring, timing
 from .context import Rollout, Stop
 from .draining import has_work
-from .plan import in_scope
+from .plan import FABRIC_ROLES, in_scope
 from .plan_text import by_reason
 from .planning import stale_plan
 from .staleness import differences
@@ -138,7 +138,13 @@ def _verdict(rollout: Rollout, benchmarked: bool) -> gate.Verdict:
 def _fabric_findings(rollout: Rollout) -> list[Finding]:
     """The managers are judged together with the nodes' earlier facts, which SHARP's prerequisites need."""
     elsewhere = set(rollout.plan.hosts) - set(rollout.stage.hosts)
-    return [each for each in collect(rollout.task, rollout.plan.hosts).judged() if each.host not in elsewhere]
+    # A restart changes how a role that --tags left out is adrift, and that is not this run's to mend.
+    left_out = tuple(f"{role}." for role in FABRIC_ROLES if role not in rollout.plan.roles)
+    return [
+        finding
+        for finding in collect(rollout.task, rollout.plan.hosts).judged()
+        if finding.host not in elsewhere and not (finding.status == "drift" and finding.check.startswith(left_out))
+    ]
 
 
 def _changed_roles(rollout: Rollout) -> dict[str, set[str]]:

@@ -44,6 +44,9 @@ def fresh_plan(rollout: Rollout, survey: Survey, nodes: Mapping[str, NodeState],
     hosts = _host_plans(survey, roles)
     plan = Plan(author=operator(), roles=roles, hosts=hosts, skipped=dict(survey.silent))
     _check_names(rollout)
+    in_opensm = any(change.target == "sharp_enabled" for changes in survey.changes.values() for change in changes)
+    if in_opensm and "sharp" in roles and "opensm" not in roles:
+        raise InputError("SHARP is turned on or off in OpenSM, which the tags leave out. Use --tags opensm,sharp.")
     _hold_back_fleet_wide(rollout, plan)
     now = datetime.now(UTC)
     circumstances = Circumstances(

@@ -7,7 +7,7 @@
   ignore_errors: true
 
 - name: Read the fabric, once  # noqa: ignore-errors
-  when: inventory_hostname == __drift_fabric_reader
+  when: __drift_read_fabric | default(true) and inventory_hostname == __drift_fabric_reader
   timeout: "{{ __drift_options.fabric_timeout }}"
   ignore_errors: true
   block:

@@ -12,6 +12,7 @@
 
 - name: Read the hosts after the change
   ansible.builtin.import_tasks: read.yml
+  when: not ansible_check_mode
 
 - name: Run the site's own checks
   ansible.builtin.import_tasks: site_checks.yml

@@ -22,6 +22,8 @@
 
 - name: Read the restored hosts
   ansible.builtin.import_tasks: read.yml
+  vars:
+    __drift_read_fabric: false
 
 - name: Confirm the restoration
   railwright.fabric.rollout_step:
