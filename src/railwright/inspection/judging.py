@@ -11,9 +11,9 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from railwright.reporting.merging import attached
 
 from . import kinds
+from .attaching import attached
 from .kind import Kind, Saved
 from .reading import opened
 

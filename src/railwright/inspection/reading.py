@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import errno
 import gzip
 import io
 import itertools
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import IO
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 
 from .kind import MEBIBYTE
 
@@ -90,16 +92,18 @@ class Source:
 @contextlib.contextmanager
 def opened(name: str) -> Iterator[Source]:
     """Open a file, or standard input for "-". Whatever goes wrong with it becomes an InputError that names it."""
-    shown = "standard input" if name == STANDARD_INPUT else name
+    shown = "standard input" if name == STANDARD_INPUT else visible(name)
     try:
         with contextlib.ExitStack() as scratch:
             stream = sys.stdin.buffer if name == STANDARD_INPUT else scratch.enter_context(open(name, "rb"))
             yield Source(shown, stream, scratch)
     except InputError as error:
-        raise InputError(*(f"{shown}: {problem}" for problem in error.problems)) from error
+        raise InputError(*(f"{shown}: {visible(problem)}" for problem in error.problems)) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{shown}: The gzip data is cut off or damaged. Copy the file again.") from error
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise InputError(f"{shown}: There is no room for a copy. Set TMPDIR, or name a plain file.") from error
         raise InputError(f"{shown}: Cannot read it: {error.strerror}.") from error
 
 

@@ -10,6 +10,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import judge_fleet
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from railwright.inspection.attaching import attached
 
 from . import checks
 from .document import created_at, read_report, surveyed
@@ -46,18 +47,6 @@ def merge(reports: Mapping[str, Report], *, slices: int | None = None, partial: 
         short = checks.COVERAGE("unknown", "Some slices are missing.", expected=str(slices), actual=str(came))
         merged = replace(merged, findings=[*merged.findings, short])
     return merged
-
-
-def attached(report: Report, files: Mapping[str, Report]) -> Report:
-    """With other reports' findings, and their facts under `files`. A finding about no host names its file."""
-    if not files:
-        return report
-    entries = list(report.facts.get("files", []))
-    findings = list(report.findings)
-    for name, file in files.items():
-        entries += file.facts.get("files") or [{"name": name, "kind": file.kind, "facts": file.facts}]
-        findings += [replace(finding, host=finding.host or name) for finding in file.findings]
-    return replace(report, facts={**report.facts, "files": entries}, findings=findings)
 
 
 def _slice_count(report: Report) -> int:

@@ -110,6 +110,12 @@ def test_a_folder_and_a_missing_file_are_named(tmp_path):
         read(tmp_path / "absent")
 
 
+def test_a_refusal_that_quotes_the_file_cannot_move_the_cursor(saved):
+    with pytest.raises(InputError) as refusal, opened(str(saved(FORMS["plain"]))):
+        raise InputError("Line 1 is \x1b[2J\n.")
+    assert str(refusal.value).isprintable()
+
+
 def test_an_endless_pipe_is_refused_at_the_limit(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
