@@ -14,7 +14,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,14 +60,13 @@ def write_log(path: Path, pieces: Iterator[str], size: int) -> None:
 
 
 def measure(path: Path) -> tuple[float, float, str]:
-    """Seconds, peak resident MB, and the transport that was reported."""
-    started = time.monotonic()
+    """CPU seconds, peak resident MB, and the transport that was reported."""
     command = [sys.executable, "-m", "railwright", "inspect", str(path), "--format", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         report = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
-    return time.monotonic() - started, usage.ru_maxrss * 1024 / 1e6, report["facts"]["transport"]
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, report["facts"]["transport"]
 
 
 def main() -> int:
@@ -76,7 +74,7 @@ def main() -> int:
     parser.add_argument("--megabytes", type=int, default=500)
     size = parser.parse_args().megabytes * 10**6
     passed = True
-    print("| Log | Size | Time | Peak memory | Transport |\n|---|---|---|---|---|")
+    print("| Log | Size | CPU time | Peak memory | Transport |\n|---|---|---|---|---|")
     for title, pieces in (("One job of 10,000 ranks", one_large_job()), ("Many small jobs", many_small_jobs())):
         with tempfile.TemporaryDirectory() as folder:
             write_log(Path(folder, "nccl.log"), pieces, size)
