@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time `railwright drift` beside other ways of reading a cluster, and at scale. docs/benchmarks.md has the method."""
+"""Time `railwright drift` beside other ways of reading a cluster, and at scale."""
 
 from __future__ import annotations
 
