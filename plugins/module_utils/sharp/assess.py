@@ -20,7 +20,7 @@ from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
 from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
 from . import checks
-from .service import NOT_PROVED, UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
+from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
 from .settings import Settings
 
 BLOCKS = ("sharp",)
@@ -51,7 +51,7 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
         _plan_config(assessment, host, manager, dict.fromkeys(_declared(settings, {})))
     else:
         _plan_enabled(assessment, host, settings, manager, opensm)
-    facts.update(pending=bool(assessment.steps), needs_proof=bool(assessment.changes))
+    facts.update(pending=bool(assessment.steps), needs_proof=bool(assessment.steps) or host.path(UNPROVED).exists())
     return assessment
 
 
@@ -87,11 +87,10 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         return
     assessment.findings.append(checks.MANAGER("ok", "sharp_am runs beside the master."))
     if host.path(UNPROVED).exists():
-        fix = "Run site.yml, which runs sharp_hello."
+        fix = "Run the paused rollout or the sharp role again, when a tree is free."
         assessment.findings.append(
             checks.PROOF("unknown", "sharp_hello has not passed since sharp_am started.", fix=fix)
         )
-        assessment.changes.append(Change("sharp", UNIT, NOT_PROVED, "proved", "jobs"))
 
 
 def _reason_to_start(host: Host, manager: Manager, is_edited: bool) -> Optional[str]:

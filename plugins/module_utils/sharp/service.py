@@ -23,8 +23,6 @@ LOG = "/var/log/sharp_am.log"
 DOCUMENTED_CONFIG = "/etc/sharp/sharp_am.cfg"
 # Exists from a start of sharp_am until sharp_hello has passed.
 UNPROVED = f"{STATE_DIRECTORY}/sharp-unproved"
-# As Change.before: nothing is wrong with the host, but the proof is still owed.
-NOT_PROVED = "not proved"
 _POLL_SECONDS = 0.5
 _LOG_TAIL = 2**16
 
