@@ -31,15 +31,18 @@ class Rollout:
     """A trial rolls out one half of the job, since the other half would only add minutes."""
 
     lab: LabOptions
+    hosts: str
     roles: tuple[str, ...]
     # The journal entries after which it may be interrupted, and the longest delay in seconds.
     entries: range
     delay: float
 
 
-FABRIC = Rollout(LabOptions(racks=(1,)), ("opensm", "sharp"), range(2, 3), 30)
-# A canary, its rack, another rack, and the fleet-wide stage.
-NODES = Rollout(LabOptions(racks=(2, 1), flavour="upstream"), ("acs", "gpudirect", "nccl"), range(1, 18), 2)
+NODE_ROLES = ("acs", "gpudirect", "nccl")
+FABRIC = Rollout(LabOptions(racks=(1,), scheduler="none"), "subnet_managers", ("opensm", "sharp"), range(2, 3), 30)
+# Each of these ends with the fleet-wide stage.
+CANARY = Rollout(LabOptions(racks=(2,), flavour="upstream"), "gpu_nodes", NODE_ROLES, range(1, 14), 2)
+RACKS = Rollout(LabOptions(racks=(1, 1), flavour="upstream"), "gpu_nodes", NODE_ROLES, range(1, 14), 2)
 FLEET_WIDE = "NCCL_PROTO"
 RESUMES = 3
 WHOLE_FILES = (
@@ -67,19 +70,30 @@ class Trial:
 def draw(count: int, seed: int) -> list[Trial]:
     dice, trials = random.Random(seed), []
     for number in range(1, count + 1):
-        rollout = FABRIC if dice.random() < 0.3 else NODES
+        rollout = dice.choices([FABRIC, CANARY, RACKS], weights=[2, 3, 3])[0]
         entry, delay = dice.choice(rollout.entries), dice.uniform(0, rollout.delay)
         trials.append(Trial(number, rollout, entry, delay, dice.choice([None, None, 0, 1])))
     return trials
 
 
-def railwright(lab: Lab, *arguments: str) -> list[str]:
+def railwright(lab: Lab, trial: Trial, *arguments: str) -> list[str]:
     declared = json.dumps({"nccl_env": {FLEET_WIDE: "Simple"}})
-    return [sys.executable, "-m", "railwright", *arguments, "-i", str(lab.inventory), "-e", declared]
+    return [
+        sys.executable,
+        "-m",
+        "railwright",
+        *arguments,
+        "-i",
+        str(lab.inventory),
+        "--limit",
+        trial.rollout.hosts,
+        "-e",
+        declared,
+    ]
 
 
 def apply(lab: Lab, trial: Trial) -> list[str]:
-    return railwright(lab, "apply", "--yes", "--tags", ",".join(trial.rollout.roles))
+    return railwright(lab, trial, "apply", "--yes", "--tags", ",".join(trial.rollout.roles))
 
 
 def journal(lab: Lab) -> list[dict[str, Any]]:
@@ -91,6 +105,8 @@ def journal(lab: Lab) -> list[dict[str, Any]]:
 
 
 def drained(lab: Lab) -> dict[str, str]:
+    if not lab.options.has_slurm:
+        return {}
     lines = lab.run("head01", "sinfo -h -N -t drain,down -o '%N|%E'").stdout.splitlines()
     return {name: reason for name, _, reason in (line.partition("|") for line in lines)}
 
@@ -148,7 +164,7 @@ def resume(lab: Lab, trial: Trial) -> None:
     else:
         trial.problems.append(f"resuming exits {done.returncode}: {done.stdout[-600:]} {done.stderr[-600:]}")
     deep = ["--deep"] if trial.rollout is FABRIC else []
-    drift = subprocess.run(railwright(lab, "drift", "--format=json", *deep), capture_output=True, check=False)
+    drift = subprocess.run(railwright(lab, trial, "drift", "--format=json", *deep), capture_output=True, check=False)
     for finding in json.loads(drift.stdout)["findings"]:
         if finding["check"].partition(".")[0] in (*trial.rollout.roles, "host") and finding["status"] not in (
             "ok",

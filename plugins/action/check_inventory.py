@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import preload, role_options
@@ -13,6 +14,8 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.task import Cont
 
 # Ansible loads an action in its main process, and every playbook begins with this one.
 preload()
+# Otherwise each worker's garbage collector walks, and so copies, all that it inherited from the main process.
+gc.freeze()
 
 
 class ActionModule(ControllerAction):
