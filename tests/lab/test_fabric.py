@@ -202,7 +202,7 @@ class TestNvidia:
             ("opensm.adaptive_routing", None, None),
             ("opensm.imaginary_key", "sm01", "routing_algorithm"),
             ("opensm.imaginary_key", "sm01", "adaptive_routing"),
-            ("sharp.manager", "sm01", None),
+            ("sharp.manager", "sm01", "sharp_am"),
             ("sharp.node", "r01n01", "IPoIB"),
         }
         assert read_state(lab).sharp_jobs == 1

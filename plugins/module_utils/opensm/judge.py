@@ -123,7 +123,7 @@ def judge_daemon(settings: Settings, seen: Observed, plan: Plan) -> list[Finding
     if seen.state == STOPPED:
         if seen.installation.ufm:
             return [checks.RUNNING("advice", "UFM runs no OpenSM here, as on the passive host of a pair.", fix="None.")]
-        return [checks.RUNNING("drift", "OpenSM is not running.", expected="running", actual=STOPPED)]
+        return [checks.RUNNING("drift", "OpenSM is not running.", subject="OpenSM", expected="running", actual=STOPPED)]
     if seen.state in (MASTER, STANDBY):
         findings = [checks.RUNNING("ok", f"OpenSM runs as {seen.state}.", actual=seen.state)]
     else:

@@ -81,7 +81,9 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
     reason = _reason_to_start(host, manager, is_edited)
     if reason:
         before, after = ("running", "restarted") if manager.unit.active else ("stopped", "running")
-        assessment.findings.append(checks.MANAGER("drift", reason, expected="running", actual=before))
+        assessment.findings.append(
+            checks.MANAGER("drift", reason, subject="sharp_am", expected="running", actual=before)
+        )
         assessment.changes.append(Change("sharp", UNIT, before, after, "jobs"))
         assessment.steps.append(SetManager(run=True))
         return
@@ -106,7 +108,7 @@ def _plan_stop(assessment: Assessment, manager: Manager, why: str) -> None:
         assessment.findings.append(checks.MANAGER("ok", "sharp_am does not run here, and should not."))
         return
     before = "running" if manager.unit.active else "enabled"
-    assessment.findings.append(checks.MANAGER("drift", why, expected="stopped", actual=before))
+    assessment.findings.append(checks.MANAGER("drift", why, subject="sharp_am", expected="stopped", actual=before))
     assessment.changes.append(Change("sharp", UNIT, before, "stopped", "jobs"))
     assessment.steps.append(SetManager(run=False))
 

@@ -114,6 +114,8 @@ def _reason(result: Mapping[str, Any]) -> str:
     detail = str(result.get("msg") or "").strip() or "No reason was given."
     if result.get("unreachable"):
         # Without the address, so that hosts which are down for one reason fold into one entry.
-        cause = re.sub(r"^.*\bport [0-9]+: ", "", detail.splitlines()[-1].rpartition("via ssh: ")[2])
+        cause = re.sub(
+            r"^.*\bport [0-9]+: | (by|to) \S+ port [0-9]+", "", detail.splitlines()[-1].rpartition("via ssh: ")[2]
+        )
         return f"Unreachable: {cause.rstrip('.')}."
     return f"{detail} {str(result.get('module_stderr') or '').strip()[-300:]}".strip()

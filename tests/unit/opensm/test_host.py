@@ -111,7 +111,7 @@ def test_a_file_saved_after_the_start_is_not_taken_as_loaded(tmp_path):
 def test_a_stopped_daemon_is_drift_and_is_started(tmp_path):
     host = ManagerHost(tmp_path, SITE)
     host.stop()
-    assert wrong(look(host).assessment) == {("opensm.running", "drift", None)}
+    assert wrong(look(host).assessment) == {("opensm.running", "drift", "OpenSM")}
     assert apply(host)["facts"]["opensm"]["state"] == "master"
 
 
