@@ -39,10 +39,6 @@ class Hca:
         """The simulator always numbers a port's GUID after its node's."""
         return self.guid + 1
 
-    @property
-    def on_fabric(self) -> bool:
-        return self.purpose in ("rail", "sm")
-
 
 @dataclass(frozen=True)
 class Host:
