@@ -17,6 +17,7 @@ from .registers import Bridge
 DROP_INS = "/etc/default/grub.d"
 DROP_IN = f"{DROP_INS}/railwright-acs.cfg"
 GRUB_MENU = "/boot/grub/grub.cfg"
+_QUOTED = re.compile(r"""\\.|"[^"]*"|'[^']*'""")
 
 # From a bridge's address to its pattern.
 Patterns = Mapping[str, str]
@@ -80,6 +81,11 @@ def _with_update_grub(host: Host, patterns: Patterns) -> Assessment:
     # A file that rdma_topo or the site has written serves as well as one of Railwright's.
     plan = withdraw(host) if others or not patterns else _write_drop_in(host, patterns)
     menu = host.read_text(GRUB_MENU)
+    if others and _ends_early(menu or ""):
+        raise HostError(
+            "GRUB ends the command line at the first bare semicolon of pci=config_acs. Quote its value in "
+            f"{', '.join(others)}, or take it out, and run update-grub."
+        )
     if not plan.steps and menu is not None and read_patterns(menu) != patterns:
         plan.changes.append(Change("acs", GRUB_MENU, parameter(read_patterns(menu)) or None, parameter(patterns)))
         plan.steps.append(RunCommand(["update-grub"]))
@@ -104,16 +110,25 @@ def _with_grubby(host: Host, patterns: Patterns) -> Assessment:
     if arguments is None:
         raise HostError("`grubby --info=DEFAULT` shows no kernel arguments. Set a default kernel and run again.")
     old = read_patterns(arguments[1])
-    if old == patterns:
+    cut = _ends_early(arguments[1])
+    if old == patterns and not cut:
         return Assessment()
-    # grubby replaces every argument of one name, so the site's other pci= options are passed again.
+    # Every pci= argument is removed, so the site's other options are passed again.
     before = [word for word in arguments[1].split() if word.startswith("pci=")]
     kept = [word for word in (re.sub(r",?config_acs=[^,]*", "", word) for word in before) if word != "pci="]
     # Single quotes, because grubby also copies the argument between the double quotes of /etc/default/grub.
     after = [word.replace("=,", "=") for word in kept] + [f"pci=config_acs='{parameter(patterns)}'"] * bool(patterns)
-    change = Change("acs", "kernel arguments", parameter(old) or None, parameter(patterns) or None)
+    effective = parameter(old) + " (unquoted)" * cut
+    change = Change("acs", "kernel arguments", effective or None, parameter(patterns) or None)
     return Assessment(changes=[change], steps=[RunCommand(_grubby(after), _grubby(before))])
 
 
 def _grubby(words: list[str]) -> list[str]:
-    return ["grubby", "--update-kernel=ALL", f"--args={' '.join(words)}" if words else "--remove-args=pci"]
+    # It removes before it adds. --args alone is not enough: some releases replace by the name up to the last `=`.
+    return ["grubby", "--update-kernel=ALL", "--remove-args=pci", *([f"--args={' '.join(words)}"] if words else [])]
+
+
+def _ends_early(entries: str) -> bool:
+    """Whether the last boot entry with patterns has a semicolon among them that GRUB takes for a command's end."""
+    lines = [line for line in entries.splitlines() if "config_acs=" in line and not line.lstrip().startswith("#")]
+    return any(re.search(r"config_acs=\S*;\S", _QUOTED.sub("_", line)) for line in lines[-1:])

@@ -262,20 +262,45 @@ def test_other_grub_files_are_honoured_and_an_interrupted_run_is_finished(tmp_pa
     assert any(theirs in finding.message and finding.blocks == ("acs",) for finding in judged(tray).findings)
 
 
-def test_grubby_keeps_the_other_pci_options_and_can_be_undone(tmp_path):
-    tray, words = Tray(tmp_path), ["ro", "pci=realloc"]
+def grubby_on(words):
+    """As grubby-bls: it removes first, and an added argument replaces those that match up to its last `=`."""
 
     def grubby(arguments):
-        if arguments[-1].startswith("--args="):
-            words[1:] = arguments[-1].removeprefix("--args=").split()
+        options = dict(argument.split("=", 1) for argument in arguments)
+        added = options.get("--args", "").split()
+        names = [*options.get("--remove-args", "").split(), *(word.rpartition("=")[0] for word in added)]
+        words[:] = [word for word in words if not any(f"{word}=".startswith(f"{name}=") for name in names)] + added
         return 0, f'index=0\nargs="{" ".join(words)}"\n'
 
-    tray.programs = {"grubby": grubby}
+    return grubby
+
+
+def test_patterns_that_grub_would_cut_at_a_semicolon_do_not_pass(tmp_path):
+    tray, theirs = Tray(tmp_path), "/etc/default/grub.d/site.cfg"
     converged(tray)
-    assert words[:2] == ["ro", "pci=realloc"]
+    patterns = command_line.parameter(command_line.read_patterns(tray.read_text(command_line.DROP_IN)))
+    tray.path(command_line.DROP_IN).unlink()
+    tray.put(theirs, f'GRUB_CMDLINE_LINUX="pci=config_acs={patterns}"\n')
+    tray.update_grub([])
+    assert any("semicolon" in finding.message and finding.blocks == ("acs",) for finding in judged(tray).findings)
+
+    words = ["ro", f"pci=config_acs={patterns}"]
+    tray.programs = {"grubby": grubby_on(words)}
+    converged(tray)
+    assert words == ["ro", f"pci=config_acs='{patterns}'"]
+    words[1] = "pci=config_acs=" + patterns.replace(";", "\\;")
+    assert not judged(tray).steps
+
+
+@pytest.mark.parametrize("theirs", ["pci=realloc", "pci=realloc=off"])
+def test_grubby_keeps_the_other_pci_options_and_can_be_undone(tmp_path, theirs):
+    tray, words = Tray(tmp_path), ["ro", theirs]
+    tray.programs = {"grubby": grubby_on(words)}
+    converged(tray)
+    assert words[:2] == ["ro", theirs]
     assert len(command_line.read_patterns(words[2])) == 12
     Backup(tray, "test").restore()
-    assert words == ["ro", "pci=realloc"]
+    assert words == ["ro", theirs]
     tray.programs = {}
     assert any("neither update-grub nor grubby" in finding.message for finding in judged(tray).findings)
 
