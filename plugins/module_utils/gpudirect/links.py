@@ -33,10 +33,13 @@ def judge_rail_ports(hardware: Hardware, rate: Optional[int]) -> list[Finding]:
         for nic in dict.fromkeys(pair.nic for pair in hardware.pairs)
         if nic.card not in named and not nic.passed_through
     ]
-    findings = driverless + judge_ports([rail.adapter for rail in hardware.rails], rate)
+    # The Ethernet half of an InfiniBand card serves storage or nothing, and NCCL_IB_HCA leaves it out.
+    cards = {rail.function.card for rail in hardware.infiniband_rails}
+    used = [rail.adapter for rail in hardware.rails if rail.adapter.infiniband or rail.function.card not in cards]
+    findings = driverless + judge_ports(used, rate)
     if findings or not hardware.rails:
         return findings
-    return [checks.PORT("ok", f"All {len(hardware.rails)} rails are active at full rate.")]
+    return [checks.PORT("ok", f"All {len(used)} rails are active at full rate.")]
 
 
 def judge_ports(adapters: Sequence[Adapter], rate: Optional[float]) -> list[Finding]:

@@ -126,3 +126,9 @@ def test_a_node_without_gpus_of_its_own(tmp_path):
     assert problems(judged(machine)) == [("gpudirect.affinity", "fault", None)]
     machine.plug([port(gpu(links={"driver": "vfio-pci"}))])
     assert problems(judged(machine)) == [("gpudirect.peer_memory", "advice", None)]
+
+
+@pytest.mark.parametrize(("layer", "found"), [("Ethernet", []), ("InfiniBand", [("gpudirect.port", "fault", "b:1")])])
+def test_the_ethernet_half_of_an_infiniband_card_is_no_rail(tmp_path, layer, found):
+    card = (nic("a"), nic("b", layer=layer, state="1: DOWN"))
+    assert problems(judged(with_dma_buf(Machine(tmp_path, [port(switch(gpu(), card))])))) == found
