@@ -100,6 +100,38 @@ def test_saved_output_is_recognised_and_judged(tmp_path, text, kind, expected):
     assert (report.kind, problems(report)) == (kind, expected)
 
 
+FLINT = "Image type: FS4\nFW Version: 28.43.1014\nFW Release Date: 1.1.2025\nPSID: MT_0000000838\n"
+VENDSTAT = (
+    "hw_dev_rev: 0x0001\nhw_dev_id: 0xd2f0\nfw_version: 27.2012.1010\nfw_psid: 'MT_0000000062'\nsw_version: 00.00.09\n"
+)
+
+
+def firmware_report(text):
+    return known_kinds()["firmware"].judge(Saved("saved", lambda: iter(text.splitlines()), text.encode))
+
+
+@pytest.mark.parametrize("query", [FLINT, VENDSTAT], ids=["flint", "vendstat"])
+def test_no_cut_in_a_firmware_query_passes(query):
+    assert [firmware_report(text).exit_code for text in (query, query[:-1], query * 2)] == [0, 0, 0]
+    for length in range(1, len(query) - 1):
+        assert firmware_report(query + query[:length]).exit_code == 4, query[:length]
+
+
+@pytest.mark.parametrize(
+    ("text", "exit_code"),
+    [
+        (VENDSTAT + VENDSTAT.replace("27.2012", "27.2008"), 3),
+        (XML.replace("28.41.1000", "28.43.1014") + "\n" + XML, 3),
+        (FLINT + "-E- Cannot open Device: mlx5_1. No such file or directory\n", 4),
+        ("FW Version: 28.43.1014\nFW Version: 28.30.1000\n", 4),
+        (VENDSTAT.replace("0xd2f0", "0x101d").replace("27.2012.1010", "22.38.108"), 4),
+    ],
+    ids=["second vendstat", "second XML", "flint failed", "filtered", "8-bit fields"],
+)
+def test_every_device_of_a_firmware_file_counts(text, exit_code):
+    assert firmware_report(text).exit_code == exit_code
+
+
 def test_a_hex_dump_gives_what_sysfs_gives(tmp_path):
     machine, lines = Machine(tmp_path, server(1)), []
     for part in machine.parts:

@@ -29,7 +29,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Re
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import NEXT_BOOT, WHOLE
 from railwright.inspection.node.endings import broken_line
-from railwright.inspection.node.firmware_tools import read_versions
+from railwright.inspection.node.firmware_tools import query_gap, read_versions
 from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, read_listing
 
 SIZE_LIMIT = 8 * MEBIBYTE
@@ -118,7 +118,8 @@ def _recognise_firmware(lines: list[str]) -> int:
 
 def _judge_firmware(saved: Saved) -> Report:
     settings = parse_settings(saved.role("firmware"))
-    devices = read_versions(list(saved.lines()))
+    lines = list(saved.lines())
+    devices = read_versions(lines)
     if not devices:
         raise InputError("It shows no firmware version. Save the output of `flint -d DEVICE query`.")
     hcas = [device for device in devices if device.running and not _is_switch(device)]
@@ -127,6 +128,8 @@ def _judge_firmware(saved: Saved) -> Report:
     findings += judge_versions(settings, hcas) + judge_flash(hcas) if hcas else []
     message = "The file does not prove which firmware runs: the tool failed, is too old for the chip, or was cut off."
     findings += [WHOLE("unknown", message, subject=device.name) for device in devices if device.running is None]
+    if all(device.running for device in devices) and (gap := query_gap(lines) or broken_line(saved)):
+        findings.append(WHOLE("unknown", f"The output is not whole: {gap}."))
     rows = [
         {
             "device": one.name,

@@ -12,19 +12,49 @@ from ansible_collections.railwright.fabric.plugins.module_utils.firmware.flint i
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.hca import Hca
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.versions import read_version
 
+# Of flint and of vendstat: the first line, the last that every release prints, and its value when whole.
+# A PSID that is cut would match no pin. At the very end of a file it needs the usual 13 characters.
+_QUERIES = (
+    ("Image type:", "PSID:", r"(?:\S{13}|.*\n|N/A)"),
+    ("hw_dev_rev:", "sw_version:", r"[0-9]+\.[0-9]+\.[0-9]{2}"),
+)
+# vendstat reads the whole version only of the chips on its own list, which lacks these.
+_MISREAD_BY_VENDSTAT = (
+    *("quantum2", "quantum3", "bluefield2", "bluefield3"),
+    *("connectx6dx", "connectx6lx", "connectx7", "connectx8"),
+)
+
 
 def read_versions(lines: Sequence[str]) -> list[Hca]:
     """A device whose running version the file does not prove has none. Switch chips are among them."""
     text = "\n".join(" ".join(line.split()) for line in lines)
     if "<Devices" in text:
-        return _from_xml(text[text.index("<Devices") :])
+        return [device for rest in text.split("<Devices")[1:] for device in _from_xml(f"<Devices{rest}")]
     if re.search(r"^Device #[0-9]+:", text, re.MULTILINE):
         blocks = re.split(r"^Device #[0-9]+:", text, flags=re.MULTILINE)[1:]
         return [_from_manager(number, block) for number, block in enumerate(blocks, start=1)]
     if _field(text, "hw_dev_id:"):
-        return [_from_vendstat(text)]
-    blocks = [block for block in re.split(r"^Image type:", text, flags=re.MULTILINE) if "FW Version" in block]
-    return [_from_flint(f"device {number}", block) for number, block in enumerate(blocks, start=1)]
+        read, blocks = _from_vendstat, _blocks(text, "hw_dev_rev:", "hw_dev_id:")
+    else:
+        read, blocks = _from_flint, _blocks(text, "Image type:", "FW Version:")
+    return [read(f"device {number}", block) for number, block in enumerate(blocks, start=1)]
+
+
+def query_gap(lines: Sequence[str]) -> str | None:
+    """What shows that the output of flint or vendstat is not whole, although it may give a version."""
+    text = "\n".join(" ".join(line.split()) for line in lines).strip()
+    if re.search(r"^(?:-E- |vendstat: )", text, re.MULTILINE):
+        return "a query failed"
+    for first, last, whole in _QUERIES:
+        if not all(re.search(rf"^{last} ?{whole}", block, re.MULTILINE) for block in _blocks(text, first)):
+            return f"a query stops before the end of its line `{last}`"
+    return None
+
+
+def _blocks(text: str, first: str, essential: str | None = None) -> list[str]:
+    """One for each device: from its first line, or where that was filtered out, from its essential one."""
+    head, *blocks = re.split(rf"^(?={first})", text, flags=re.MULTILINE)
+    return (_blocks(head, essential) if essential else []) + blocks
 
 
 def _field(text: str, label: str) -> str | None:
@@ -63,11 +93,11 @@ def _from_xml(text: str) -> list[Hca]:
     return devices
 
 
-def _from_vendstat(text: str) -> Hca:
+def _from_vendstat(name: str, text: str) -> Hca:
     """For the newer chips vendstat prints three 8-bit fields, which are not the version."""
     device_id = re.fullmatch(r"0x[0-9a-fA-F]{1,8}", _field(text, "hw_dev_id:") or "")
     chip = BY_DEVICE_ID.get(int(device_id[0], 16)) if device_id else None
     version = read_version(_field(text, "fw_version:"))
-    misread = chip and chip.name in ("quantum2", "quantum3", "connectx7", "connectx8", "bluefield3")
+    misread = chip and chip.name in _MISREAD_BY_VENDSTAT
     psid = _field(text, "fw_psid:")
-    return Hca("device 1", None if misread or psid is None else version, (psid or "").strip("'") or None)
+    return Hca(name, None if misread or psid is None else version, (psid or "").strip("'") or None)
