@@ -26,6 +26,8 @@ COMMENT = re.compile(
     r"|(?P<average>Avg bus bandwidth\s*:\s*(?P<figure>\d{1,20}(?:\.\d+)?(?:e[-+]\d\d)?|-?nan|inf))"
 )
 _TEST_FAILED = re.compile(r"Test (?:NCCL |CUDA |MPI |HIP )?failure|Test timeout|Invalid number of GPUs")
+# What comes before a run's banner: its release, or the command as a shell echoes it.
+_ANNOUNCEMENT = re.compile(r"# nccl-tests version|^[+$]+ .*\b(?:srun|mpirun|mpiexec) .*_perf\b")
 # An INFO line that comes straight after a piece of a row, and not after a rank's number or a date.
 _PIECE_BEFORE = re.compile(r"(?:^|[:\]>])\s*\d[\d.e+]*\s+\d[\d.e+]*\s")
 
@@ -44,8 +46,11 @@ def read_text(lines: Iterable[str]) -> Iterator[Run]:
         if reader.ended:
             yield from reader.ended
             reader.ended.clear()
+    awaits_another = reader.announced and reader.run.finished
     reader.end_run()
     yield from reader.ended
+    if awaits_another:
+        yield Run(is_benchmark=True)
 
 
 def note_last_error(run: Run, number: int, text: str) -> None:
@@ -60,6 +65,7 @@ class _Reader:
         self.ended: list[Run] = []
         self._simulated = False
         self._command = ""
+        self.announced = False
         self._begin(Evidence())
 
     def _begin(self, evidence: Evidence) -> None:
@@ -96,6 +102,7 @@ class _Reader:
             self._read_chatter(number, line)
 
     def _read_chatter(self, number: int, line: str) -> None:
+        self.announced |= _ANNOUNCEMENT.search(line) is not None
         if _TEST_FAILED.search(line):
             self._enter_benchmark()
             self.run.failure = self.run.failure or Quote(number, line)
@@ -149,6 +156,7 @@ class _Reader:
         return kind in ("name", "options") and run.is_benchmark and (went_on or bool(self._command))
 
     def _enter_benchmark(self) -> None:
+        self.announced = False
         if not self.run.is_benchmark:
             self.run.is_benchmark = True
             self.run.collective = _collective_in(self._command)

@@ -57,6 +57,21 @@ def test_no_cut_before_the_footer_passes():
         assert judged(HEALTHY + HEALTHY[:length]).exit_code == 4
 
 
+@pytest.mark.parametrize(
+    ("last", "exit_code"),
+    [
+        ("# nccl-tests version 2.18.3 nccl-headers=22903 nccl-library=22903", 4),
+        ("+ srun -N 4 all_reduce_perf -b 8 -e 8G -f 2", 4),
+        ("# Collective test sta", 4),
+        ("+ grep Avg all_reduce_perf.log", 0),
+        ("# Collective test concluded: all_reduce_perf", 0),
+    ],
+)
+def test_a_second_run_that_never_reaches_its_banner_is_seen(last, exit_code):
+    assert judged([*HEALTHY, last]).exit_code == exit_code
+    assert judged([*HEALTHY, last, *HEALTHY]).exit_code == 0
+
+
 def test_a_table_that_breaks_off_is_not_saved_by_the_next_ones_footer():
     report = judged(table()[:-3] + table())
     assert [run["complete"] for run in report.facts["runs"]] == [False, True]

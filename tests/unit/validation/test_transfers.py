@@ -77,6 +77,11 @@ def test_no_cut_passes(kind, text):
         assert judged(text[:length].split("\n"), kind).exit_code == 4
 
 
+@pytest.mark.parametrize(("kind", "lines"), [("osu", osu()), ("perftest", perftest())])
+def test_a_cut_in_the_second_runs_title_does_not_pass(kind, lines):
+    assert [judged(each, kind).exit_code for each in (lines * 2, [*lines, lines[0][:14]])] == [0, 4]
+
+
 @pytest.mark.parametrize(("kind", "lines"), [("osu", osu(title="Latency")), ("perftest", ["RDMA_Write Latency Test"])])
 def test_other_benchmarks_are_refused_by_name(kind, lines):
     with pytest.raises(InputError, match=r"(Latency Test|ib_write_lat), a benchmark that Railwright does not judge"):

@@ -9,7 +9,7 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import wanted
-from ansible_collections.railwright.fabric.plugins.module_utils.validation import nccl_proof, osu, perftest
+from ansible_collections.railwright.fabric.plugins.module_utils.validation import checks, nccl_proof, osu, perftest
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_nccl import judge_run, labelled
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_scale import judge_scaling
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_transfer import (
@@ -28,10 +28,13 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation.trans
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
+from railwright.inspection.node.endings import broken_line
 
 SIZE_LIMIT = 64 * 1024 * MEBIBYTE
 # Every run of a file is judged, but a report lists only so many, and of the later ones only what is wrong.
 MOST_LISTED = 500
+# Telling a broken last line takes the whole file in memory.
+_SMALL_FILE = 2 * MEBIBYTE
 
 
 class _Listing:
@@ -51,6 +54,15 @@ class _Listing:
         for finding in findings:
             if finding.status in ("fault", "unknown"):
                 self._later.setdefault((finding.check, finding.status), finding)
+
+    def check_ending(self, saved: Saved) -> None:
+        """A file that is cut between two runs holds only whole ones."""
+        if any(each.check == checks.RUN.name and each.status != "ok" for each in self.findings):
+            return
+        sizes = itertools.accumulate(len(line) + 1 for line in saved.lines())
+        if all(size <= _SMALL_FILE for size in sizes) and (gap := broken_line(saved)):
+            message = f"The file is cut off, and may have held more runs: {gap}."
+            self.findings.append(checks.RUN("unknown", message, fix="Save all of the output."))
 
     def report(self, kind: str, **facts: Any) -> Report:
         unlisted = {"runs_not_listed": self.count - MOST_LISTED} if self.count > MOST_LISTED else {}
@@ -81,6 +93,7 @@ def _judge_nccl(saved: Saved) -> Report:
             by_scale[run.collective, run.nodes] = run
     if not listing.count:
         raise InputError("It holds no nccl-tests output and no NCCL log lines. Run with NCCL_DEBUG=INFO.")
+    listing.check_ending(saved)
     listing.findings += labelled(judge_scaling(by_scale.values(), marks), None, simulated)
     state = _first_of(seen["sharp_state"], "failed", "used", "set up", None, "passed over", "absent")
     return listing.report(
@@ -132,6 +145,7 @@ def _judge_transfers(kind: str, read: Callable[[Iterable[str]], Iterator[Transfe
                 f"{' and '.join(sorted(others))}, a benchmark that Railwright does not judge" if others else "no test"
             )
             raise InputError(f"It holds {held}. Run osu_bw, osu_bibw or ib_write_bw.")
+        listing.check_ending(saved)
         facts = {name: best.facts()[name] for name in ("peak_gb_per_s", "bidirectional", "per_direction_gb_per_s")}
         return listing.report(
             kind, **facts, simulated=best.simulated, **({"not_judged": sorted(others)} if others else {})
