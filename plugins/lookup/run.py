@@ -35,11 +35,10 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import RunState
+from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import read_field
 from ansible_collections.railwright.fabric.plugins.plugin_utils.task import run_directory
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any]) -> list[Any]:
-        state = RunState.load(run_directory())
-        return [state.value(str(term)) for term in terms]
+        return [read_field(run_directory(), str(term)) for term in terms]

@@ -34,6 +34,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+absent:
+  description: The backups of which the host has no trace.
+  returned: success
+  type: list
+  elements: str
 restored:
   description: The backups of which nothing is left to undo.
   returned: success
@@ -65,7 +70,8 @@ def main() -> None:
             diff = [step.diff(host) for step in steps] if module._diff else []
             for backup in backups if not module.check_mode else ():
                 backup.restore()
-        return {"changed": bool(steps), "diff": diff, "restored": module.params["backup_ids"]}
+        absent = [backup.id for backup in backups if backup.is_absent]
+        return {"changed": bool(steps), "diff": diff, "restored": module.params["backup_ids"], "absent": absent}
 
     finish(module, work)
 

@@ -16,6 +16,7 @@ from .site import GROUP_VARIABLES
 
 # The host pattern that matches nothing, and draws no warning.
 NO_HOSTS = "!all"
+_FILE = "railwright-run.json"
 
 Status = Literal["done", "failed", "refused", "blocked", "unknown", "paused"]
 
@@ -59,7 +60,10 @@ class RunState:
     doubts: list[str] = field(default_factory=list)
     scheduler_host: str = "localhost"
     scheduler_become: bool = False
+    # The journal that this run writes to and the plan that it follows there; and the journal that it undoes.
     rollout_id: str | None = None
+    plan_id: str | None = None
+    undone_id: str | None = None
     phases: dict[str, Batches] = field(default_factory=dict)
 
     # The stage in hand, and what its playbook does next.
@@ -71,25 +75,30 @@ class RunState:
     reboot: list[str] = field(default_factory=list)
     drained: list[str] = field(default_factory=list)
     drain_reason: str = ""
-    # Hosts that stay out of service, and why.
-    held: dict[str, str] = field(default_factory=dict)
+    # Hosts of the stage that someone else had taken out of service.
+    down: list[str] = field(default_factory=list)
     outcome: Outcome | None = None
 
     @classmethod
     def load(cls, directory: Path) -> RunState:
         try:
-            return records.load(cls, json.loads((directory / "railwright-run.json").read_bytes()))
+            return records.load(cls, json.loads((directory / _FILE).read_bytes()))
         except FileNotFoundError:
             return cls()
 
     def save(self, directory: Path) -> None:
-        (directory / "railwright-run.json").write_text(json.dumps(records.dump(self)))
+        (directory / _FILE).write_text(json.dumps(records.dump(self)))
 
-    def value(self, name: str) -> Any:
-        """One field for a playbook; `racks.hosts` and `racks.sizes` are a phase's. A stopped rollout has no phases."""
-        phase, dot, part = name.partition(".")
-        if dot:
-            return getattr(Batches() if self.outcome else self.phases.get(phase, Batches()), part)
-        if name == "cluster":
-            return [getattr(self, group) for group in GROUP_VARIABLES if getattr(self, group) != NO_HOSTS] or NO_HOSTS
-        return records.dump(getattr(self, name))
+
+def read_field(directory: Path, name: str) -> Any:
+    """One field for a playbook; `racks.hosts` and `racks.sizes` are a phase's. A stopped rollout has no phases."""
+    # Without building the records, since every host of a stage asks several times.
+    path = directory / _FILE
+    state = json.loads(path.read_bytes()) if path.exists() else records.dump(RunState())
+    phase, dot, part = name.partition(".")
+    if dot:
+        phases = {} if state["outcome"] else state["phases"]
+        return phases.get(phase, vars(Batches()))[part]
+    if name == "cluster":
+        return [state[group] for group in GROUP_VARIABLES if state[group] != NO_HOSTS] or NO_HOSTS
+    return state[name]

@@ -23,7 +23,7 @@ def test_a_full_disk_a_read_only_etc_and_a_symlink(lab):
         )
         lab.run(host, "cat >/var/site/nccl && chown admin /var/site/nccl && chmod 664 /var/site/nccl", stdin=OLD)
     lab.run("r01n01", "cat /dev/zero >/var/site/filler", check=False)
-    lab.run("r01n02", "cat >/etc/nccl.conf && mount -o remount,bind,ro /etc", stdin=OLD)
+    lab.run("r01n02", "cat >/etc/nccl.conf && mount --bind /etc /etc && mount -o remount,bind,ro /etc", stdin=OLD)
     before = {host: lab.run(host, IDENTITY).stdout for host in ("r01n01", "r01n03")}
 
     output = run("ansible", "-i", lab.inventory, "gpu_nodes", "-m", "railwright.fabric.nccl", expect=2).stdout

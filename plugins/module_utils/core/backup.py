@@ -54,13 +54,21 @@ class Backup:
         except (KeyError, TypeError) as error:
             raise self._damaged(error) from error
 
+    @property
+    def is_absent(self) -> bool:
+        """Whether it was never made here, or is lost. One that has been restored leaves a trace."""
+        return not any(self.host.path(each.path).exists() for each in (self, self._overwritten))
+
+    @property
+    def _overwritten(self) -> Backup:
+        return Backup(self.host, f"{self.id[:120]}.undone")
+
     def restore(self) -> None:
         """Undo all that can be undone. What this overwrites is itself backed up, so a later edit is not lost."""
-        overwritten = Backup(self.host, f"{self.id[:120]}.undone")
         problems = []
         for step in self.undo_steps():
             try:
-                overwritten.apply([step])
+                self._overwritten.apply([step])
             except HostError as error:
                 problems.append(str(error))
         if problems:

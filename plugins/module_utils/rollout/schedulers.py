@@ -92,7 +92,7 @@ class Commands:
     def query(self, names: Sequence[str]) -> dict[str, Node]:
         def ask(name: str) -> Node:
             in_service = "available" not in self.commands or self._run("available", name, "", (0, 1)) == 0
-            return Node(name, in_service, self._run("wait", name, "", (0, 1)) == 1)
+            return Node(name, in_service, "wait" in self.commands and self._run("wait", name, "", (0, 1)) == 1)
 
         with ThreadPoolExecutor(COMMANDS_AT_ONCE) as pool:
             return dict(zip(names, pool.map(ask, names)))

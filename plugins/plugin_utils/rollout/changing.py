@@ -25,7 +25,7 @@ def approve(rollout: Rollout) -> None:
     survey = rollout.read_stage()
     if survey.silent:
         raise Stop("paused", "\n".join([f"A host was lost, so {stage.name} is unchanged.", *by_reason(survey.silent)]))
-    if not rollout.dry and has_work(rollout):
+    if not rollout.dry and has_work(rollout, stage):
         timing.time_to_spare(rollout, stage)
     if state.mode == "rollback":
         restoring.begin_rollback(rollout)
@@ -70,9 +70,12 @@ def judge(rollout: Rollout) -> None:
         rollout.say("running benchmarks")
         state.next = "benchmark"
     else:
+        soaks = rollout.settings.soak and stage.scope == "rack"
+        if stage.scope == "rack":  # Before the pass, so that no crash can skip it.
+            rollout.record_hosts("soaking" if soaks else "soaked", stage.hosts if soaks else _soaking(rollout))
         rollout.record_hosts("canary passed" if stage.phase == "canary" else "passed", stage.hosts)
         rollout.say("passed its gate")
-        state.next = "soak" if rollout.settings.soak and stage.scope == "rack" else "release"
+        state.next = "soak" if soaks else "release"
 
 
 def soak(rollout: Rollout) -> None:
@@ -84,12 +87,17 @@ def judge_soak(rollout: Rollout) -> None:
     """Jobs may be running there by now, so a rack that goes wrong here is drained, and undone only by a person."""
     verdict, name = _verdict(rollout, benchmarked=False), rollout.stage.name
     if verdict.failed:
-        rollout.state.held = {host: f"failed after its soak: {why}" for host, why in verdict.failed.items()}
+        rollout.hold({host: f"failed after its soak: {why}" for host, why in verdict.failed.items()})
         advice = "`railwright rollback` undoes it."
         raise Stop("failed", "\n".join([f"{name} failed after its soak. {advice}", *by_reason(verdict.failed)]))
     if verdict.unknown:
         raise Stop("paused", "\n".join([f"{name} could not be judged after its soak.", *by_reason(verdict.unknown)]))
+    rollout.record_hosts("soaked", rollout.stage.hosts)
     rollout.say("still right after its soak")
+
+
+def _soaking(rollout: Rollout) -> list[str]:
+    return [host for host in rollout.journal.soaking("rack") if host in rollout.stage.hosts]
 
 
 def _refuse_stale(rollout: Rollout, pending: Mapping[str, list[Change]]) -> None:
@@ -122,7 +130,9 @@ def _verdict(rollout: Rollout, benchmarked: bool) -> gate.Verdict:
     errors = rollout.errors("__rollout_change_error")
     for host in stage.hosts:
         results = rollout.task.results(host)
-        findings += findings_in(results.get("__rollout_site_checks") or {"skipped": True}, host)
+        # A node that was out of service already may fail them for its own reasons, and stays out either way.
+        if host not in rollout.state.down:
+            findings += findings_in(results.get("__rollout_site_checks") or {"skipped": True}, host)
         if benchmarked and host == stage.hosts[0]:
             findings += findings_in(results.get("__validate_gate") or {"msg": "The benchmarks did not run."}, None)
     reading = gate.Reading(
@@ -150,8 +160,7 @@ def _fabric_findings(rollout: Rollout) -> list[Finding]:
 def _changed_roles(rollout: Rollout) -> dict[str, set[str]]:
     """With the roles that an interrupted run had changed, and not judged."""
     stage, earlier = rollout.stage, rollout.journal.open_changes(rollout.stage.scope)
-    plan_ids = {entry.plan for host, entry in earlier.items() if host in stage.hosts}
-    plans = [rollout.plan, *(rollout.store.plan(rollout.journal, plan_id) for plan_id in plan_ids)]
+    plans = [rollout.plan, *rollout.plans(earlier[host] for host in stage.hosts if host in earlier).values()]
     roles = {
         host: {change.role for plan in plans for change in plan.changes(host, stage.scope)} & set(rollout.plan.roles)
         for host in stage.hosts

@@ -9,7 +9,7 @@ from ..hostnames import fold
 from ..plaintext import counted
 from ..run_state import Outcome
 from .context import Rollout
-from .journal import Entry, Event
+from .journal import Event
 from .notice import notify
 from .plan_text import by_reason
 from .planning import SCOPES
@@ -17,12 +17,19 @@ from .planning import SCOPES
 
 def close(rollout: Rollout) -> None:
     state = rollout.state
+    reached_the_end = state.outcome is None
     state.outcome = outcome = state.outcome or _completed(rollout)
     if state.rollout_id is None:
         return
-    if outcome.status in ("done", "unknown"):
-        _leave_lost_nodes_to_a_person(rollout)
+    if reached_the_end:
+        # A node that died half changed must not keep the rollout open for ever, nor come back into service unseen.
+        lost = [host for host in rollout.journal.drained() if host in rollout.plan.skipped]
+        rollout.record_hosts("held", lost, "lost during the rollout")
     event = _last_event(rollout, outcome)
+    if event == "paused" and outcome.status in ("done", "unknown"):
+        outcome.status = "paused"
+        hosts = fold(_owed(rollout))
+        outcome.message = f"This part is done, but {hosts} have yet to be judged. Run again with them, and all roles."
     if drained := rollout.journal.drained():
         outcome.message += f"\nStill drained by this rollout: {fold(drained)}."
     if held := rollout.journal.held():
@@ -60,11 +67,11 @@ def _completed(rollout: Rollout) -> Outcome:
     return Outcome("done", "\n".join(lines))
 
 
-def _leave_lost_nodes_to_a_person(rollout: Rollout) -> None:
-    """A node that died half changed must not keep the rollout open for ever, nor come back into service unseen."""
-    if lost := [host for host in rollout.journal.drained() if host in rollout.plan.skipped]:
-        entry = Entry(event="held", plan=rollout.plan.id, hosts=lost, detail="lost during the rollout")
-        rollout.store.record(rollout.journal, entry)
+def _owed(rollout: Rollout) -> set[str]:
+    """Hosts that an earlier run left unfinished, and that --limit, --tags or a saved plan kept out of this one."""
+    journal = rollout.journal
+    nodes = (journal.owed("rack") | journal.owed("fleet")) - set(rollout.plan.skipped) - set(journal.held())
+    return nodes | journal.owed("fabric")
 
 
 def _last_event(rollout: Rollout, outcome: Outcome) -> Event:
@@ -72,8 +79,7 @@ def _last_event(rollout: Rollout, outcome: Outcome) -> Event:
     if outcome.status not in ("done", "unknown"):
         # While it has nodes drained, a rollout stays open, so that the next run puts them back.
         return "failed" if outcome.status == "failed" and not journal.drained() else "paused"
-    # Under --limit, hosts outside it may still be owed their gate.
-    if any(journal.owed(scope) - set(rollout.plan.skipped) - set(journal.held()) for scope in SCOPES):
+    if _owed(rollout):
         return "paused"
     if rollout.state.mode == "apply":
         return "finished"

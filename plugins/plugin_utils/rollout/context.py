@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,8 @@ from ..task import Task
 from .journal import Entry, Event, Journal, Store
 from .plan import Plan, Scope, Stage
 from .settings import HostSettings, fabric_settings, host_settings
+
+DISTINCT_REASONS = 8
 
 
 class Stop(Exception):  # noqa: N818  (a pause is no error)
@@ -50,7 +52,8 @@ class Rollout:
 
     @cached_property
     def journal(self) -> Journal:
-        return self.store.journal(self.state.rollout_id) if self.state.rollout_id else Journal(id="")
+        name = self.state.rollout_id or self.state.undone_id
+        return self.store.journal(name) if name else Journal(id="")
 
     @property
     def stage(self) -> Stage:
@@ -71,9 +74,10 @@ class Rollout:
         self.state.scheduler_host = host or "localhost"
         self.state.scheduler_become = self.settings.scheduler == "slurm"
 
-    def record(self, event: Event, detail: str = "") -> None:
+    def record(self, event: Event, detail: str = "", **more: Any) -> None:
         """An entry about the rollout as a whole."""
-        self.store.record(self.journal, Entry(event=event, plan=self.plan.id, detail=detail))
+        plan_id = self.state.plan_id or self.journal.entries[-1].plan
+        self.store.record(self.journal, Entry(event=event, plan=plan_id, detail=detail, **more))
 
     def record_hosts(
         self,
@@ -83,12 +87,23 @@ class Rollout:
         backup_id: str | None = None,
         scope: Scope | None = None,
     ) -> None:
-        """An entry about hosts of the stage in hand, if there are any."""
+        """An entry about hosts, if there are any, under the stage in hand."""
+        place = {"stage": self.stage.name, "scope": scope or self.stage.scope} if self.state.stage >= 0 else {}
         if names := list(hosts):
-            place: dict[str, Any] = {"plan": self.plan.id, "stage": self.stage.name, "scope": scope or self.stage.scope}
-            self.store.record(
-                self.journal, Entry(event=event, hosts=names, detail=detail, backup_id=backup_id, **place)
-            )
+            self.record(event, detail, hosts=names, backup_id=backup_id, **place)
+
+    def hold(self, reasons: Mapping[str, str]) -> None:
+        """Mark nodes to stay out of service. It is in the journal first, so that no later run resumes them."""
+        if self.settings.scheduler in (None, "none") or self.stage.scope == "fabric":
+            return
+        if len(set(reasons.values())) > DISTINCT_REASONS:  # Each costs a call to the scheduler.
+            reasons = dict.fromkeys(reasons, "failed; see railwright status")
+        for reason in dict.fromkeys(reasons.values()):
+            self.record_hosts("holding", [host for host in reasons if reasons[host] == reason], reason)
+
+    def plans(self, entries: Iterable[Entry]) -> dict[str, Plan]:
+        """The plans that these entries of the journal followed, by id."""
+        return {plan_id: self.store.plan(self.journal, plan_id) for plan_id in {entry.plan for entry in entries}}
 
     def say(self, text: str) -> None:
         """Progress of the stage in hand."""
@@ -97,7 +112,11 @@ class Rollout:
     def read_stage(self) -> Survey:
         """The latest reading of the stage's hosts."""
         group: Group = "subnet_managers" if self.stage.scope == "fabric" else "gpu_nodes"
-        return collect(self.task, self.stage.hosts, [group])
+        survey = collect(self.task, self.stage.hosts, [group])
+        if survey.silent:  # The node that speaks to Slurm may be among them, and has nodes to resume yet.
+            self.state.unreachable += survey.silent
+            self.choose_scheduler_host(self.plan.hosts, avoid=self.stage.hosts)
+        return survey
 
     def errors(self, fact: str) -> dict[str, str]:
         """The messages that a rescue block of this stage left in a fact, by host."""

@@ -9,6 +9,7 @@ from ..hostnames import fold
 from ..plaintext import shortened
 from . import scheduler, timing
 from .context import Rollout, Stop
+from .plan import Stage
 from .planning import unavailable
 from .stages import over_budget
 from .windows import spoken
@@ -21,7 +22,7 @@ def enter(rollout: Rollout) -> None:
     state = rollout.state
     state.stage += 1
     state.scope, state.next = rollout.stage.scope, "drain"
-    state.roles, state.backup_ids, state.reboot, state.drained, state.held = {}, {}, [], [], {}
+    state.roles, state.backup_ids, state.reboot, state.drained, state.down = {}, {}, [], [], []
     rollout.choose_scheduler_host(rollout.plan.hosts, avoid=rollout.stage.hosts)
     batch = set(rollout.site.get("ansible_play_batch"))
     if batch != set(rollout.stage.hosts):
@@ -37,16 +38,22 @@ def drain(rollout: Rollout) -> None:
     if rollout.dry:
         state.next = "read"
         return
-    spare = timing.time_to_spare(rollout, stage) if has_work(rollout) else rollout.settings.drain_timeout
+    spare = timing.time_to_spare(rollout, stage) if has_work(rollout, stage) else rollout.settings.drain_timeout
     if stage.scope != "fabric":
-        nodes = scheduler.states(rollout, rollout.site.group("gpu_nodes"))
+        nodes = scheduler.states(rollout, rollout.site.group("gpu_nodes"), jobs=False)
         down = unavailable(rollout, nodes, rollout.journal)
-        if has_work(rollout) and (message := over_budget(rollout.settings, rollout.plan, stage, down, len(nodes))):
+        state.down = [host for host in stage.hosts if host in down and nodes.get(host) and nodes[host].reason]
+        if has_work(rollout, stage) and (
+            message := over_budget(rollout.settings, rollout.plan, stage, down, len(nodes))
+        ):
             raise Stop("paused", message, passing=True)
     if stage.drains:
         scheduler.require_known(nodes, stage.hosts)
         ours = rollout.journal.drained()
-        rollout.record_hosts("draining", [host for host in stage.hosts if nodes[host].in_service and host not in ours])
+        # A Slurm node that merely does not respond has no reason, and takes jobs again as soon as it does.
+        slurm = rollout.settings.scheduler == "slurm"
+        free = [host for host in stage.hosts if nodes[host].in_service or (slurm and nodes[host].reason is None)]
+        rollout.record_hosts("draining", [host for host in free if host not in ours])
         ours = rollout.journal.drained()
         state.drained = [host for host in stage.hosts if host in ours]
         state.drain_reason = scheduler.drain_reason(rollout.journal.id)
@@ -57,29 +64,35 @@ def drain(rollout: Rollout) -> None:
     state.next = "read"
 
 
-def has_work(rollout: Rollout) -> bool:
-    """False where an earlier run made the changes. Judging and resuming those nodes needs no window."""
-    stage = rollout.stage
-    return rollout.state.mode == "rollback" or any(rollout.plan.changes(host, stage.scope) for host in stage.hosts)
+def has_work(rollout: Rollout, stage: Stage) -> bool:
+    """False where an earlier run made the changes. Judging and resuming drained nodes needs no window.
+
+    The fabric always does, since its gate may end in restarting the subnet managers on their old files.
+    """
+    if rollout.state.mode == "rollback" or stage.scope == "fabric":
+        return True
+    return any(rollout.plan.changes(host, stage.scope) for host in stage.hosts)
 
 
 def release(rollout: Rollout) -> None:
     """Resume the nodes that this rollout drained, but for those that failed or have not been judged."""
-    state = rollout.state
+    state, journal = rollout.state, rollout.journal
     if state.rollout_id is None:
         return
-    has_scheduler = rollout.settings.scheduler not in (None, "none")
-    for reason in dict.fromkeys(state.held.values()) if has_scheduler else ():
-        hosts = [host for host, why in state.held.items() if why == reason]
-        scheduler.drain(rollout, hosts, shortened(f"railwright {rollout.journal.id}: {reason}", 200))
+    failed = {host: entry.detail for host, entry in journal.to_hold().items()}
+    for reason in dict.fromkeys(failed.values()):
+        hosts = [host for host in failed if failed[host] == reason]
+        scheduler.drain(rollout, hosts, shortened(f"railwright {journal.id}: {reason}", 200))
         rollout.record_hosts("held", hosts, reason)
-        rollout.say(f"{fold(hosts)} kept out of service: {reason}")
-    ours, unproved = rollout.journal.drained(), rollout.journal.unproved()
-    free = [host for host in rollout.stage.hosts if host in ours and host not in unproved]
+        rollout.task.say(f"{fold(hosts)} kept out of service: {reason}")
+    # While the rollout goes on, a later stage's nodes stay drained, so that they need not wait for jobs again.
+    going_on = state.outcome is None and state.stage + 1 < len(rollout.plan.stages)
+    due = set(journal.drained()) - set(journal.unproved())
+    free = sorted(due & set(rollout.stage.hosts) if going_on else due)
     nodes = scheduler.resume(rollout, free)
     rollout.record_hosts("released", free)
     if kept := [host for host in free if host in nodes and not nodes[host].in_service and nodes[host].reason]:
-        rollout.say(f"{fold(kept)} stay out of service, for a reason that is not this rollout's")
+        rollout.task.say(f"{fold(kept)} stay out of service, for a reason that is not this rollout's")
 
 
 def _wait_for_jobs(rollout: Rollout, hosts: Sequence[str], limit: float) -> None:

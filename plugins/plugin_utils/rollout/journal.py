@@ -36,10 +36,13 @@ Event = Literal[
     "rebooting",
     "canary passed",
     "passed",
+    "soaking",
+    "soaked",
     "gate failed",
     "restoring",
     "restored",
     "released",
+    "holding",
     "held",
 ]
 _STATES: dict[Event, str] = {
@@ -52,6 +55,10 @@ _STATES: dict[Event, str] = {
     "rolled back": "rolled back",
     "partly rolled back": "partly rolled back",
 }
+BEGINNINGS = ("started", "resumed", "rolling back")
+_PASSES = ("passed", "canary passed")
+# How far back to look for a rollback that was interrupted.
+_RECENT = 20
 _UNFINISHED = ("running", "rolling back", "paused")
 
 
@@ -92,9 +99,6 @@ class Journal:
     def unfinished(self) -> bool:
         return self.state in _UNFINISHED
 
-    def has(self, event: Event, scope: Scope) -> bool:
-        return any(entry.event == event and entry.scope == scope for entry in self.entries)
-
     def drained(self) -> dict[str, Entry]:
         """Nodes that this rollout took out of service, and has neither put back nor left to a person."""
         return self._standing(("draining",), ("released", "held"), None)
@@ -112,7 +116,28 @@ class Journal:
     def owed(self, scope: Scope) -> set[str]:
         """Hosts with which an earlier run had not finished, whether or not anything is left to change on them."""
         drained = {host for host, entry in self.drained().items() if entry.scope == scope}
-        return drained | set(self.open_changes(scope)) | set(self.unproved(scope))
+        return drained.union(self.open_changes(scope), self.unproved(scope), self.soaking(scope))
+
+    def soaking(self, scope: Scope) -> dict[str, Entry]:
+        return self._standing(("soaking",), ("soaked", "restored"), scope)
+
+    def to_hold(self) -> dict[str, Entry]:
+        """Nodes that are to stay out of service, and whose scheduler has not been told why."""
+        return self._standing(("holding",), ("held", "passed", "canary passed"), None)
+
+    @property
+    def canary_passed(self) -> bool:
+        """Whether a node has shown that the change is safe, through its soak too."""
+        passed = {
+            host for entry in self.entries if entry.scope == "rack" and entry.event in _PASSES for host in entry.hosts
+        }
+        return bool(passed - set(self.soaking("rack")))
+
+    @property
+    def undoing(self) -> bool:
+        """Whether its last run was a rollback."""
+        beginnings = [entry.event for entry in self.entries if entry.event in BEGINNINGS]
+        return beginnings[-1:] == ["rolling back"]
 
     def backups(self, scope: Scope) -> dict[str, list[Entry]]:
         """For each host, the changes that have not been undone, newest first."""
@@ -131,9 +156,6 @@ class Journal:
             entry for entry in self.entries if (entry.event, entry.scope, entry.plan) == ("changing", scope, plan_id)
         )
         return {host for entry in changed for host in entry.hosts} & set(self.backups(scope))
-
-    def rebooted(self) -> set[str]:
-        return set(self._standing(("rebooting",), (), None))
 
     def held(self) -> dict[str, Entry]:
         return self._standing(("held",), ("released",), None)
@@ -164,8 +186,10 @@ class Store:
         counts = [int(found[0]) for name in self.ids() if (found := re.match(r"[0-9]+", name))]
         return Journal(id=f"{max(counts, default=0) + 1:05d}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}")
 
-    def latest(self) -> Journal | None:
-        return self.journal(ids[-1]) if (ids := self.ids()) else None
+    def current(self) -> Journal | None:
+        """The latest, unless the rollback of an earlier one has left nodes drained."""
+        recent = [self.journal(name) for name in reversed(self.ids()[-_RECENT:])]
+        return next((each for each in recent if each.undoing and each.drained()), recent[0] if recent else None)
 
     def journal(self, rollout_id: str) -> Journal:
         if rollout_id not in (ids := self.ids()):

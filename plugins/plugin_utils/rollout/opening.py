@@ -17,6 +17,7 @@ from ..survey import checks
 from ..survey.results import Survey, collect, drift_report
 from . import lock, scheduler, timing
 from .context import Rollout, Stop
+from .draining import has_work
 from .gate import describe
 from .journal import Journal
 from .notice import notify
@@ -53,7 +54,10 @@ def make_plan(rollout: Rollout) -> dict[str, Any]:
         hosts = fold(state.lock_hosts)
         raise Stop("paused", f"The fabric's lock is kept on {hosts}, and none answers. See rollout_lock_hosts.")
 
-    journal, nodes = _journal(rollout), _node_states(rollout, survey)
+    rollout.journal = journal = _journal(rollout)
+    if journal.drained() and not rollout.dry:  # Even if it is refused, this run puts back the nodes that it can.
+        state.rollout_id = journal.id
+    nodes = _node_states(rollout, survey)
     plan, whole = _plan(rollout, survey, nodes, journal)
     rollout.follow(plan)
     state.doubts = _doubts(survey, plan)
@@ -78,14 +82,21 @@ def make_plan(rollout: Rollout) -> dict[str, Any]:
 def _journal(rollout: Rollout) -> Journal:
     """The rollout to undo, else the one to go on with, else a new one."""
     if rollout.state.mode == "rollback":
-        return journal_to_undo(rollout)
-    latest = rollout.store.latest()
-    return latest if latest and latest.unfinished else rollout.store.new_journal()
+        journal = journal_to_undo(rollout)
+        rollout.state.undone_id = journal.id
+        return journal
+    last = rollout.store.current()
+    if last and last.undoing and last.drained():
+        raise InputError(
+            f"The rollback of {last.id} was interrupted, with {fold(last.drained())} drained."
+            f" Finish it first: railwright rollback {last.id}"
+        )
+    return last if last and last.unfinished else rollout.store.new_journal()
 
 
 def _node_states(rollout: Rollout, survey: Survey) -> dict[str, scheduler.NodeState]:
     try:
-        return scheduler.states(rollout, rollout.site.group("gpu_nodes"))
+        return scheduler.states(rollout, rollout.site.group("gpu_nodes"), jobs=False)
     except HostError as error:
         # A run that will drain nothing can do without the scheduler. Any other meets this again, before a change.
         if any(in_scope(changes, "rack") + in_scope(changes, "fleet") for changes in survey.changes.values()):
@@ -103,7 +114,7 @@ def _plan(
         plan = undo_plan(rollout, survey, journal)
     elif rollout.settings.plan:
         saved = read_plan(Path(rollout.settings.plan))
-        latest = rollout.store.latest()
+        latest = rollout.store.current()
         done = latest and latest.state == "finished" and latest.entries[-1].plan == saved.id
         return remainder(rollout, saved, survey, latest if latest and done else journal), saved
     else:
@@ -130,6 +141,8 @@ def _hand_over(
     try:
         if plan.stages:
             _guard(rollout, plan, nodes, journal)
+        elif plan.mode == "rollback" and plan.skipped:
+            raise Stop("failed", f"{fold(plan.skipped)} cannot be read, and so is not restored.")
         elif timing.fabric_schedule(rollout) is None and not rollout.settings.rack_windows:
             raise InputError(f"No maintenance window is declared. {timing.HOW_TO_DECLARE}")
         elif doubts:
@@ -172,16 +185,16 @@ def _guard(rollout: Rollout, plan: Plan, nodes: dict[str, scheduler.NodeState], 
                 f"The subnet managers change together, but {fold(absent)} cannot be read. Bring it back, or leave the"
                 " fabric for later with --skip-tags opensm,sharp.",
             )
-        if message := over_budget(rollout.settings, plan, stage, unavailable(rollout, nodes, journal), len(nodes)):
+        down = unavailable(rollout, nodes, journal)
+        if has_work(rollout, stage) and (message := over_budget(rollout.settings, plan, stage, down, len(nodes))):
             raise Stop("paused", message, passing=True)
-    # With nodes still drained, the stage is entered even so, to put back those that it can.
-    if plan.stages and not journal.drained():
+    if plan.stages and has_work(rollout, plan.stages[0]):
         timing.time_to_spare(rollout, plan.stages[0])
 
 
 def _begin(rollout: Rollout, journal: Journal, whole: Plan) -> None:
     rollout.store.keep_plan(journal, whole)
-    rollout.journal = journal
+    rollout.state.plan_id = whole.id
     undoing = rollout.state.mode == "rollback"
     rollout.record("rolling back" if undoing else "resumed" if journal.entries else "started", headline(rollout.plan))
     rollout.state.rollout_id = journal.id

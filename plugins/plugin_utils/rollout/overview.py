@@ -44,7 +44,7 @@ def read_lock(rollout: Rollout) -> None:
 
 def status(rollout: Rollout) -> dict[str, Any]:
     wanted = rollout.task.arguments.get("rollout")
-    journal = rollout.store.journal(wanted) if wanted else rollout.store.latest()
+    journal = rollout.store.journal(wanted) if wanted else rollout.store.current()
     document = {"journal": records.dump(journal), "rollouts": rollout.store.ids(), "locks": rollout.state.locks}
     return {"railwright_status": json.dumps(document)}
 

@@ -18,7 +18,7 @@ from ..survey.results import Survey, changes_in, describe_inventory
 from . import timing
 from .context import Rollout, Stop
 from .journal import Journal, operator
-from .plan import FABRIC_ROLES, NODE_ROLES, HostPlan, Plan, Scope, identity, in_scope
+from .plan import FABRIC_ROLES, NODE_ROLES, HostPlan, Plan, Scope, identity, in_scope, scope_of
 from .plan_text import by_reason
 from .scheduler import NodeState
 from .stages import Circumstances, arrange
@@ -48,14 +48,15 @@ def fresh_plan(rollout: Rollout, survey: Survey, nodes: Mapping[str, NodeState],
     if in_opensm and "sharp" in roles and "opensm" not in roles:
         raise InputError("SHARP is turned on or off in OpenSM, which the tags leave out. Use --tags opensm,sharp.")
     _hold_back_fleet_wide(rollout, plan)
+    owed = {scope: journal.owed(scope) - _leave_unjudged(rollout, plan, journal, scope) for scope in SCOPES}
     now = datetime.now(UTC)
     circumstances = Circumstances(
         gpu_nodes=len(rollout.site.group("gpu_nodes")),
         subnet_managers=[host for host in rollout.site.group("subnet_managers") if host in hosts],
         down=unavailable(rollout, nodes, journal),
         busy={host for host, node in nodes.items() if node.busy},
-        owed={scope: journal.owed(scope) for scope in SCOPES},
-        proven=journal.has("passed", "rack") or journal.has("canary passed", "rack"),
+        owed=owed,
+        proven=journal.canary_passed,
         fabric_last=str(rollout.site.fabric().get("sharp_state")).lower() in ("disabled", "false"),
         opens=lambda names: timing.opening(rollout, names, now),
     )
@@ -87,7 +88,7 @@ def remainder(rollout: Rollout, saved: Plan, survey: Survey, journal: Journal) -
         hosts = [host for host in stage.hosts if host in plan.hosts and host not in done]
         if stage.scope == "fleet" and not set(stage.hosts) <= set(survey.hosts):
             plan.notes = [*plan.notes, "The fleet-wide stage waits for a run without --limit."]
-        elif hosts and not (stage.phase == "canary" and journal.has("canary passed", "rack")):
+        elif hosts and not (stage.phase == "canary" and journal.canary_passed):
             plan.stages.append(replace(stage, hosts=hosts))
     fresh = blockers(survey.judged(), plan, False)
     plan.findings = saved.findings + [finding for finding in fresh if finding not in saved.findings]
@@ -176,11 +177,35 @@ def _hold_back_fleet_wide(rollout: Rollout, plan: Plan) -> None:
         )
 
 
+def _leave_unjudged(rollout: Rollout, plan: Plan, journal: Journal, scope: Scope) -> set[str]:
+    """Hosts left half changed by a role that --tags now leaves out. No gate could judge them, so they wait."""
+    opened = journal.open_changes(scope)
+    unproved = {host: opened[host] for host in journal.unproved(scope) if host in opened}
+    plans = rollout.plans(unproved.values())
+    waiting = {
+        host
+        for host, entry in unproved.items()
+        if any(change.role not in plan.roles for change in plans[entry.plan].changes(host, scope))
+    }
+    if waiting and scope == "fabric":
+        waiting = set(unproved)
+    for host in waiting & set(plan.hosts):
+        plan.hosts[host].changes = [change for change in plan.hosts[host].changes if scope_of(change) != scope]
+    return waiting
+
+
 def _known_findings(rollout: Rollout, findings: Sequence[Finding], journal: Journal) -> list[str]:
     """What an interrupted change broke is not "already wrong": its hosts keep the list from before that change."""
-    earlier = {host: entry.plan for scope in SCOPES for host, entry in journal.open_changes(scope).items()}
-    known = {identity(each) for each in findings if each.status not in ("ok", "advice") and each.host not in earlier}
-    for plan_id in set(earlier.values()):
-        then = rollout.store.plan(journal, plan_id).known_findings
-        known |= {key for key in then if earlier.get(json.loads(key)[0]) == plan_id}
+    opened = {host: entry for scope in SCOPES for host, entry in journal.open_changes(scope).items()}
+    of_fabric = next(iter(journal.open_changes("fabric").values()), None)
+    gpu_nodes = set(rollout.site.group("gpu_nodes"))
+
+    def baseline(host: str | None) -> str | None:
+        # The fabric's findings name a switch, or no host at all.
+        entry = opened.get(host or "") or (None if host in gpu_nodes else of_fabric)
+        return entry.plan if entry else None
+
+    known = {identity(each) for each in findings if each.status not in ("ok", "advice") and not baseline(each.host)}
+    for plan_id, then in rollout.plans(opened.values()).items():
+        known |= {key for key in then.known_findings if baseline(json.loads(key)[0]) == plan_id}
     return sorted(known)

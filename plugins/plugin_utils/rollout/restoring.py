@@ -11,14 +11,16 @@ from .context import Rollout, Stop
 from .journal import Entry
 from .plan import Scope, in_scope
 from .plan_text import by_reason
+from .planning import SCOPES
 from .staleness import shown
 
 
 def begin_after_failure(rollout: Rollout, failed: Mapping[str, str]) -> None:
     state, stage = rollout.state, rollout.stage
     rollout.say("failed its gate; restoring")
-    if stage.scope != "fabric":
-        state.held = {host: f"failed its gate: {why}" for host, why in failed.items()}
+    # What fails most of the fleet at once is the setting or the check, and no reason to idle the cluster.
+    if stage.scope == "rack" or len(failed) <= max(1, len(stage.hosts) // 2):
+        rollout.hold({host: f"failed its gate: {why}" for host, why in failed.items()})
     state.outcome = Outcome("failed", "\n".join([f"{stage.name} failed its gate.", *by_reason(failed)]))
     rollout.record_hosts("restoring", stage.hosts)
     state.next = "restore"
@@ -42,13 +44,15 @@ def confirm(rollout: Rollout) -> None:
         return
     if state.mode == "apply":
         unrestored = {**_not_as_before(rollout, survey), **unrestored}
+    elif stage.scope != "fabric":
+        unrestored = {**_lost_backups(rollout), **unrestored}
     restored = [host for host in stage.hosts if host not in unrestored]
-    state.held = {**_reasons_to_hold(rollout, restored), **state.held}
+    reasons = _reasons_to_hold(rollout, survey) | {host: f"not restored: {why}" for host, why in unrestored.items()}
+    holding = rollout.journal.to_hold()
+    rollout.hold({host: reasons[host] for host in stage.hosts if host in reasons and host not in holding})
     _record_restored(rollout, restored)
     if not unrestored:
         rollout.say("restored, and confirmed")
-    elif stage.scope != "fabric":
-        state.held = {**{host: f"not restored: {why}" for host, why in unrestored.items()}, **state.held}
 
     lines = [state.outcome.message] if state.outcome else []
     if unrestored:
@@ -84,9 +88,7 @@ def _unconfirmed(rollout: Rollout) -> dict[str, str]:
 def _not_as_before(rollout: Rollout, survey: Survey) -> dict[str, str]:
     """Read afresh, every planned change must be pending again, from the same old value."""
     scope, opened = rollout.stage.scope, rollout.journal.open_changes(rollout.stage.scope)
-    plans = {
-        plan_id: rollout.store.plan(rollout.journal, plan_id) for plan_id in {each.plan for each in opened.values()}
-    }
+    plans = rollout.plans(opened.values())
     reasons = {}
     for host in rollout.stage.hosts:
         now = {(change.role, change.target): change.before for change in in_scope(survey.changes[host], scope)}
@@ -97,16 +99,35 @@ def _not_as_before(rollout: Rollout, survey: Survey) -> dict[str, str]:
     return reasons
 
 
-def _reasons_to_hold(rollout: Rollout, restored: list[str]) -> dict[str, str]:
-    if rollout.stage.scope != "rack":
+def _lost_backups(rollout: Rollout) -> dict[str, str]:
+    """A change that passed its gate must have left a backup. A reinstalled node has none, and nothing was undone."""
+    standing = _standing(rollout)
+    plans = rollout.plans(entry for entries in standing.values() for entry in entries)
+    unfinished = {scope: rollout.journal.open_changes(scope) for scope in SCOPES}
+    lost = {}
+    for host, entries in standing.items():
+        absent = (rollout.task.results(host).get("__rollout_restored") or {}).get("absent", [])
+        for entry in (each for each in entries if each.backup_id in absent):
+            scope = entry.scope or rollout.stage.scope
+            wrote = any(change.impact != "reboot" for change in plans[entry.plan].changes(host, scope))
+            if wrote and host not in unfinished[scope]:
+                lost[host] = f"its backup {entry.backup_id} is gone"
+    return lost
+
+
+def _reasons_to_hold(rollout: Rollout, survey: Survey) -> dict[str, str]:
+    """Why a node that is rolled back may not take jobs yet."""
+    if rollout.stage.scope != "rack" or rollout.state.mode != "rollback":
         return {}
-    reasons = {}
-    if rollout.state.mode == "rollback" and not rollout.settings.allow_disagreement:
-        fleet = rollout.journal.backups("fleet")
-        if set(fleet) - set(rollout.plan.hosts) - set(rollout.plan.skipped):
-            reasons = dict.fromkeys(fleet, "rolled back; fleet-wide NCCL settings differ from other racks")
-    reasons |= dict.fromkeys(rollout.journal.rebooted(), "restored, but runs the new kernel options until a reboot")
-    return {host: reasons[host] for host in restored if host in reasons}
+    reasons, fleet = {}, rollout.journal.backups("fleet")
+    if set(fleet) - set(rollout.plan.hosts) - set(rollout.plan.skipped) and not rollout.settings.allow_disagreement:
+        reasons = dict.fromkeys(fleet, "rolled back; fleet-wide NCCL settings differ from other racks")
+    for host in rollout.stage.hosts:
+        # The reboot is still pending only if it never happened, by the rollout or by hand.
+        planned, pending = rollout.plan.changes(host, "rack"), survey.changes[host]
+        if any(each.impact == "reboot" for each in planned) and all(each.impact != "reboot" for each in pending):
+            reasons[host] = "restored, but runs the new kernel options until a reboot"
+    return reasons
 
 
 def _record_restored(rollout: Rollout, hosts: list[str]) -> None:

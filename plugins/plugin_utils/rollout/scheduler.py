@@ -29,9 +29,9 @@ def drain_reason(rollout_id: str) -> str:
     return f"railwright {rollout_id}: maintenance"
 
 
-def states(rollout: Rollout, hosts: Iterable[str]) -> dict[str, NodeState]:
-    """Hosts that the scheduler does not know are left out."""
-    return _ask(rollout, "query", hosts)
+def states(rollout: Rollout, hosts: Iterable[str], *, jobs: bool = True) -> dict[str, NodeState]:
+    """Hosts that the scheduler does not know are left out. Without `jobs`, a site's wait command is not run."""
+    return _ask(rollout, "query", hosts, jobs=jobs)
 
 
 def require_known(known: dict[str, NodeState], hosts: Iterable[str]) -> None:
@@ -52,14 +52,18 @@ def resume(rollout: Rollout, hosts: Iterable[str]) -> dict[str, NodeState]:
     return _ask(rollout, "resumed", hosts)
 
 
-def _ask(rollout: Rollout, state: str, hosts: Iterable[str], reason: str | None = None) -> dict[str, NodeState]:
+def _ask(
+    rollout: Rollout, state: str, hosts: Iterable[str], reason: str | None = None, *, jobs: bool = False
+) -> dict[str, NodeState]:
     names = {rollout.of(host).scheduler_name: host for host in hosts}
     if not names or rollout.settings.scheduler in (None, "none"):
         return {host: NodeState(in_service=True, busy=False) for host in names.values()}
     ours = drain_reason(rollout.state.rollout_id or "")
     options: dict[str, Any] = {
         "scheduler": rollout.settings.scheduler,
-        "commands": rollout.settings.scheduler_commands,
+        "commands": {
+            name: argv for name, argv in rollout.settings.scheduler_commands.items() if jobs or name != "wait"
+        },
         "nodes": list(names),
         "state": state,
         "reason": reason or ours,

@@ -15,6 +15,8 @@ from .plan import HostPlan, Phase, Plan, Scope, Stage, in_scope
 from .settings import Settings
 
 BENCHMARK_SECONDS = 600
+# The controller works through hosts a few at a time, which shows in a stage as large as the fleet.
+SECONDS_A_HOST = 1
 
 
 @dataclass
@@ -77,7 +79,7 @@ def sized(stage: Stage, hosts: Mapping[str, HostPlan], settings: Settings) -> St
     benchmarks = settings.gate_benchmarks and stage.scope == "rack"
     wanted = settings.drain == "always" or stage.scope == "fleet" or benchmarks or impacts != {"none"}
     stage.drains = wanted and settings.scheduler != "none"
-    stage.seconds = settings.stage_duration + BENCHMARK_SECONDS * benchmarks
+    stage.seconds = max(settings.stage_duration, SECONDS_A_HOST * len(stage.hosts)) + BENCHMARK_SECONDS * benchmarks
     stage.seconds += settings.reboot_timeout if settings.allow_reboot and "reboot" in impacts else 0
     return stage
 

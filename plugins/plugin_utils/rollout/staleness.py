@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from ...module_utils.core.assessment import Change
 from .plan import FABRIC_ROLES
 
+# An interrupted change of the fabric, or the failover that it brought, leaves these in states that no plan foresaw.
+_DAEMONS = ("OpenSM", "the last change", "sharp_am", "sharp_am.service")
+
 
 def differences(planned: Sequence[Change], pending: Sequence[Change], *, begun: bool) -> list[str]:
     """One sentence for each field that differs.
@@ -17,10 +20,10 @@ def differences(planned: Sequence[Change], pending: Sequence[Change], *, begun: 
     sentences = []
     for change in pending:
         field, was = f"{change.role} {change.target}", plan.pop((change.role, change.target), None)
+        if begun and change.role in FABRIC_ROLES and change.target in _DAEMONS:
+            continue
         if was is None:
-            # An interrupted change of the fabric can leave a daemon to start, which no plan foresaw.
-            if not (begun and change.role in FABRIC_ROLES):
-                sentences.append(f"{field} is {shown(change.before)} and needs a change that the plan does not have")
+            sentences.append(f"{field} is {shown(change.before)} and needs a change that the plan does not have")
         elif was.after != change.after:
             sentences.append(f"{field} should now become {shown(change.after)}, but the plan says {shown(was.after)}")
         elif was.before != change.before and not begun:

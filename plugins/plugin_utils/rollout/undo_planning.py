@@ -19,7 +19,7 @@ from .stages import rack_title, sized
 
 def journal_to_undo(rollout: Rollout) -> Journal:
     wanted = rollout.settings.rollback_id
-    journal = rollout.store.journal(wanted) if wanted else rollout.store.latest()
+    journal = rollout.store.journal(wanted) if wanted else rollout.store.current()
     if journal is None:
         raise InputError(f"No rollout is recorded in {rollout.store.directory}. Check -i and rollout_state_dir.")
     return journal
@@ -105,8 +105,8 @@ def _what_stays(
         )
     if journal.backups("fabric") and not due["fabric"]:
         notes.append("The subnet managers' changes serve every rack, and are undone only with the whole rollout.")
-    if rebooted := journal.rebooted() & due["rack"]:
-        notes.append(f"A reboot cannot be undone: {fold(rebooted)} will need another, and stay drained until then.")
+    if booted := [host for host in plan.hosts if any(each.impact == "reboot" for each in plan.changes(host, "rack"))]:
+        notes.append(f"A reboot cannot be undone. Of {fold(booted)}, those rebooted since stay drained for another.")
     if due["fleet"] and not whole_fleet and not rollout.settings.allow_disagreement:
         notes.append(
             f"{fold(due['fleet'])} will differ from the other nodes in settings that a job's ranks must share, and"

@@ -15,13 +15,6 @@
     step: gate_after_soak
   run_once: true
 
-- name: Drain the nodes that went wrong
-  railwright.fabric.rollout_step:
-    step: release
-  run_once: true
-  delegate_to: "{{ __rollout_scheduler_host }}"
-  become: "{{ __rollout_scheduler_become }}"
-
 - name: Stop
   ansible.builtin.include_tasks: close.yml
   when: __rollout_stopped

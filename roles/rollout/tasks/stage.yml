@@ -38,6 +38,7 @@
   run_once: true
   delegate_to: "{{ __rollout_scheduler_host }}"
   become: "{{ __rollout_scheduler_become }}"
+  when: not __rollout_stopped
 
 # Ansible's own failure handling would go on to the next batch, so a stopped rollout ends here, failing all hosts.
 - name: Soak, or stop

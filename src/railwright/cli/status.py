@@ -9,7 +9,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.journal import Journal
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.journal import BEGINNINGS, Journal
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan_text import by_reason
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, show
@@ -66,13 +66,14 @@ def _journal_lines(journal: Journal, facts: dict[str, Any]) -> list[str]:
     rows = []
     for entry in journal.entries:
         # Who and which plan stand where a run begins.
-        begins = f"by {entry.who}, " if entry.event in ("started", "resumed", "rolling back") else ""
+        begins = f"by {entry.who}, " if entry.event in BEGINNINGS else ""
         detail = shortened(entry.detail.replace("\n", " "), 200)
         rows.append([entry.time, entry.stage or "", entry.event, f"{fold(entry.hosts)} {begins}{detail}".strip()])
     lines = [f"Rollout {journal.id}: {facts['state']}", "", *table(rows), ""]
     if facts["drained"]:
+        command = f"rollback {journal.id}" if journal.undoing else "apply"
         lines.append(
-            f"Drained by this rollout: {fold(facts['drained'])}. `railwright apply` goes on, and resumes them."
+            f"Drained by this rollout: {fold(facts['drained'])}. `railwright {command}` goes on, and resumes them."
         )
     lines += [f"Left out of service: {line}" for line in by_reason(facts["held"])]
     if others := [name for name in facts["rollouts"] if name != journal.id]:

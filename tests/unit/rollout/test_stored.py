@@ -51,7 +51,7 @@ def test_a_damaged_journal_is_refused_and_left_as_it_is(tmp_path, damage):
     path = tmp_path / "rollouts/00001-x/journal.json"
     path.write_text(damage)
     with pytest.raises(InputError, match="journal"):
-        store.latest()
+        store.current()
     assert path.read_text() == damage
 
 
@@ -59,7 +59,7 @@ def test_rollouts_keep_their_order_whatever_the_clock_says(tmp_path):
     store = Store(tmp_path)
     store.record(Journal(id="00009-29990101T000000Z"), Entry(event="finished", plan="p"))
     store.record(later := store.new_journal(), Entry(event="started", plan="p"))
-    assert store.latest() == later
+    assert store.current() == later
 
 
 @pytest.mark.parametrize(
@@ -77,3 +77,20 @@ def test_a_journal_tells_what_an_interrupted_run_left(steps, drained, unproved, 
     left = journal(*steps)
     answers = (left.drained(), left.unproved(), left.owed("rack"), left.backups("rack"))
     assert ["".join(sorted(hosts)) for hosts in answers] == [drained, unproved, owed, undoable]
+
+
+def test_a_soak_or_a_hold_that_was_interrupted_is_not_forgotten():
+    soaking = journal(("changing", "a"), ("soaking", "a"), ("passed", "a"))
+    assert (soaking.owed("rack"), soaking.canary_passed) == ({"a"}, False)
+    soaked = journal(("changing", "a"), ("soaking", "a"), ("passed", "a"), ("soaked", "a"))
+    assert (soaked.owed("rack"), soaked.canary_passed) == (set(), True)
+    assert list(journal(("draining", "ab"), ("changing", "ab"), ("holding", "b"), ("restored", "ab")).to_hold()) == [
+        "b"
+    ]
+
+
+def test_an_interrupted_rollback_comes_before_a_later_rollout(tmp_path):
+    store = Store(tmp_path)
+    store.record(undoing := journal(("rolling back", ""), ("draining", "a")), Entry(event="paused", plan="p"))
+    store.record(store.new_journal(), Entry(event="finished", plan="p"))
+    assert store.current() == undoing
