@@ -63,7 +63,12 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_stats(self, stats: Any) -> None:
         if self._report is None:
             return
-        report, self._report = load(Report, json.loads(self._report)), None
+        text, self._report = self._report, None
+        try:
+            report = load(Report, json.loads(text))
+        except ValueError:  # From 2.22, Ansible masks a vaulted value wherever its characters occur.
+            self._display.warning("Ansible has masked part of the report. Use the railwright command, or drift_output.")
+            return
         self._display.banner(f"RAILWRIGHT {visible(report.kind).upper()}")
         for line in summary_lines(report):
             colour = next((colour for start, colour in _COLOURS.items() if line.startswith(start)), None)

@@ -16,6 +16,8 @@ from .site import GROUP_VARIABLES
 
 # The host pattern that matches nothing, and draws no warning.
 NO_HOSTS = "!all"
+# Names the folder in which the runner wants each result whose key begins with railwright_.
+RESULTS_VARIABLE = "__railwright_results"
 _FILE = "railwright-run.json"
 
 Status = Literal["done", "failed", "refused", "blocked", "unknown", "paused"]

@@ -13,7 +13,9 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.core.errors import HostError, InputError, RailwrightError
+from . import records
 from .plaintext import PROGRESS_MARK, visible
+from .run_state import RESULTS_VARIABLE
 from .site import Site, plain
 
 
@@ -65,13 +67,19 @@ class ControllerAction(ActionBase):
             warn=Display().warning,
         )
         try:
-            return {"changed": False, **self.work(task)}
+            result = {"changed": False, **self.work(task)}
         except InputError as error:
-            return {"failed": True, "msg": str(error), "railwright_problems": list(error.problems)}
+            result = {"failed": True, "msg": str(error), "railwright_problems": list(error.problems)}
         except RailwrightError as error:
-            return {"failed": True, "msg": str(error)}
+            result = {"failed": True, "msg": str(error)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+        # The runner takes these from files. In events, ansible-core 2.22 masks every occurrence of a vaulted value,
+        # and a short one, such as a key of 1, leaves no JSON standing.
+        if folder := task.site.get(RESULTS_VARIABLE):
+            for key in (key for key in result if key.startswith("railwright_")):
+                records.save(Path(folder, f"{key}.json"), result[key])
+        return result
 
     def _execute(self, module: str, options: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         host = self._task.delegate_to or variables["inventory_hostname"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils.core.findings import Finding
+from ...module_utils.core.findings import Finding, Status
 from ...module_utils.opensm import checks
 from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
@@ -77,6 +77,7 @@ def _master(managers: Facts, fabrics: Facts) -> Finding:
     preferred = max(managers, key=lambda name: managers[name]["priority"])
     masters = [name for name, facts in managers.items() if facts["state"] == MASTER]
     is_stopped = managers[preferred]["state"] == STOPPED and not managers[preferred]["ufm"]
+    status: Status
     status, fix = ("drift", "Run site.yml, which starts it.") if is_stopped else ("fault", None)
     if len(masters) > 1:
         message, fix = "Several hosts are master at once.", "Give them one sm_key, and check the cables between them."

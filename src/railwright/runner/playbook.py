@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import RESULTS_VARIABLE
 from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY
 
 from .options import AnsibleOptions
@@ -53,7 +54,6 @@ class PlaybookRun:
     def note(self, event: Event) -> None:
         kind, data = event.get("event"), event.get("event_data") or {}
         result = data.get("res") if isinstance(data.get("res"), dict) else {}
-        self.results.update({key: value for key, value in (result or {}).items() if key.startswith("railwright_")})
         self.started_tasks |= kind == "playbook_on_task_start"
         if kind in ("runner_on_failed", "runner_on_unreachable") and not data.get("ignore_errors"):
             self.errors = [*self.errors[-9:], f"{data.get('host')}: {(result or {}).get('msg', data.get('task'))}"]
@@ -86,7 +86,8 @@ def run_playbook(
         return False  # Keep no file for each event.
 
     with tempfile.TemporaryDirectory(prefix="railwright-") as private, interruption.caught():
-        ours = f"--extra-vars={json.dumps(_as_text(variables or {}))}"
+        results = Path(private, "results")
+        ours = f"--extra-vars={json.dumps(_as_text({**(variables or {}), RESULTS_VARIABLE: results}))}"
         arguments = ["-P", "-m", f"{__package__}.launch", str(os.getpid()), *options.arguments(), ours]
         runner = ansible_runner.run(
             private_data_dir=private,
@@ -101,6 +102,7 @@ def run_playbook(
             event_handler=handle,
             cancel_callback=lambda: interruption.asked and not interruption.child,
         )
+        run.results = {path.stem: json.loads(path.read_bytes()) for path in results.glob("*.json")}
     if interruption.asked:
         raise KeyboardInterrupt
     run.returncode = 1 if runner.rc is None else runner.rc

@@ -93,11 +93,11 @@ def _from_xml(text: str) -> list[Hca]:
     return devices
 
 
-def _from_vendstat(name: str, text: str) -> Hca:
+def _from_vendstat(name: str, block: str) -> Hca:
     """For the newer chips vendstat prints three 8-bit fields, which are not the version."""
-    device_id = re.fullmatch(r"0x[0-9a-fA-F]{1,8}", _field(text, "hw_dev_id:") or "")
+    device_id = re.fullmatch(r"0x[0-9a-fA-F]{1,8}", _field(block, "hw_dev_id:") or "")
     chip = BY_DEVICE_ID.get(int(device_id[0], 16)) if device_id else None
-    version = read_version(_field(text, "fw_version:"))
+    version = read_version(_field(block, "fw_version:"))
     misread = chip and chip.name in _MISREAD_BY_VENDSTAT
-    psid = _field(text, "fw_psid:")
+    psid = _field(block, "fw_psid:")
     return Hca(name, None if misread or psid is None else version, (psid or "").strip("'") or None)
