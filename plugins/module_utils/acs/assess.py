@@ -42,7 +42,8 @@ def assess(host: Host, settings: AcsSettings, hardware: Hardware) -> Assessment:
 
 
 def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list[Bridge]) -> Assessment:
-    assert isinstance(hardware.tree, SysfsTree)
+    if not isinstance(hardware.tree, SysfsTree):
+        raise TypeError("ACS is managed only on a live PCIe tree.")
     names = routes(hardware.tree)
     try:
         for bridge in bridges:

@@ -39,7 +39,7 @@ class Survey:
         return self.findings + judge_fleet(self.hosts)
 
 
-def collect(task: Task, hosts: Iterable[str], groups: Collection[Group] = RESULTS) -> Survey:
+def collect(task: Task, hosts: Iterable[str], groups: Collection[Group] = tuple(RESULTS)) -> Survey:
     survey, inventory = Survey(), describe_inventory(task, hosts)
     for name, host in inventory.items():
         survey.hosts[name], survey.changes[name] = host, []
