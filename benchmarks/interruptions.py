@@ -205,10 +205,8 @@ def run_trial(trial: Trial) -> Trial:
                     trial.problems.append(f"{key} was neither the old file nor the new")
         finally:
             lab.down()
-    print(
-        f"{trial.number:>3}  {trial.stage:<14}{trial.did:<16}runs to finish: {trial.resumes}  {'; '.join(trial.problems) or 'ok'}",
-        flush=True,
-    )
+    result = "; ".join(trial.problems) or "ok"
+    print(f"{trial.number:>3}  {trial.stage:<14}{trial.did:<16}runs to finish: {trial.resumes}  {result}", flush=True)
     return trial
 
 
