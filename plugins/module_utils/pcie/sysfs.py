@@ -12,7 +12,7 @@ from ..core.errors import HostError
 from ..core.host import Host
 from ..firmware.chips import MELLANOX
 from .config_space import ATS, Reader, find_capability, read_acs, vpd_keyword
-from .tree import ADDRESS, NVIDIA, AcsRegister, Device, Link, Tree
+from .tree import ADDRESS, NVIDIA, AcsRegister, Device, Link, Tree, holds_for_guests
 
 DEVICES = "/sys/bus/pci/devices"
 
@@ -76,7 +76,7 @@ class SysfsTree(Tree):
         try:
             vendor, class_code = int(self._read(address, "vendor"), 16), int(self._read(address, "class"), 16) >> 8
             driver = self._linked(address, "driver")
-            if vendor not in (NVIDIA, MELLANOX) and class_code != 0x0604 and "vfio" not in (driver or ""):
+            if vendor not in (NVIDIA, MELLANOX) and class_code != 0x0604 and not holds_for_guests(driver):
                 return None
             device_id = int(self._read(address, "device"), 16)
             folders = os.readlink(f"{self._folder}/{address}").split("/")

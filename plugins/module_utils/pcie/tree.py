@@ -52,7 +52,7 @@ class Device:
 
     @property
     def passed_through(self) -> bool:
-        return bool(re.search("vfio|pci-stub|pciback", self.driver or ""))
+        return holds_for_guests(self.driver)
 
     @property
     def card(self) -> str:
@@ -129,6 +129,10 @@ class Tree(ABC):
     def _only_above(self, one: Device, other: Device) -> list[Device]:
         shared = {bridge.address for bridge in self.above(other)}
         return [bridge for bridge in self.above(one) if bridge.address not in shared]
+
+
+def holds_for_guests(driver: Optional[str]) -> bool:
+    return bool(re.search("vfio|pci-stub|pciback", driver or ""))
 
 
 def full_address(value: object) -> str:

@@ -371,3 +371,11 @@ def test_no_bridge_off_a_path_and_no_bit_outside_the_mask_is_ever_written(branch
         if on_path:
             assert run_boot_script(machine).returncode == 0
             assert {part: machine.config(part).read_bytes() for part in machine.parts} == expected
+
+
+@pytest.mark.parametrize("driver", ["pci-stub", "pciback"])
+def test_any_driver_that_holds_a_device_for_guests_keeps_acs_as_it_is(tmp_path, driver):
+    held = port(drive())
+    held.below["00.0"].links = {"driver": driver}
+    result = judged(Machine(tmp_path, [*server(1), held]))
+    assert (problems(result), result.changes) == ([("acs.policy", "advice", None)], [])
