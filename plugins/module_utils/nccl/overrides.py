@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
+from ..core.errors import HostError
 from ..core.findings import Finding
 from ..core.host import Host
 from . import checks
@@ -19,14 +20,24 @@ _ROOTS_FILE = "/root/.nccl.conf"
 
 def judge_overrides(host: Host, values: Mapping[str, str], own_files: Collection[str]) -> list[Finding]:
     findings = []
-    for path, settings in _sources(host, own_files):
+
+    def read(path: str) -> str:
+        if path in own_files or not os.path.isfile(host.path(path)):
+            return ""
+        try:
+            return (host.read_text(path) or "").strip()
+        except HostError as error:
+            findings.append(checks.OVERRIDE("unknown", str(error), subject=path, fix="Mend that, and run again."))
+            return ""
+
+    for path, settings in _sources(host, read):
         for name, value in settings.items():
             if name.startswith("NCCL_") and value != values.get(name):
                 findings.append(_override(path, name, value, values))
     return findings or [checks.OVERRIDE("ok", "No file of the node's own overrides /etc/nccl.conf.")]
 
 
-def _sources(host: Host, own_files: Collection[str]) -> Iterator[tuple[str, Mapping[str, str]]]:
+def _sources(host: Host, read: Callable[[str], str]) -> Iterator[tuple[str, Mapping[str, str]]]:
     paths = [
         f"{folder}/{name}"
         for folder, suffix in _FOLDERS.items()
@@ -35,14 +46,14 @@ def _sources(host: Host, own_files: Collection[str]) -> Iterator[tuple[str, Mapp
     ]
     conf_files = [_ROOTS_FILE]
     for path in (*_FILES, *paths):
-        text = host.read_attribute(path) or ""
-        if "NCCL_" in text and path not in own_files:
+        text = read(path)
+        if "NCCL_" in text:
             settings = PROFILE.values(text)
             conf_files.append(settings.get("NCCL_CONF_FILE", ""))
             yield path, settings
     for path in dict.fromkeys(conf_files):
-        if path.startswith("/") and path not in own_files and os.path.isfile(host.path(path)):
-            yield path, CONF.values(host.read_attribute(path) or "")
+        if path.startswith("/"):
+            yield path, CONF.values(read(path))
 
 
 def _override(path: str, name: str, value: str, values: Mapping[str, str]) -> Finding:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
-from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.assess import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.document import Document, Entry, Model
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.formats import CONF, DOCKER, ENROOT, PROFILE
@@ -167,6 +167,21 @@ def test_what_overrides_the_file_is_reported(machine):
         ("advice", "NCCL_CONF_FILE"),
         ("fault", "NCCL_IB_DISABLE"),
     ]
+
+
+@pytest.mark.parametrize("path", ["/etc/profile.d/site.sh", "/root/.nccl.conf"])
+def test_a_file_that_may_override_and_cannot_be_read_is_unknown(machine, monkeypatch, path):
+    written(machine)
+    machine.put(path, "NCCL_IB_DISABLE=1\n")
+    read_text = machine.read_text
+
+    def refuse(wanted):
+        if wanted == path:
+            raise HostError(f"Cannot read {path}: Input/output error.")
+        return read_text(wanted)
+
+    monkeypatch.setattr(machine, "read_text", refuse)
+    assert [each.status for each in judged(machine).findings if each.check == "nccl.override"] == ["unknown"]
 
 
 @pytest.mark.parametrize(
