@@ -24,6 +24,7 @@ PHYSICAL_ERRORS = {
     "ExcessiveBufferOverrunErrors": 0xF,
 }
 DISCARDS, WAIT, SENT = "PortXmitDiscards", "PortXmitWait", "PortXmitData"
+MOST_DISCARDS = 0xFFFF
 
 _PORT = re.compile(r"\s*GUID 0x([0-9a-f]{1,16}) port ([0-9]{1,3}):(.*)")
 _VALUE = re.compile(r"\[(\w+) == ([0-9]{1,20})")

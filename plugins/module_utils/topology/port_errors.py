@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Optional
 
+from ..core.findings import Check
 from .checks import ACCEPT, CONGESTION, PORT_ERRORS
-from .counters import DISCARDS, PHYSICAL_ERRORS, WAIT, Counters
+from .counters import DISCARDS, MOST_DISCARDS, PHYSICAL_ERRORS, WAIT, Counters
 from .defects import Defect, cable_defect
 from .model import End, Topology
 from .settings import Settings
@@ -36,9 +37,7 @@ def judge_port_errors(
             expected, actual = f"at most {allowed:.0f}", _listed(many, "+") + at
             yield cable_defect(PORT_ERRORS, "fault", message, topology, end, expected=expected, actual=actual, fix=fix)
         elif stuck:
-            message = "An error counter has stopped at its maximum, so a rise cannot be seen."
-            fix = "Clear this port's counters with `perfquery -R LID PORT`, and look again."
-            yield cable_defect(PORT_ERRORS, "unknown", message, topology, end, actual=_listed(stuck) + at, fix=fix)
+            yield _stuck(PORT_ERRORS, topology, end, stuck)
         elif many:
             message = "A port has counted errors. They are not rising now, and with no baseline their age is not known."
             fix = f"Accept the cabling, so that later runs see what is new: {ACCEPT}"
@@ -53,11 +52,20 @@ def judge_congestion(topology: Topology, first: Counters, second: Counters, sett
         if DISCARDS in rise:
             actual = f"{DISCARDS} +{rise[DISCARDS]} in {seconds:.0f} s {at}"
             yield cable_defect(CONGESTION, "fault", "A port is discarding packets.", topology, end, actual=actual)
+        elif values.get(DISCARDS) == MOST_DISCARDS:
+            yield _stuck(CONGESTION, topology, end, {DISCARDS: MOST_DISCARDS})
         elif rise.get(WAIT, 0) / seconds > settings.wait_limit:
             # Waiting for credit is how a lossless fabric slows a sender, so a busy one always has some.
             message = "A port waits long for credit to send."
             expected, actual = f"at most {settings.wait_limit} a second", f"{WAIT} +{rise[WAIT] / seconds:.0f} {at}"
             yield cable_defect(CONGESTION, "advice", message, topology, end, expected=expected, actual=actual)
+
+
+def _stuck(check: Check, topology: Topology, end: End, counts: Mapping[str, int]) -> Defect:
+    message = "An error counter has stopped at its maximum, so a rise cannot be seen."
+    fix = "Clear this port's counters with `perfquery -R LID PORT`, and look again."
+    actual = f"{_listed(counts)} at {topology.port_name(end)}"
+    return cable_defect(check, "unknown", message, topology, end, actual=actual, fix=fix)
 
 
 def _earlier(first: Counters, end: End, now: Mapping[str, int]) -> Mapping[str, int]:

@@ -106,6 +106,7 @@ def test_counters_that_cannot_be_read_are_unknown(manager, trouble):
         ("SymbolErrorCounter", lambda seconds: 500, "port_errors", ["advice", "ok"]),
         ("SymbolErrorCounter", lambda seconds: 65535, "port_errors", ["unknown"]),
         ("PortXmitDiscards", lambda seconds: 1 + seconds, "congestion", ["fault"]),
+        ("PortXmitDiscards", lambda seconds: 65535, "congestion", ["unknown"]),
         ("PortXmitWait", lambda seconds: 1 + 1000 * seconds, "congestion", ["ok"]),
         ("PortXmitWait", lambda seconds: 1 + 1e8 * seconds, "congestion", ["advice", "ok"]),
     ],
