@@ -19,10 +19,9 @@ from ..gpudirect.settings import parse_settings as gpudirect_settings
 from ..nccl import assess as nccl
 from ..nccl.plugin import find_sharp_plugin
 from ..nccl.settings import parse_settings as nccl_settings
+from ..pcie.adapters import is_ipoib_up
 from . import checks
 from .hardware import Hardware, Rail, read_hardware
-
-_IPOIB = "32"
 
 
 def survey(host: Host, options: Mapping[str, Optional[Mapping[str, Any]]], deep: bool = False) -> Assessment:
@@ -78,7 +77,7 @@ def _facts(host: Host, hardware: Hardware) -> dict[str, Any]:
             for port in rail.adapter.ports
             if port.infiniband
         ],
-        "ipoib_up": any(_is_ipoib_up(host, f"/sys/class/net/{name}") for name in host.list_directory("/sys/class/net")),
+        "ipoib_up": is_ipoib_up(host),
         "sharp_plugin": find_sharp_plugin(host),
     }
 
@@ -88,7 +87,3 @@ def _chip_name(rail: Rail) -> Optional[str]:
     version = read_version(rail.adapter.firmware)
     chip = BY_DEVICE_ID.get(rail.function.device_id) or (BY_FAMILY.get(version.family) if version else None)
     return chip.name if chip else None
-
-
-def _is_ipoib_up(host: Host, folder: str) -> bool:
-    return host.read_attribute(f"{folder}/type") == _IPOIB and host.read_attribute(f"{folder}/operstate") == "up"

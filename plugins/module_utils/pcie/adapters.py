@@ -12,6 +12,7 @@ from ..core.values import natural_order
 from .tree import ADDRESS
 
 CLASS = "/sys/class/infiniband"
+_ARPHRD_INFINIBAND = "32"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ def read_adapters(host: Host) -> list[Adapter]:
     # ConnectX-8 adds smi devices, which carry management datagrams only.
     names = [name for name in host.list_directory(CLASS) if not re.fullmatch(r"smi[0-9]+", name)]
     return [_read_adapter(host, name) for name in sorted(names, key=natural_order)]
+
+
+def is_ipoib_up(host: Host) -> bool:
+    folders = [f"/sys/class/net/{name}" for name in host.list_directory("/sys/class/net")]
+    ipoib = [folder for folder in folders if host.read_attribute(f"{folder}/type") == _ARPHRD_INFINIBAND]
+    return any(host.read_attribute(f"{folder}/operstate") == "up" for folder in ipoib)
 
 
 def port_state(text: Optional[str]) -> Optional[str]:

@@ -8,27 +8,21 @@ from ..core.errors import HostError
 from ..core.findings import Finding
 from ..core.host import Host
 from ..firmware.chips import chip_named
+from ..pcie.adapters import CLASS, is_ipoib_up, read_adapters
 from . import checks
 from .nodes import judge_node
 from .output import judge_hello, parse_output
 from .settings import Settings
 
 TIMEOUT = 120
-_DEVICES = "/sys/class/infiniband"
-_ARPHRD_INFINIBAND = "32"
 
 
 def check_readiness(host: Host, settings: Settings) -> list[Finding]:
     """Whether this node could run the proof. It takes no tree."""
-    interfaces = [f"/sys/class/net/{name}" for name in host.list_directory("/sys/class/net")]
-    ipoib_up = any(
-        host.read_attribute(f"{path}/type") == _ARPHRD_INFINIBAND and host.read_attribute(f"{path}/operstate") == "up"
-        for path in interfaces
-    )
     device = (settings.test_device or choose_port(host)).partition(":")[0]
-    chip = chip_named(host.read_attribute(f"{_DEVICES}/{device}/hca_type") or "")
+    chip = chip_named(host.read_attribute(f"{CLASS}/{device}/hca_type") or "")
     _program(host, settings.prefix)
-    return judge_node(ipoib_up, [chip], settings.streaming)
+    return judge_node(is_ipoib_up(host), [chip], settings.streaming)
 
 
 def run_hello(host: Host, device: Optional[str], streaming: bool, prefix: str = Settings.prefix) -> Finding:
@@ -43,12 +37,10 @@ def run_hello(host: Host, device: Optional[str], streaming: bool, prefix: str = 
 def choose_port(host: Host) -> str:
     """An active port of the fabric that has most of them: storage has its own, with another subnet manager."""
     by_manager: dict[Optional[str], list[str]] = {}
-    for device in host.list_directory(_DEVICES):
-        for number in host.list_directory(f"{_DEVICES}/{device}/ports"):
-            port = f"{_DEVICES}/{device}/ports/{number}"
-            is_active = "ACTIVE" in (host.read_attribute(f"{port}/state") or "")
-            if is_active and host.read_attribute(f"{port}/link_layer") == "InfiniBand":
-                by_manager.setdefault(host.read_attribute(f"{port}/sm_lid"), []).append(f"{device}:{number}")
+    for adapter in read_adapters(host):
+        for port in adapter.ports:
+            if port.infiniband and port.state == "active":
+                by_manager.setdefault(port.sm_lid, []).append(f"{adapter.name}:{port.number}")
     if not by_manager:
         raise HostError("This node has no active InfiniBand port. Name another in sharp_test_host.")
     return max(by_manager.values(), key=len)[0]

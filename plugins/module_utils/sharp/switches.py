@@ -23,8 +23,9 @@ def assess_switches(host: Host, port: Optional[LocalPort], streaming: bool) -> l
     except HostError as error:
         return [checks.SWITCHES("unknown", str(error), fix="Mend ibnetdiscover on this host.", blocks=("sharp",))]
     findings = judge_switches((switch.device_id for switch in topology.switches), streaming)
-    if topology.partial and all(finding.status == "ok" for finding in findings):
-        return [checks.SWITCHES("unknown", "Only part of the fabric answered.", fix="Run ibnetdiscover to see why.")]
+    if topology.partial:
+        unread = checks.SWITCHES("unknown", "Only part of the fabric answered.", fix="Run ibnetdiscover to see why.")
+        return [*(finding for finding in findings if finding.status != "ok"), unread]
     return findings
 
 
