@@ -22,6 +22,8 @@ from .services import changed_since_start
 from .settings import Settings
 
 STOPPED = "stopped"
+# It runs, but neither its log nor sminfo tells whether it is the master.
+UNTOLD = "unknown"
 # The keys that name a file whose content shapes the fabric.
 FILE_KEYS = (
     "root_guid_file",
@@ -64,7 +66,7 @@ class Observed:
 
     @property
     def state(self) -> str:
-        return (self.run.state or "unknown") if self.installation.process else STOPPED
+        return (self.run.state or UNTOLD) if self.installation.process else STOPPED
 
     @property
     def log_file(self) -> str:

@@ -15,7 +15,7 @@ from ..opensm.assess import Examined
 from ..opensm.engines import engine_named, listed_engines
 from ..opensm.keys import spelt
 from ..opensm.log import MASTER
-from ..opensm.observe import STOPPED
+from ..opensm.observe import STOPPED, UNTOLD
 from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
 from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
@@ -75,6 +75,11 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         assessment.changes.append(Change("sharp", f"{UNIT}.service", None, "installed"))
         assessment.findings.append(checks.MANAGER("drift", "sharp_am has no unit.", subject="unit"))
     is_edited = _plan_config(assessment, host, manager, declared)
+    if opensm.seen.state == UNTOLD:
+        message = "Whether this host is the master is not known, so sharp_am is left as it is."
+        fix = "Mend opensm.running on this host."
+        assessment.findings.append(checks.MANAGER("unknown", message, subject="sharp_am", fix=fix))
+        return
     if opensm.seen.state != MASTER:
         _plan_stop(assessment, manager, "sharp_am runs, or would at boot, away from the master, as after a failover.")
         return

@@ -15,7 +15,7 @@ from ..opensm.change import redacted_diff, refuse_if_blocked
 from ..opensm.detached import run_detached
 from ..opensm.log import MASTER
 from ..opensm.logfile import mark_end
-from ..opensm.observe import Observed
+from ..opensm.observe import UNTOLD, Observed
 from ..opensm.restore import backup_name
 from ..opensm.services import control, read_unit
 from .assess import ON
@@ -90,7 +90,8 @@ def restore(
                 backup.restore()
             unit = read_unit(host, UNIT)
             should_run = seen.state == MASTER and seen.running_keys.get("sharp_enabled") == ON
-            if resume and unit.exists and (unit.active != should_run or unit.enabled != should_run):
+            is_misplaced = seen.state != UNTOLD and (unit.active != should_run or unit.enabled != should_run)
+            if resume and unit.exists and is_misplaced:
                 mark, changed = mark_end(host, LOG), True
                 SetManager(should_run).apply(host)
                 if should_run:

@@ -12,9 +12,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm.change im
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import assess as sharp
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import restore as restore_sharp
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.switches import judge_switches
-from tests.unit.opensm.manager_host import CONFIG, NVIDIA, ManagerHost
+from tests.unit.opensm.manager_host import CONFIG, LOG, NVIDIA, ManagerHost
 
 SITE = "# ours\nforce_log_flush TRUE\n"
 UPDN = {"routing_algorithm": "updn", "root_guids": [1, 2]}
@@ -208,6 +209,17 @@ def test_sharp_edits_the_file_that_the_unit_really_reads(tmp_path):
     write, start = sharp.assess(host, settings, look(host, partitions=partitions)).steps
     assert (write.path, write.text, start.run) == ("/opt/hpcx/sharp/conf/sharp_am.cfg", "ib_qpc_pkey 0x8011\n", True)
     assert ("sharp.prerequisite", "fault", "pkey") in wrong(sharp.assess(host, settings, look(host)))
+
+
+def test_sharp_am_is_not_stopped_on_a_host_that_may_be_the_master(tmp_path):
+    host = ManagerHost(tmp_path, SITE + "sharp_enabled 2\n", NVIDIA)
+    host.units["sharp_am.service"] = "ActiveState=active\nUnitFileState=enabled\n"
+    host.write_text(LOG, "")
+    settings, opensm = sharp_settings({"state": "enabled"}), look(host)
+
+    assessment = sharp.assess(host, settings, opensm)
+    assert (assessment.steps, wrong(assessment)) == ([], {("sharp.manager", "unknown", "sharp_am")})
+    assert not restore_sharp(host, settings, opensm.seen, backup_id="one", resume=True, check_mode=False)["changed"]
 
 
 def test_sharp_is_blocked_by_minhop_and_by_a_missing_program(tmp_path):
