@@ -33,6 +33,12 @@ _KEY_BY_OPTIONS = {
     ("-s", "--sweep"): "sweep_interval",
     ("-D",): "log_flags",
     ("--subnet_prefix",): "subnet_prefix",
+    ("-k", "--smkey"): "sm_key",
+}
+_KEY_BY_FLAGS = {
+    ("-Q", "--qos"): "qos",
+    ("-A", "--ucast_cache"): "use_ucast_cache",
+    ("-z", "--connect_roots"): "connect_roots",
 }
 
 
@@ -72,9 +78,7 @@ def find_installation(host: Host, settings: Settings) -> Installation:
         raise HostError("opensm is not installed. Install it, or take this host out of the subnet managers' group.")
     if argv and os.path.basename(argv[0]) != "opensm":
         argv = ()  # A wrapper script's options are not OpenSM's.
-    given = {key: option_in(argv, *options) for options, key in _KEY_BY_OPTIONS.items()}
-    overrides = {key: value for key, value in given.items() if value}
-    return Installation(process, unit, program, _config_file(host, settings, argv), overrides)
+    return Installation(process, unit, program, _config_file(host, settings, argv), _overrides(argv))
 
 
 def find_process(host: Host, settings: Settings) -> Optional[Process]:
@@ -105,6 +109,14 @@ def infiniband_ports(host: Host) -> list[Port]:
                 is_up = "DOWN" not in (host.read_attribute(f"{folder}/state") or "DOWN")
                 ports.append(Port(LocalPort(device, int(number)), guid, is_up))
     return ports
+
+
+def _overrides(argv: tuple[str, ...]) -> dict[str, str]:
+    """As opensm.conf would spell them."""
+    keys = {key: value for options, key in _KEY_BY_OPTIONS.items() if (value := option_in(argv, *options))}
+    if "sm_key" in keys:  # Hex here, with or without 0x.
+        keys["sm_key"] = "0x" + keys["sm_key"].lower().removeprefix("0x")
+    return {**keys, **{key: "TRUE" for flags, key in _KEY_BY_FLAGS.items() if set(flags) & set(argv)}}
 
 
 def _is_ufm(host: Host, settings: Settings, process: Optional[Process]) -> bool:

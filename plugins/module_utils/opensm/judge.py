@@ -14,7 +14,7 @@ from .judge_run import judge_engine, judge_sweep
 from .keys import IMAGINARY_KEYS, needs_restart
 from .log import MASTER, STANDBY
 from .observe import STOPPED, Observed
-from .plan import RESTART, Plan
+from .plan import RESTART, Difference, Plan
 from .settings import UNMANAGED, Settings
 from .wanted import acceptable_engines, beyond_build
 
@@ -47,9 +47,8 @@ def obstacles(seen: Observed, plan: Plan, new_complaints: Sequence[str]) -> Iter
         if key in plan.declared and not conf.same_value(plan.declared[key], value):
             message = f"OpenSM's command line sets {key}, which wins over opensm.conf."
             fix = "Take the option out of OpenSM's unit or its sysconfig file, and restart OpenSM."
-            yield checks.CONFIG(
-                "fault", message, subject=key, expected=plan.declared[key], actual=value, fix=fix, blocks=ROLE
-            )
+            actual, expected = Difference(key, value, plan.declared[key]).shown
+            yield checks.CONFIG("fault", message, subject=key, expected=expected, actual=actual, fix=fix, blocks=ROLE)
     if plan.load == RESTART and installation.unit is None and not installation.ufm:
         message = "OpenSM was not started by its service, so it cannot be restarted safely."
         yield checks.RUNNING("fault", message, fix="Run it from its unit, or name that in opensm_service.", blocks=ROLE)

@@ -132,6 +132,7 @@ def test_a_key_that_left_the_inventory_is_reported_and_kept(tmp_path):
         ({"options": {"sweep_intervall": 5}}, (), "Did you mean sweep_interval", "opensm"),
         ({"options": {"sweep_interval": "x"}}, (), "Parsing error in field sweep_interval", "opensm"),
         ({"priority": 3}, ("--priority=9",), "command line sets sm_priority", "opensm"),
+        ({"qos": False}, ("-Q",), "command line sets qos", "opensm"),
         ({"routing_algorithm": "ftree"}, (), "ibnetdiscover failed", "opensm"),
     ],
 )
@@ -166,6 +167,14 @@ def test_secrets_reach_neither_the_result_nor_syslog(tmp_path):
     results = [apply(host, secrets=["sm_key 0x0789feed"], **UPDN), describe(look(host).assessment)]
     assert conf.number(conf.parse(host.read_text(CONFIG))["sm_key"]) == 0x0789FEED
     assert "feed" not in json.dumps(results) + host.read_text("/syslog")
+
+
+def test_a_secret_on_the_command_line_wins_over_the_file_and_is_not_shown(tmp_path):
+    host = ManagerHost(tmp_path, SITE, argv=("--smkey", "123feed"))
+    assessment = look(host, secrets=["sm_key 0x0789feed"]).assessment
+    assert [(each.check, each.subject) for each in assessment.findings if each.blocks] == [("opensm.config", "sm_key")]
+    assert "feed" not in json.dumps(describe(assessment))
+    assert not any(each.blocks for each in look(host, secrets=["sm_key 0x0123feed"]).assessment.findings)
 
 
 def test_the_turn_for_shared_secrets_leaves_the_engine_for_later(tmp_path, monkeypatch):
