@@ -55,7 +55,7 @@ def examine(
     if ufm:
         findings += judge.judge_ufm(settings, seen, plan)
     elif may_edit:
-        findings += judge.judge_config(seen, plan)
+        findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan)]
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
     examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))
     examined.assessment.facts["opensm"] = _facts(settings, examined)

@@ -39,6 +39,11 @@ LEFTOVER_KEY = Check(
     "No key that Railwright once set has dropped out of the inventory.",
     "Declare the key again, or remove it with a null in opensm_options.",
 )
+SECRET_FILE = Check(
+    "opensm.secret_file",
+    "No secret key is in an opensm.conf that every user of the host can read. An existing file keeps its mode.",
+    "Run `chmod o-r` on it. That can count as a save, after which the next rollout restarts OpenSM.",
+)
 GUID_FILES = Check(
     "opensm.guid_files",
     "The root and compute-node GUIDs that the engine needs could be derived from the fabric.",

@@ -118,6 +118,16 @@ def judge_config(seen: Observed, plan: Plan) -> list[Finding]:
     return findings or [checks.CONFIG("ok", f"{seen.installation.config_file} says what is declared.")]
 
 
+def judge_secret_file(seen: Observed, plan: Plan) -> Finding:
+    """Of the file as the change leaves it, so that a plan warns before a key is written. 0 and 1 are the defaults."""
+    written = conf.parse(plan.text)
+    secrets = [key for key, value in written.items() if conf.is_secret(key) and (conf.number(value) or 0) > 1]
+    if not (secrets and seen.is_public):
+        return checks.SECRET_FILE("ok", "opensm.conf shows no secret key to other users.")
+    message = f"Every user of this host can read opensm.conf, and with it {', '.join(map(conf.key_name, secrets))}."
+    return checks.SECRET_FILE("advice", message, subject=seen.installation.config_file)
+
+
 def judge_daemon(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
     if seen.state == STOPPED:
         if seen.installation.ufm:

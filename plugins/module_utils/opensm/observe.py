@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Optional
@@ -47,6 +48,8 @@ class Observed:
     loaded_keys: Optional[dict[str, str]]
     loaded_files: dict[str, Optional[str]]
     run: Run
+    # Every user of the host may read opensm.conf.
+    is_public: bool = False
 
     def effective(self, written: Mapping[str, str]) -> dict[str, str]:
         return {**effective(written, self.build.defaults or written), **self.installation.overrides}
@@ -94,11 +97,19 @@ def observe(host: Host, settings: Settings) -> Observed:
     seen = Observed(installation, build, read_record(host), text, {}, infiniband_ports(host), None, {}, Run())
     paths = (conf.path_in(seen.keys, key) for key in FILE_KEYS)
     seen = replace(seen, files={path: host.read_text(path) for path in paths if path})
+    seen = replace(seen, is_public=_is_public(host, installation.config_file))
     return _with_run(host, _with_loaded(host, seen))
 
 
 def digest(text: Optional[str]) -> Optional[str]:
     return None if text is None else hashlib.sha256(encode(text)).hexdigest()[:12]
+
+
+def _is_public(host: Host, path: str) -> bool:
+    try:
+        return bool(host.path(path).stat().st_mode & stat.S_IROTH)
+    except OSError:  # There is no file yet; one that is made for secrets is private.
+        return False
 
 
 def _with_loaded(host: Host, seen: Observed) -> Observed:

@@ -169,6 +169,21 @@ def test_secrets_reach_neither_the_result_nor_syslog(tmp_path):
     assert "feed" not in json.dumps(results) + host.read_text("/syslog")
 
 
+@pytest.mark.parametrize(
+    ("text", "declared", "mode", "advised"),
+    [
+        ("sm_key 0x0789feed\n", {}, 0o644, True),
+        ("", {"secrets": ["m_key 0x0789feed"]}, 0o644, True),
+        ("sm_key 0x0789feed\n", {}, 0o640, False),
+        ("sm_key 0x0000000000000001\nm_key 0x0\n", {}, 0o644, False),
+    ],
+)
+def test_a_secret_in_a_file_that_every_user_can_read_is_advice(tmp_path, text, declared, mode, advised):
+    host = ManagerHost(tmp_path, SITE + text)
+    host.path(CONFIG).chmod(mode)
+    assert (("opensm.secret_file", "advice", CONFIG) in wrong(look(host, **declared).assessment)) == advised
+
+
 def test_a_secret_on_the_command_line_wins_over_the_file_and_is_not_shown(tmp_path):
     host = ManagerHost(tmp_path, SITE, argv=("--smkey", "123feed"))
     assessment = look(host, secrets=["sm_key 0x0789feed"]).assessment
