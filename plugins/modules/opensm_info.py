@@ -78,19 +78,17 @@ from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings i
 
 def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
     examined = examine(host, opensm_settings(params), deep=bool(params["deep"]))
-    parts = []
+    assessment = examined.assessment
     if params["sharp"] is not None:
         settings = sharp_settings({**params["sharp"], "secrets": params["sharp_secrets"]})
         try:
-            parts.append(assess_sharp(host, settings, examined))
+            assessment.extend(assess_sharp(host, settings, examined))
         except HostError as error:
             status: Status = "advice" if settings.enabled is None else "unknown"
-            examined.assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
+            assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
     if params["with_managers"] and examined.plan.load == RESTART:
-        parts.append(assess_managers(host, examined.seen))
-    for part in parts:
-        examined.assessment.extend(part)
-    return describe(examined.assessment)
+        assessment.extend(assess_managers(host, examined.seen))
+    return describe(assessment)
 
 
 def main() -> None:

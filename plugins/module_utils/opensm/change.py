@@ -74,7 +74,7 @@ def _carry_out(host: Host, settings: Settings, seen: Observed, plan: Plan, backu
     record = seen.record
     load.remember_loaded(seen, record)
     for key, value in plan.declared.items():
-        if value is not None and key not in _DERIVED_KEYS and key in {edit.name for edit in plan.edited_keys}:
+        if value is not None and key not in _DERIVED_KEYS and key in plan.edited_names:
             record.written[key] = value
     if plan.load and backup.id not in record.unproved:
         record.unproved.append(backup.id)

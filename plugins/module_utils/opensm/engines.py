@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Optional
 
+from .conf import UNSET
+
 # What OpenSM routes with when every listed engine fails, unless the list has NO_FALLBACK.
 LAST_RESORT = "minhop"
 NO_FALLBACK = "no_fallback"
@@ -59,7 +61,7 @@ def engine_named(name: str) -> Engine:
 def listed_engines(routing_engine: Optional[str]) -> tuple[str, ...]:
     """The engines that a routing_engine value has OpenSM try, in order."""
     words = (routing_engine or "").replace(",", " ").split()
-    return tuple(word for word in words if word not in (NO_FALLBACK, "(null)")) or (LAST_RESORT,)
+    return tuple(word for word in words if word not in (NO_FALLBACK, UNSET)) or (LAST_RESORT,)
 
 
 def adaptive_counterpart(engines: Sequence[str], shape: str) -> str:

@@ -84,7 +84,7 @@ def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
 
 
 def judge_files(settings: Settings, seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Finding]:
-    edited = {difference.name for difference in plan.edited_keys}
+    edited = plan.edited_names
     booleans = [key for key, value in seen.build.defaults.items() if value in ("TRUE", "FALSE") and key not in edited]
     syntax = silent_mistakes(seen.text or "", booleans) + [
         checks.SYNTAX("fault", f"OpenSM says of opensm.conf: {complaint}")
@@ -169,7 +169,7 @@ def _unloaded(seen: Observed, plan: Plan) -> Iterator[Finding]:
         fix = None if plan.load else "Restart OpenSM in a maintenance window, standbys first."
         yield checks.LOADED("drift" if plan.load else "unknown", message, fix=fix)
         return
-    edited = {difference.name for difference in plan.edited_keys}
+    edited = plan.edited_names
     for difference in plan.unloaded_keys:
         key = difference.name
         is_mended = plan.load == RESTART or (plan.load is not None and not needs_restart(key))

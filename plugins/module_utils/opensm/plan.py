@@ -50,6 +50,10 @@ class Plan:
     load: Optional[str] = None
 
     @property
+    def edited_names(self) -> set[str]:
+        return {difference.name for difference in self.edited_keys}
+
+    @property
     def is_empty(self) -> bool:
         return not (self.edited_keys or self.edited_files or self.load)
 
@@ -65,7 +69,7 @@ class Plan:
 
 def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Plan:
     current = seen.keys
-    declared = with_explicit_secrets(wanted_keys(settings, current, seen.build.nvidia), seen.build.defaults)
+    declared = _declared(settings, seen)
     manages = bool(declared or files.paths) or settings.declares_routing
     wanted = {key: path for key, path in files.paths.items() if current.get(key) != path}
     helpers = {**proof_keys(current), **wanted} if manages else {}
@@ -75,7 +79,7 @@ def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Plan:
     plan.unloaded_files = [
         key for key, path in files.paths.items() if seen.loaded_files.get(path) != digest(files.after[key])
     ]
-    ours = {*declared, *files.paths, *helpers, *(difference.name for difference in plan.edited_keys)}
+    ours = {*declared, *files.paths, *helpers, *plan.edited_names}
     if settings.declares_routing:
         ours |= {"routing_engine", "ar_mode", "force_log_flush", "log_flags"}
     plan.load = _load(plan, seen, ours, manages)
@@ -84,8 +88,7 @@ def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Plan:
 
 def shared_secrets_plan(settings: Settings, seen: Observed) -> Plan:
     """Only the keys that all subnet managers must change together, which they can do without a restart."""
-    wanted = with_explicit_secrets(wanted_keys(settings, seen.keys, seen.build.nvidia), seen.build.defaults)
-    declared = {key: value for key, value in wanted.items() if key in SHARED_SECRETS}
+    declared = {key: value for key, value in _declared(settings, seen).items() if key in SHARED_SECRETS}
     plan = _editing(seen, declared, SideFiles(), declared)
     plan.load = RELOAD if plan.changes_shared_secrets and seen.state != STOPPED else None
     return plan
@@ -93,7 +96,7 @@ def shared_secrets_plan(settings: Settings, seen: Observed) -> Plan:
 
 def describe_changes(plan: Plan, seen: Observed) -> list[Change]:
     """Edits, then whatever else a restart would bring to life, then the restart itself."""
-    edited = {difference.name for difference in plan.edited_keys}
+    edited = plan.edited_names
     live = {difference.name for difference in plan.unloaded_keys} if seen.loaded_keys is not None else edited
     others = [difference for difference in plan.unloaded_keys if difference.name not in edited]
     changes = [
@@ -112,6 +115,10 @@ def describe_changes(plan: Plan, seen: Observed) -> list[Change]:
 def differences(before: Mapping[str, str], after: Mapping[str, str]) -> list[Difference]:
     names = [name for name in {**after, **before} if not conf.same_value(before.get(name), after.get(name))]
     return [Difference(name, before.get(name), after.get(name)) for name in names]
+
+
+def _declared(settings: Settings, seen: Observed) -> dict[str, Optional[str]]:
+    return with_explicit_secrets(wanted_keys(settings, seen.keys, seen.build.nvidia), seen.build.defaults)
 
 
 def _editing(
