@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..core.assessment import Assessment
@@ -26,28 +26,29 @@ def assess(host: Host, settings: FirmwareSettings, hardware: Hardware, flashed: 
         message = "The adapters belong to guests, so their firmware cannot be read here."
         return Assessment([checks.MINIMUM("advice", message, fix="Check it from inside the guests.")])
     rails = {rail.adapter.name for rail in hardware.infiniband_rails}
-    hcas, cards = [], {}
+    hcas = []
+    # The functions of a card share one flash, which is read through the first.
+    cards: dict[str, tuple[Hca, str]] = {}
     for adapter in hardware.adapters:
         device = hardware.tree.devices.get(adapter.address or "")
         if device and device.vendor == MELLANOX and not device.virtual_function:
             rail = adapter.name in rails if rails else adapter.infiniband
             hcas.append(Hca(adapter.name, read_version(adapter.firmware), adapter.psid, rail=rail))
-            cards[adapter.name] = device.address
+            cards.setdefault(device.card, (hcas[-1], device.address))
     findings = judge_versions(settings, hcas)
     if flashed and not hardware.guest:
-        findings += _judge_flash(host, hcas, cards)
+        findings += _judge_flash(host, cards.values())
     return Assessment(findings, facts={"hca_firmware": summarise(hcas)})
 
 
-def _judge_flash(host: Host, hcas: Sequence[Hca], addresses: dict[str, str]) -> list[Finding]:
+def _judge_flash(host: Host, cards: Iterable[tuple[Hca, str]]) -> list[Finding]:
     flint = host.which("flint") or host.which("mstflint")
     if flint is None:
         return [checks.PENDING("advice", "The flash was not read: there is no flint.", fix="Install mstflint or MFT.")]
-    by_card = {addresses[hca.name][:-2]: hca for hca in reversed(hcas)}
     read, unread = [], []
-    for hca in reversed(by_card.values()):
+    for hca, address in cards:
         try:
-            flashed = _ask_flint(host, flint, addresses[hca.name])
+            flashed = _ask_flint(host, flint, address)
         except HostError as error:
             # One that hangs would hang for every other card too.
             unread.append(_unread(hca, str(error)))

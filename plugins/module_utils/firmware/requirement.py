@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Optional
 
@@ -29,13 +30,11 @@ class Shortfall:
 
 
 def shortfalls(settings: FirmwareSettings, running: Version, psid: Optional[str] = None) -> list[Shortfall]:
-    """What is wrong with this version: nothing, the minimum, the pin or both. A PSID's entry beats its chip's."""
+    """What is wrong with this version: nothing, the minimum, the pin or both."""
     chip = BY_FAMILY.get(running.family)
     title = f"{chip.title} firmware" if chip else "Firmware"
-    keys = [key for key in (psid, chip and chip.name) if key]
-    pin = next((settings.pinned[key] for key in keys if key in settings.pinned), None)
-    wanted: list[tuple[Source, Optional[Version]]] = [("pinned", pin)]
-    declared = [settings.minimum[key] for key in keys if key in settings.minimum]
+    wanted: list[tuple[Source, Optional[Version]]] = [("pinned", pin_for(settings, running, psid))]
+    declared = _entries(settings.minimum, running, psid)
     if declared:
         wanted.insert(0, ("declared", declared[0]))
     elif chip and chip.default_minimum:
@@ -50,6 +49,16 @@ def shortfalls(settings: FirmwareSettings, running: Version, psid: Optional[str]
             expected = str(version) if source == "pinned" else f"{version} or later"
             found.append(Shortfall(source, expected, f"{title} {running} {problem}.", blocks))
     return found
+
+
+def pin_for(settings: FirmwareSettings, running: Version, psid: Optional[str]) -> Optional[Version]:
+    return next(iter(_entries(settings.pinned, running, psid)), None)
+
+
+def _entries(table: Mapping[str, Optional[Version]], running: Version, psid: Optional[str]) -> list[Optional[Version]]:
+    """Those that apply to a device. Its PSID's comes first, and beats its chip's."""
+    chip = BY_FAMILY.get(running.family)
+    return [table[key] for key in (psid, chip.name if chip else None) if key and key in table]
 
 
 def _problem(source: Source, wanted: Version, running: Version) -> Optional[str]:

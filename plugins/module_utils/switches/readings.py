@@ -10,7 +10,7 @@ from typing import Optional
 from ..core.assessment import Assessment
 from ..core.findings import Finding
 from ..firmware.chips import BY_FAMILY
-from ..firmware.requirement import shortfalls
+from ..firmware.requirement import pin_for, shortfalls
 from ..firmware.settings import FirmwareSettings
 from ..firmware.versions import Version, read_version
 from . import checks
@@ -74,7 +74,7 @@ def _judge_switch(settings: FirmwareSettings, chips: Sequence[Reading]) -> list[
     if len(versions) < len(chips):
         return findings
     passes = {checks.READ: "The firmware was read.", checks.MINIMUM: "The firmware meets its minimum."}
-    if any(_is_pinned(settings, chip) for chip in chips):
+    if any(chip.running and pin_for(settings, chip.running, chip.psid) for chip in chips):
         passes[checks.PINNED] = "The firmware is the pinned version."
     failed = {finding.check for finding in findings}
     actual = ", ".join(map(str, sorted(set(versions))))
@@ -117,12 +117,6 @@ def _judge_chip(settings: FirmwareSettings, chip: Reading) -> list[Finding]:
             )
         )
     return findings
-
-
-def _is_pinned(settings: FirmwareSettings, chip: Reading) -> bool:
-    model = BY_FAMILY.get(chip.running.family) if chip.running else None
-    pins = [settings.pinned[key] for key in (chip.psid, model and model.name) if key and key in settings.pinned]
-    return bool(pins and pins[0])
 
 
 def _versions(readings: Sequence[Reading]) -> list[dict[str, Optional[str]]]:
