@@ -72,6 +72,10 @@ class Layout:
                     waiting.append(self.topology.nodes[peer])
         return groups
 
+    def joins_groups(self, switch: int, peer: int) -> bool:
+        """Whether a cable within a tier runs between the spines of two groups, as Dragonfly+ has them."""
+        return self.tiers[switch] == SPINE and self.groups.get(switch) != self.groups.get(peer)
+
     @cached_property
     def shape(self) -> Shape:
         if len(self.tiers) == 1:
@@ -79,9 +83,7 @@ class Layout:
         if self.levels < SPINE:
             return "irregular"
         sideways = [(switch.guid, link.peer) for switch in self.switches for link in self.sidelinks(switch).values()]
-        between_groups = sum(
-            self.tiers[one] == SPINE and self.groups.get(one) != self.groups.get(other) for one, other in sideways
-        )
+        between_groups = sum(self.joins_groups(one, other) for one, other in sideways)
         if self.levels == SPINE and between_groups * 2 > len(sideways):
             return "dragonfly+"
         upward = sum(len(self.uplinks(switch)) for switch in self.switches)

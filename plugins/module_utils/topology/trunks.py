@@ -104,10 +104,8 @@ def _judge_switch(layout: Layout, switch: Node, pattern: _Pattern, wanted: int) 
 def judge_stray_cables(layout: Layout) -> Iterator[Defect]:
     for switch in layout.switches:
         for port, link in layout.sidelinks(switch).items():
-            between_groups = layout.tiers[switch.guid] == SPINE and layout.groups.get(switch.guid) != layout.groups.get(
-                link.peer
-            )
-            if (switch.guid, port) < link.far_end and not (layout.shape == "dragonfly+" and between_groups):
+            is_global = layout.shape == "dragonfly+" and layout.joins_groups(switch.guid, link.peer)
+            if (switch.guid, port) < link.far_end and not is_global:
                 message = "A cable joins two switches of the same tier."
                 yield cable_defect(STRAY_CABLE, "fault", message, layout.topology, End(switch.guid, port))
 
