@@ -116,9 +116,11 @@ def _with_grubby(host: Host, patterns: Patterns) -> Assessment:
     # Every pci= argument is removed, so the site's other options are passed again.
     before = [word for word in arguments[1].split() if word.startswith("pci=")]
     kept = [word for word in (re.sub(r",?config_acs=[^,]*", "", word) for word in before) if word != "pci="]
-    # Single quotes, because grubby also copies the argument between the double quotes of /etc/default/grub.
-    after = [word.replace("=,", "=") for word in kept] + [f"pci=config_acs='{parameter(patterns)}'"] * bool(patterns)
-    effective = parameter(old) + " (unquoted)" * cut
+    after = [word.replace("=,", "=") for word in kept]
+    if patterns:
+        # Single quotes, because grubby also copies the argument between the double quotes of /etc/default/grub.
+        after.append(f"pci=config_acs='{parameter(patterns)}'")
+    effective = parameter(old) + (" (unquoted)" if cut else "")
     change = Change("acs", "kernel arguments", effective or None, parameter(patterns) or None)
     return Assessment(changes=[change], steps=[RunCommand(_grubby(after), _grubby(before))])
 

@@ -71,7 +71,8 @@ def _states(host: Host) -> tuple[dict[str, str], dict[str, list[str]]]:
     partitions: dict[str, list[str]] = {}
     for line in _run(host, "sinfo", "--all", "--noheader", "--Node", "--format=%N %T %P").splitlines():
         if len(line.split()) == 3:
-            name, states[name], partition = line.split()
+            name, state, partition = line.split()
+            states[name] = state
             listed = partitions.setdefault(name, [])
             # Of partitions that hold as many of the nodes, the default one is taken.
             listed.insert(0 if partition.endswith("*") else len(listed), partition.rstrip("*"))
