@@ -10,12 +10,9 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost
-from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump, load
+from ansible_collections.railwright.fabric.plugins.plugin_utils.records import LARGEST_DOCUMENT, dump, load
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, Report
-from railwright.inspection.kind import MEBIBYTE
 from railwright.inspection.reading import opened
-
-SIZE_LIMIT = 512 * MEBIBYTE
 
 
 def render(report: Report) -> str:
@@ -24,7 +21,7 @@ def render(report: Report) -> str:
 
 def read_report(name: str) -> Report:
     with opened(name) as source:
-        source.take(SIZE_LIMIT, "a result")
+        source.take(LARGEST_DOCUMENT, "a result")
         document = _document(source.raw().decode(source.encoding, "replace").lstrip("\ufeff"))
         if isinstance(document["schema"], int) and document["schema"] != SCHEMA:
             raise InputError(f"It has schema {document['schema']!r}, and this Railwright reads {SCHEMA}. Upgrade it.")
@@ -52,8 +49,11 @@ def _document(text: str) -> dict[str, Any]:
         document, end = json.JSONDecoder().raw_decode(text, start.start()) if start else ({}, 0)
     except (ValueError, RecursionError):
         raise InputError("The JSON is cut off or damaged. Save the result again.") from None
-    if not {"schema", "kind", "findings"} <= document.keys():
-        raise InputError("It is not a Railwright result. Save one with --format json; other files go to inspect.")
+    if not {"schema", "kind", "created", "findings"} <= document.keys():
+        raise InputError(
+            "It is not a Railwright result of drift, validate, inspect or rehearse. "
+            "Save one with --format json; other files go to inspect."
+        )
     if re.search(r"^\s*\{", text[end:], re.MULTILINE):
         raise InputError("It holds more than one result. Save each to a file of its own.")
     return dict(document)
@@ -66,7 +66,8 @@ def _check_facts(report: Report) -> None:
     for file in load(list[dict[str, Any]], report.facts.get("files", []), "files"):
         load(list[str], [file["name"], file["kind"]], "files")
         load(dict[str, Any], file["facts"], "files")
-    load(list[dict[str, Any]], report.facts.get("waived", []), "waived")
+    for entry in load(list[dict[str, Any]], report.facts.get("waived", []), "waived"):
+        load(list[str | None], [entry["check"], entry["status"], entry["host"]], "waived")
     if since := load(dict[str, Any], report.facts.get("since", {}), "since"):
         load(str, since["created"], "since")
         load(list[list[Finding]], [since["new"], since["mended"]], "since")

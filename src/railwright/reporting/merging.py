@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -33,8 +34,10 @@ def merge_files(names: Sequence[str], *, slices: int | None = None, partial: boo
 
 def merge(reports: Mapping[str, Report], *, slices: int | None = None, partial: bool = False) -> Report:
     drifts = _current([report for report in reports.values() if report.kind == "drift"])
-    others = {name: report for name, report in reports.items() if report.kind != "drift"}
+    others = {name: _not_empty(report) for name, report in reports.items() if report.kind != "drift"}
     if drifts:
+        if slices is None and not partial:
+            slices = _slices_expected_before(drifts)
         whole = drifts[0] if len(drifts) == 1 else _joined(drifts)
         findings = [finding for finding in whole.findings if finding.check != checks.COVERAGE.name]
         merged = attached(replace(whole, findings=findings + ([] if partial else _missing_hosts(whole))), others)
@@ -42,16 +45,33 @@ def merge(reports: Mapping[str, Report], *, slices: int | None = None, partial: 
         merged = next(iter(others.values()))
     else:
         merged = attached(Report(kind="report", created=min(others.values(), key=created_at).created), others)
-    came = sum(_slice_count(report) for report in drifts) if drifts else len(others)
+    came = _slice_count(drifts) if drifts else len(others)
     if slices is not None and came < slices:
         short = checks.COVERAGE("unknown", "Some slices are missing.", expected=str(slices), actual=str(came))
         merged = replace(merged, findings=[*merged.findings, short])
-    return merged
+    return _not_empty(merged)
 
 
-def _slice_count(report: Report) -> int:
-    count = report.facts.get("slices")
-    return count if isinstance(count, int) else 1
+def _not_empty(report: Report) -> Report:
+    nothing = checks.READABLE("unknown", "The result has no finding, so nothing was checked.")
+    return report if report.findings else replace(report, findings=[nothing])
+
+
+def _slices_expected_before(drifts: list[Report]) -> int | None:
+    """The --slices of an earlier merge that came short."""
+    expected = [f.expected or "" for report in drifts for f in report.findings if f.check == checks.COVERAGE.name]
+    return max((int(count) for count in expected if re.fullmatch(r"[0-9]{1,9}", count)), default=None)
+
+
+def _slice_count(drifts: list[Report]) -> int:
+    """A run that read some of another's hosts again, and no others, is no further slice."""
+    hosts = [set(report.facts.get("hosts", {})) for report in drifts]
+    counts = [
+        report.facts.get("slices")
+        for report, own in zip(drifts, hosts, strict=True)
+        if not (own and any(own < other for other in hosts))
+    ]
+    return sum(count if isinstance(count, int) else 1 for count in counts)
 
 
 def _current(drifts: list[Report]) -> list[Report]:
@@ -84,10 +104,11 @@ def _joined(newest_first: list[Report]) -> Report:
         "hosts": hosts,
         "inventory": inventory,
         "deep": all(report.facts.get("deep") for report in newest_first),
-        "slices": sum(map(_slice_count, newest_first)),
+        "slices": _slice_count(newest_first),
     }
-    if waived := [entry for report in newest_first for entry in report.facts.get("waived", [])]:
-        facts["waived"] = waived
+    for name in ("waived", "files"):
+        if entries := [entry for report in newest_first for entry in report.facts.get(name, [])]:
+            facts[name] = entries
     # As old as its oldest part, so that a slice that has stopped running shows as a stale result.
     whole = Report(kind="drift", created=newest_first[-1].created, facts=facts)
     racks = {name: host.rack for name, host in surveyed(whole, "inventory").items()}

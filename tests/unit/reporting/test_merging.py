@@ -48,6 +48,21 @@ def test_slices_that_know_only_their_own_hosts_are_counted():
     assert merge({"a": first, "a copy": first}, slices=2).exit_code == ExitCode.UNKNOWN
 
 
+def test_a_missing_slice_stays_missing_when_the_merged_result_is_read_again():
+    first, second = (drift([finding(host)]) for host in ALL[:2])
+    short = merge({"a": first}, slices=2)
+    assert problems(merge({"short": short})) == [("report.coverage", "unknown", None)]
+    assert merge({"short": short}, partial=True).exit_code == ExitCode.OK
+    assert merge({"short": short, "b": second}).exit_code == ExitCode.OK
+
+
+def test_reading_part_of_a_slice_again_is_no_further_slice():
+    whole = drift([finding(host) for host in ALL[:2]])
+    again = drift([finding(ALL[0])], created=LATER)
+    merged = merge({"a": whole, "again": again}, slices=2)
+    assert (merged.exit_code, merged.facts["slices"]) == (ExitCode.UNKNOWN, 1)
+
+
 def test_the_newer_reading_of_a_host_wins_and_the_whole_is_as_old_as_its_oldest_part():
     old = part(ALL, "drift")
     merged = merge({"new": part(ALL[:3], created=LATER), "old": old})
@@ -66,6 +81,15 @@ def test_other_kinds_keep_their_facts_and_their_verdict():
     merged = merge({"drift.json": part(ALL), "validate.json": benchmark})
     assert merged.facts["files"] == [{"name": "validate.json", "kind": "validate", "facts": {"simulated": True}}]
     assert merged.exit_code == ExitCode.FOUND
+    again = merge({"merged.json": merged, "newer.json": part(ALL[:1], created=LATER)})
+    assert again.facts["files"] == merged.facts["files"]
+
+
+def test_a_result_without_findings_is_no_pass():
+    assert merge({"a": Report(kind="validate")}).exit_code == ExitCode.UNKNOWN
+    assert merge({"a": part(ALL), "b": Report(kind="validate")}).exit_code == ExitCode.UNKNOWN
+    assert merge({"a": drift([])}).exit_code == ExitCode.UNKNOWN
+    assert merge({"a": part(ALL), "a slice with no host": drift([])}).exit_code == ExitCode.OK
 
 
 @pytest.mark.parametrize(
@@ -78,6 +102,9 @@ def test_other_kinds_keep_their_facts_and_their_verdict():
         (lambda text: text.replace('"schema": 1', '"schema": 2'), "schema 2"),
         (lambda text: text.replace('"ok"', '"fine"'), "status cannot be 'fine'"),
         (lambda text: text.replace("2027-01-01T", "yesterday"), "damaged"),
+        (lambda text: text.replace('"created"', '"made"'), "not a Railwright result"),
+        (lambda text: text.replace('"deep"', '"waived": [{}], "deep"'), "damaged"),
+        (lambda text: '{"schema": 1, "kind": "apply", "facts": {"status": "failed"}, "findings": []}', "of drift"),
     ],
 )
 def test_a_damaged_file_is_refused_alone_and_unknown_among_others(tmp_path, damage, reason):
