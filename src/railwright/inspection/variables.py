@@ -6,36 +6,21 @@ import shlex
 from collections.abc import Iterable
 from typing import Any
 
-import yaml
-
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
 from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY, role_variables
 
-from .kind import MEBIBYTE
-from .reading import opened
-
-
-class _AsWritten(yaml.SafeLoader):
-    """Leaves a vaulted or unsafe value as its text, so that a whole group_vars file can be given."""
-
-
-_AsWritten.add_constructor("!vault", yaml.SafeLoader.construct_scalar)  # type: ignore[type-var]
-_AsWritten.add_constructor("!unsafe", yaml.SafeLoader.construct_scalar)  # type: ignore[type-var]
-
-
-def read_yaml(name: str, *, as_text: bool = False) -> Any:
-    """With `as_text` every value stays as it was written, so that rack 01 is not the number 1."""
-    with opened(name) as source:
-        source.take(4 * MEBIBYTE, "YAML")
-        return _parse("\n".join(source.lines()), yaml.BaseLoader if as_text else _AsWritten)
+from .yaml_input import parse_yaml, read_yaml
 
 
 def extra_variables(given: Iterable[str]) -> dict[str, Any]:
     """Takes what Ansible takes: name=value, a YAML or JSON mapping, or @FILE."""
     variables: dict[str, Any] = {}
     for text in given:
-        found = read_yaml(text[1:]) if text.startswith("@") else _parse(text) if text.startswith("{") else _pairs(text)
+        if text.startswith("@"):
+            found = read_yaml(text[1:])
+        else:
+            found = parse_yaml(text) if text.startswith("{") else _pairs(text)
         if not isinstance(found, dict):
             raise InputError(f"-e {text}: It must hold names and values, such as acs_policy: auto.")
         variables.update({str(name): value for name, value in found.items()})
@@ -56,18 +41,9 @@ def misspellings(names: Iterable[str]) -> list[str]:
 def _pairs(text: str) -> dict[str, Any]:
     name, _, value = text.partition("=")
     if value.startswith(("{", "[")):
-        return {name: _parse(value)}
+        return {name: parse_yaml(value)}
     try:
         pairs = [word.split("=", 1) for word in shlex.split(text)]
         return {name: value for name, value in pairs}  # noqa: C416
     except ValueError:
         raise InputError(f"-e {text}: Write it as name=value, with quotes around a value that has spaces.") from None
-
-
-def _parse(text: str, loader: type[yaml.BaseLoader | yaml.SafeLoader] = _AsWritten) -> Any:
-    try:
-        return yaml.load(text, loader)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        reason = f"{getattr(error, 'problem', error)}{f' in line {mark.line + 1}' if mark else ''}"
-        raise InputError(f"This is not valid YAML: {reason}.") from None

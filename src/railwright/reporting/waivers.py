@@ -18,7 +18,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
 from ansible_collections.railwright.fabric.plugins.plugin_utils.entries import PROBLEMS
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from railwright.inspection.variables import read_yaml
+from railwright.inspection.yaml_input import read_yaml
 
 from . import checks
 from .catalogue import all_checks

@@ -82,6 +82,16 @@ def test_every_mistake_in_the_waivers_comes_at_once(waivers):
     assert all(reason in problem for reason, problem in zip(mistakes.values(), refusal.value.problems, strict=True))
 
 
+def test_a_forgotten_dash_does_not_run_two_waivers_into_one(tmp_path):
+    path = tmp_path / "waivers.yml"
+    path.write_text(
+        "- check: acs.effective\n  reason: In repair\n  expires: 2027-03-01\n"
+        "  check: '*'\n  reason: Off\n  expires: 2027-04-01\n"
+    )
+    with pytest.raises(InputError, match="check is given twice in line 4"):
+        read_waivers(path)
+
+
 def test_a_file_whose_last_waiver_was_deleted_waives_nothing(waivers):
     assert waivers() == []
 
