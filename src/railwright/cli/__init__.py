@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
 from railwright.cli import (
     apply,
@@ -70,6 +71,6 @@ def main() -> None:
     try:
         app(prog_name="railwright")
     except RailwrightError as error:
-        print(f"railwright: {error}", file=sys.stderr)
+        print(*map(visible, f"railwright: {error}".split("\n")), sep="\n", file=sys.stderr)
         codes = {InputError: ExitCode.BAD_INPUT, NoVerdictError: ExitCode.UNKNOWN}
         sys.exit(next((code for kind, code in codes.items() if isinstance(error, kind)), ExitCode.FAILED))

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from railwright.cli import app
+from railwright.cli import app, main
 from railwright.cli.output import Format, emit, render
 from railwright.inspection.judging import inspect_files
 from railwright.reporting.catalogue import all_checks
@@ -130,6 +130,14 @@ def test_the_report_command_writes_by_suffix_and_exits_with_the_verdict(tmp_path
     assert result.exit_code == 3
     assert "Not well" in result.stdout
     assert (tmp_path / "a.prom").read_text() == render(MIXED, Format.PROMETHEUS)
+
+
+def test_an_error_cannot_move_the_cursor(tmp_path, monkeypatch, capsys):
+    (tmp_path / "waivers.yml").write_text('- "\\e[2J": x\n')
+    monkeypatch.setattr(sys, "argv", ["railwright", "report", "a.json", "--waivers", str(tmp_path / "waivers.yml")])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert r"\x1b[2J is not a key" in capsys.readouterr().err
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
