@@ -12,7 +12,8 @@ try:
 except ImportError:  # The collection alone does not bring it; the names are then listed in full.
     NodeSet = None
 
-_FOLDABLE = re.compile(r"[A-Za-z][A-Za-z0-9_.-]*")
+# NodeSet refuses a number of over 100 digits.
+_FOLDABLE = re.compile(r"(?!.*[0-9]{100})[A-Za-z][A-Za-z0-9_.-]*")
 
 
 def fold(hosts: Iterable[str]) -> str:

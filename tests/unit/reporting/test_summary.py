@@ -50,3 +50,8 @@ def test_only_passes_and_advice_are_well():
     assert summary_lines(drift([finding("r01n01", "advice")]))[-1].startswith("All is well")
     assert not summary_lines(drift([finding("r01n01", "unknown")]))[-1].startswith("All is well")
     assert summary_lines(Report(kind="drift")) == ["Nothing was checked."]
+
+
+def test_a_name_with_a_number_too_long_for_a_range_is_listed():
+    name = "n" + "9" * 120
+    assert name in "".join(summary_lines(drift([finding(name, "fault"), finding("r01n01", "fault")])))
