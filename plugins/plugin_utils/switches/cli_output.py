@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from ...module_utils.switches.readings import Reading, reported
 
 _ASIC_HEADER = re.compile(r"Module\s+Device\s+Version")
-_ASIC_ROW = re.compile(r"(?P<module>MGMT[0-9]?|[A-Z][0-9]{1,3})(?:\s+\S+)?(?:\s+(?P<version>\S+))?")
+# Whatever a board gives for its version. With > or # it is the prompt of a switch that is named like a board.
+_ASIC_ROW = re.compile(r"(?!.*[>#])(?P<module>MGMT[0-9]?|[A-Z][0-9]{1,3})(?:\s+\S+)?(?:\s+(?P<version>\S.*))?")
 _NVOS_ROW = re.compile(r"actual-firmware(?:\s+(?P<version>\S+).*)?")
 # As text, or as in the JSON interface.
 _PRODUCT = re.compile(r'Product (?P<field>name|release)"?:\s*"?(?P<value>[\w.-]{1,40})')

@@ -54,6 +54,17 @@ def test_a_cut_off_row_is_never_a_pass():
         judge(CLI, table.splitlines()[0])
 
 
+def test_a_board_that_gives_words_for_a_version_is_unknown_and_hides_no_other():
+    report = judge(CLI, DIRECTOR.replace("27.2014.2428", "Not responding", 1))
+    found = {(f.status, f.subject) for f in report.findings if f.status in ("unknown", "fault")}
+    assert found == {("unknown", "S01"), ("fault", "L01")}
+
+
+@pytest.mark.parametrize("prompt", ["L01 [standalone: master] > exit", "L01 (config) # exit", "L01 >"])
+def test_the_prompt_of_a_switch_that_is_named_like_a_board_is_no_row(prompt):
+    assert judge(CLI, f"Module Device Version\nMGMT QTM2 31.2014.2084\n{prompt}").exit_code == ExitCode.OK
+
+
 def test_real_output(samples):
     asic = judge(CLI, (samples / "sm/mlnx-os-show-asic-version.txt").read_text())
     assert (asic.facts["switch_firmware"][0]["version"], asic.exit_code) == ("15.2007.0900", ExitCode.FOUND)
