@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import os
 import statistics
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ def read_baseline(path: str | None) -> dict[str, Any]:
     if path is None:
         return {}
     try:
-        report = json.loads(Path(path).expanduser().read_bytes())
+        report = json.loads(Path(os.path.expanduser(path)).read_bytes())
         if report["kind"] != "validate":
             raise InputError(f"validate_baseline: {path} is not the result of a validation. {_HOW}")
         # A slow cluster must not become the standard.
@@ -26,7 +28,7 @@ def read_baseline(path: str | None) -> dict[str, Any]:
         figures = _figures(report["facts"])
     except OSError as error:
         raise InputError(f"validate_baseline: cannot read {path}: {error.strerror}. {_HOW}") from error
-    except (AttributeError, IndexError, KeyError, RecursionError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"validate_baseline: {path} is damaged, or not Railwright's JSON. {_HOW}") from error
     if not figures:
         raise InputError(f"validate_baseline: {path} holds no figures. {_HOW}")
@@ -44,4 +46,5 @@ def _figures(facts: dict[str, Any]) -> dict[str, float]:
         figures["pair"] = statistics.median(pairs)
     if rings := [trial for trial in facts.get("search", {}).get("trials", []) if trial["busbw"]]:
         figures[baseline_key(RING, None, rings[0]["size"])] = statistics.median(float(each["busbw"]) for each in rings)
-    return figures
+    # A mark of zero would pass anything. The smallest sizes of a sweep do round to that.
+    return {key: figure for key, figure in figures.items() if 0 < figure < math.inf}

@@ -111,8 +111,9 @@ def gate(task: Task) -> dict[str, Any]:
         simulated = "The figures were simulated. " if facts.get("simulated") else ""
         task.say(f"{simulated}The logs are in {plan.launcher_host}:{facts['logs']}")
     # A fault without a host counts against every node, so it gives way where the slow ones have been found.
+    # Slow links between other nodes are the search's own verdict, and stay.
     if facts.get("search", {}).get("slow"):
-        findings = [finding for finding in findings if finding.host or finding.status != "fault"]
+        findings = [f for f in findings if f.host or f.status != "fault" or f.check == checks.SLOW_NODE.name]
     return {"findings": records.dump(plan.findings + findings), "facts": facts}
 
 
