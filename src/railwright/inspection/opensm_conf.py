@@ -27,6 +27,8 @@ from railwright.inspection.opensm_keys import BOOLEAN_KEYS, KNOWN_KEYS, LIMITS, 
 
 MOST_LINES = 5000
 _KEY = re.compile(r"[a-z][a-z0-9_]*")
+_FIRST_WORD = re.compile(r"^[ \t]*[^ \t#\n]+", re.MULTILINE)
+_LONG_NUMBER = re.compile(r"0[xX][0-9a-fA-F]+|[0-9]{4}[0-9a-fA-F]*")
 # Closer than this to a known key, a name is a slip; further off, it may be a newer build's key.
 _SLIP = 0.9
 
@@ -45,7 +47,7 @@ def judge(saved: Saved) -> Report:
         message = "The file is UTF-16 or holds NUL bytes, so OpenSM understands none of it and uses its defaults."
         finding = checks.SYNTAX("fault", message, fix="Save it as ASCII or UTF-8.")
         return Report(kind="opensm-conf", facts={"effective": {}}, findings=[finding])
-    text = decode(raw)
+    text = _without_stray_numbers(decode(raw))
     entries = conf.entries(text)
     if len(entries) > MOST_LINES:
         raise InputError(f"It has over {MOST_LINES} settings, and OpenSM has a few hundred keys. Check the file.")
@@ -57,6 +59,11 @@ def judge(saved: Saved) -> Report:
     findings = [*syntax, *imaginary_keys(conf.parse(text)), *_routing(effective), *_declared(settings, effective)]
     shown = {key: conf.shown(key, value) for key, value in effective.items()}
     return Report(kind="opensm-conf", facts={"effective": shown}, findings=findings)
+
+
+def _without_stray_numbers(text: str) -> str:
+    """Findings quote a line's first word. A long number in it may be a secret that has lost the space before it."""
+    return _FIRST_WORD.sub(lambda word: _LONG_NUMBER.sub("(number)", word[0]), text)
 
 
 def _read(entries: list[conf.Entry]) -> tuple[dict[str, str], list[Finding]]:
