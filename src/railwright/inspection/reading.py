@@ -14,7 +14,7 @@ import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -105,6 +105,11 @@ def opened(name: str) -> Iterator[Source]:
         if error.errno == errno.ENOSPC:
             raise InputError(f"{shown}: There is no room for a copy. Set TMPDIR, or name a plain file.") from error
         raise InputError(f"{shown}: Cannot read it: {error.strerror}.") from error
+
+
+def squeezed(lines: Iterable[str]) -> Iterator[str]:
+    """With single spaces and no indentation, since a paste keeps neither tabs nor columns."""
+    return (" ".join(line.split()) for line in lines)
 
 
 class _Rejoined(io.RawIOBase):

@@ -1,4 +1,4 @@
-"""Saved output about adapters: their ports, their firmware and its settings."""
+"""Saved output about adapters: their ports and their firmware."""
 
 from __future__ import annotations
 
@@ -27,23 +27,19 @@ from ansible_collections.railwright.fabric.plugins.module_utils.switches.reading
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes import mixed_firmware
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
-from railwright.inspection.node.checks import NEXT_BOOT, WHOLE
+from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.firmware_tools import query_gap, read_versions
 from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, read_listing
+from railwright.inspection.reading import squeezed
 
 SIZE_LIMIT = 8 * MEBIBYTE
 _STATES = {"active": "Active", "armed": "Armed", "init": "Initializing", "down": "Down"}
 _FIRMWARE_MARK = re.compile(r"Image type: FS|FW Version: [0-9]|PCI Device Name: |hw_dev_id: 0x|.*<Device pciName=")
-_SETTING = re.compile(r"(?:\* ?|RO )*([A-Z][A-Z0-9_]+(?:\[[0-9.]+\])?) (\S+)(?: (\S+) (\S+))?")
-
-
-def _squeezed(lines: list[str]) -> list[str]:
-    return [" ".join(line.split()) for line in lines]
 
 
 def _recognise_ports(lines: list[str]) -> int:
-    return 2 if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) for line in _squeezed(lines[:50])) else 0
+    return 2 if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) for line in squeezed(lines[:50])) else 0
 
 
 def _judge_ports(saved: Saved) -> Report:
@@ -113,7 +109,7 @@ def _unused_ports(others: list[Adapter]) -> list[Finding]:
 
 
 def _recognise_firmware(lines: list[str]) -> int:
-    return 2 if any(map(_FIRMWARE_MARK.match, _squeezed(lines[:50]))) else 0
+    return 2 if any(map(_FIRMWARE_MARK.match, squeezed(lines[:50]))) else 0
 
 
 def _judge_firmware(saved: Saved) -> Report:
@@ -150,29 +146,6 @@ def _is_switch(device: Hca) -> bool:
     return chip is None or chip.kind == "switch"
 
 
-def _recognise_settings(lines: list[str]) -> int:
-    return 2 if any(line.startswith("Configurations:") and "Next Boot" in line for line in _squeezed(lines[:50])) else 0
-
-
-def _judge_settings(saved: Saved) -> Report:
-    device, findings, rows = "device", [], []
-    for line in _squeezed(list(saved.lines())):
-        if line.startswith("Device: "):
-            device = line.split()[1]
-        elif found := _SETTING.fullmatch(line):
-            rows.append({"device": device, "name": found[1], "current": found[3], "next_boot": found[4] or found[2]})
-            if found[3] != found[4]:
-                message = f"{found[1]} changes at the next reset."
-                findings.append(NEXT_BOOT("fault", message, subject=device, configured=found[4], actual=found[3]))
-    if not rows:
-        raise InputError("It shows no setting. Save the output of `mlxconfig -d DEVICE -e query`.")
-    if not all(row["current"] for row in rows):
-        message = "Without -e, mlxconfig shows what the next boot will use, and not what runs."
-        findings.append(NEXT_BOOT("unknown", message, fix="Save the output of `mlxconfig -d DEVICE -e query`."))
-    findings = findings or [NEXT_BOOT("ok", f"None of the {len(rows)} settings shown waits for a reset.")]
-    return Report(kind="mlxconfig", facts={"settings": rows}, findings=findings)
-
-
 KINDS = (
     Kind(
         "ibstat",
@@ -188,5 +161,4 @@ KINDS = (
         _judge_firmware,
         SIZE_LIMIT,
     ),
-    Kind("mlxconfig", "The output of mlxconfig -e query", _recognise_settings, _judge_settings, SIZE_LIMIT),
 )

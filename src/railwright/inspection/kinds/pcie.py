@@ -24,12 +24,13 @@ from railwright.inspection.kind import Kind, Saved
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.lspci import HEADING, SavedTree
+from railwright.inspection.reading import squeezed
 
 _MATRIX_HEADER = re.compile(r"\s*GPU0\s.*CPU Affinity")
 
 
 def _recognise_lspci(lines: list[str]) -> int:
-    return 2 if any(HEADING.fullmatch(" ".join(line.split())) for line in lines[:50]) else 0
+    return 2 if any(map(HEADING.fullmatch, squeezed(lines[:50]))) else 0
 
 
 def _judge_lspci(saved: Saved) -> Report:

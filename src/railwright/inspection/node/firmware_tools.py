@@ -11,6 +11,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.firmware.chips i
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.flint import parse_flint
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.hca import Hca
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.versions import read_version
+from railwright.inspection.reading import squeezed
 
 # Of flint and of vendstat: the first line, the last that every release prints, and its value when whole.
 # A PSID that is cut would match no pin. At the very end of a file it needs the usual 13 characters.
@@ -27,7 +28,7 @@ _MISREAD_BY_VENDSTAT = (
 
 def read_versions(lines: Sequence[str]) -> list[Hca]:
     """A device whose running version the file does not prove has none. Switch chips are among them."""
-    text = "\n".join(" ".join(line.split()) for line in lines)
+    text = "\n".join(squeezed(lines))
     if "<Devices" in text:
         return [device for rest in text.split("<Devices")[1:] for device in _from_xml(f"<Devices{rest}")]
     if re.search(r"^Device #[0-9]+:", text, re.MULTILINE):
@@ -42,7 +43,7 @@ def read_versions(lines: Sequence[str]) -> list[Hca]:
 
 def query_gap(lines: Sequence[str]) -> str | None:
     """What shows that the output of flint or vendstat is not whole, although it may give a version."""
-    text = "\n".join(" ".join(line.split()) for line in lines).strip()
+    text = "\n".join(squeezed(lines)).strip()
     if re.search(r"^(?:-E- |vendstat: )", text, re.MULTILINE):
         return "a query failed"
     for first, last, whole in _QUERIES:

@@ -18,6 +18,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.pcie.tree import
     Tree,
     full_address,
 )
+from railwright.inspection.reading import squeezed
 
 HEADING = re.compile(r"((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7])\s+([^:]{1,80}): (.*)")
 _HEX_ROW = re.compile(r"([0-9a-f]{1,2}0):((?:\s+[0-9a-f]{2}){16})")
@@ -150,7 +151,7 @@ class SavedTree(Tree):
 def _read_blocks(lines: Iterable[str]) -> dict[str, _Block]:
     blocks: dict[str, _Block] = {}
     block = None
-    for line in (" ".join(line.split()) for line in lines):
+    for line in squeezed(lines):
         if heading := HEADING.fullmatch(line):
             block = _Block(full_address(heading[1]), heading[2], heading[3])
             if blocks.setdefault(block.address, block) is not block:

@@ -12,6 +12,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters im
     port_rate,
     port_state,
 )
+from railwright.inspection.reading import squeezed
 
 DEVICE = re.compile(
     r"CA '(?P<a>[^']+)'|Infiniband device '(?P<b>[^']+)' port (?P<port>[0-9]{1,3}) status:|hca_id: (?P<c>\S+)"
@@ -38,7 +39,7 @@ class Listing:
 def read_listing(lines: Iterable[str]) -> Listing:
     devices: dict[str, _Fields] = {}
     device, fields, panic = _Fields(), dict[str, str](), None
-    for line in (" ".join(line.split()) for line in lines):
+    for line in squeezed(lines):
         if found := DEVICE.fullmatch(line):
             device = devices.setdefault(found["a"] or found["b"] or found["c"], _Fields())
             fields = device.ports.setdefault(int(found["port"]), {}) if found["port"] else device.own
