@@ -15,7 +15,7 @@ from ..module_utils.topology.layout import lay_out
 from ..module_utils.topology.model import Node, Topology
 from ..module_utils.topology.rails import MANAGEMENT_PORTS
 
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
 
 class Unnamed(NamedTuple):
@@ -93,7 +93,7 @@ def _racks_by_leaves(topology: Topology, leaves_of: Mapping[str, frozenset[int]]
             topology.nodes[leaf] for leaf in leaves
         ]
         first = min(free, key=lambda leaf: (natural_order(leaf.name), leaf.guid))
-        usable = _PLAIN_NAME.fullmatch(first.name) and first.name not in racks.values()
+        usable = PLAIN_NAME.fullmatch(first.name) and first.name not in racks.values()
         racks[leaves] = first.name if usable else format_guid(first.guid)
         rack_of_leaf.update(dict.fromkeys((leaf.guid for leaf in free), racks[leaves]))
     return {host: racks[leaves] for host, leaves in leaves_of.items()}
@@ -102,7 +102,7 @@ def _racks_by_leaves(topology: Topology, leaves_of: Mapping[str, frozenset[int]]
 def _managed_switches(topology: Topology) -> list[str]:
     """A director's boards share one name."""
     names = (switch.name.partition("/")[0] for switch in topology.switches if switch.description.startswith("MF0;"))
-    return list(dict.fromkeys(filter(_PLAIN_NAME.fullmatch, names)))
+    return list(dict.fromkeys(filter(PLAIN_NAME.fullmatch, names)))
 
 
 def _unnamed(topology: Topology, hca: Node) -> Unnamed:

@@ -12,9 +12,10 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import Adoption, adopt
+from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import PLAIN_NAME, Adoption, adopt
 from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import counted, shortened
+from railwright.inspection.kinds.topology import read_topology
 
 
 class Scheduler(StrEnum):
@@ -48,14 +49,13 @@ def init(
       railwright init site --topology fabric.txt --subnet-manager sm01,sm02
       railwright init site --topology fabric.txt --rack-pattern '^(r[0-9]+)n'
     """
-    # Imported here, so that Jinja2 and the judges cost other commands nothing.
-    from railwright.inspection.kinds.topology import read_topology
+    # Imported here, so that Jinja2 costs other commands nothing.
     from railwright.scaffold.site import site_files, write_site
 
     if rack_pattern and not topology:
         raise InputError("--rack-pattern needs --topology, which gives the hosts' names.")
     managers = list(dict.fromkeys(re.findall(r"[^,\s]+", ",".join(subnet_manager or []))))
-    if odd := [name for name in managers if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name)]:
+    if odd := [name for name in managers if not PLAIN_NAME.fullmatch(name)]:
         raise InputError(f"--subnet-manager {odd[0]!r} is not a host name.")
     fabric = read_topology(topology) if topology else None
     adoption = adopt(fabric, rack_pattern, managers) if fabric else None
