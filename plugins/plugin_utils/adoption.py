@@ -69,7 +69,7 @@ def adopt(topology: Topology, rack_pattern: str | None = None, subnet_managers: 
 def _compiled(rack_pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(rack_pattern)
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise InputError(f"The rack pattern {rack_pattern!r} is not a regular expression: {error}.") from None
 
 

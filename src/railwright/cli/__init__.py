@@ -1,6 +1,7 @@
 """The `railwright` command."""
 
 import importlib.metadata
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -68,6 +69,7 @@ app.add_typer(lab, name="lab", rich_help_panel="Try it")
 
 
 def main() -> None:
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None where the caller has closed it.
     try:
         app(prog_name="railwright")
     except RailwrightError as error:

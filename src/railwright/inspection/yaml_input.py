@@ -47,3 +47,5 @@ def parse_yaml(text: str, loader: type[yaml.BaseLoader | yaml.SafeLoader] = _AsW
         mark = getattr(error, "problem_mark", None)
         reason = f"{getattr(error, 'problem', error)}{f' in line {mark.line + 1}' if mark else ''}"
         raise InputError(f"This is not valid YAML: {reason}.") from None
+    except (AttributeError, LookupError):
+        raise InputError("This is not valid YAML: a value does not suit its !! tag.") from None

@@ -11,6 +11,7 @@ import yaml
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
 from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import adopt
 from ansible_collections.railwright.fabric.plugins.plugin_utils.saved_topology import read_saved
@@ -144,3 +145,8 @@ def test_the_real_ndr_cluster_has_eight_racks_either_way(samples):
     by_leaves, by_name = adopt(topology), adopt(topology, "^([a-z][0-9]+)-")
     assert len({(rack, by_name.racks[host]) for host, rack in by_leaves.racks.items()}) == 8
     assert (len(by_leaves.racks), len(by_leaves.unnamed), len(by_leaves.root_guids)) == (119, 74, 9)
+
+
+def test_a_rack_pattern_with_too_large_a_count_is_refused():
+    with pytest.raises(InputError, match="not a regular expression"):
+        adopt(Topology(), "r{99999999999}")

@@ -67,7 +67,7 @@ def test_variables_are_taken_as_ansible_takes_them(tmp_path):
     assert variables == {"a": "1", "b": "x y", "c": [2], "d": {"connectx7": "28.1.1"}}
 
 
-@pytest.mark.parametrize("text", ["acs_policy", "a='open", "@absent.yml"])
+@pytest.mark.parametrize("text", ["acs_policy", "a='open", "@absent.yml", "{a: !!bool x}", "{a: !!timestamp x}"])
 def test_a_malformed_variable_is_refused(text):
     with pytest.raises(InputError):
         extra_variables([text])

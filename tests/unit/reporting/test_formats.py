@@ -140,6 +140,14 @@ def test_an_error_cannot_move_the_cursor(tmp_path, monkeypatch, capsys):
     assert r"\x1b[2J is not a key" in capsys.readouterr().err
 
 
+def test_a_closed_standard_input_is_an_empty_one(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["railwright", "report", "-"])
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    assert "It is empty" in capsys.readouterr().err
+
+
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     def full(_descriptor):
         raise OSError(28, "No space left on device")
