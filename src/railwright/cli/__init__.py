@@ -1,6 +1,7 @@
 """The `railwright` command."""
 
 import importlib.metadata
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
 from railwright.cli import (
     apply,
@@ -67,9 +69,10 @@ app.add_typer(lab, name="lab", rich_help_panel="Try it")
 
 
 def main() -> None:
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None where the caller has closed it.
     try:
         app(prog_name="railwright")
     except RailwrightError as error:
-        print(f"railwright: {error}", file=sys.stderr)
+        print(*map(visible, f"railwright: {error}".split("\n")), sep="\n", file=sys.stderr)
         codes = {InputError: ExitCode.BAD_INPUT, NoVerdictError: ExitCode.UNKNOWN}
         sys.exit(next((code for kind, code in codes.items() if isinstance(error, kind)), ExitCode.FAILED))
