@@ -43,7 +43,11 @@ def parse(text: str) -> dict[str, str]:
 
 def is_secret(key: str) -> bool:
     """Also true of a mistyped line's first word, such as M_KEY or m_key=0x1f."""
-    return any(match[1].lower() not in _PUBLIC for match in _SECRET.finditer(key))
+    return _first_secret(key) is not None
+
+
+def _first_secret(text: str) -> Optional[re.Match[str]]:
+    return next((match for match in _SECRET.finditer(text) if match[1].lower() not in _PUBLIC), None)
 
 
 def without_secrets(keys: Mapping[str, str]) -> dict[str, str]:
@@ -59,7 +63,7 @@ def redacted(text: str, old_text: Optional[str] = None) -> str:
     old_lines = None if old_text is None else set(old_text.split("\n"))
 
     def hide(line: str) -> str:
-        secret = next((match for match in _SECRET.finditer(line) if match[1].lower() not in _PUBLIC), None)
+        secret = _first_secret(line)
         is_prose = line.lstrip().startswith("#") and not re.search(r"[0-9]", line)
         if secret is None or is_prose:
             return line
@@ -75,8 +79,9 @@ def mode_for(text: str) -> int:
 
 
 def key_name(key: str) -> str:
-    """A line's first word without the value that "key=value" or "key:value" glues to it."""
-    return re.split(r"[=:]", key, maxsplit=1)[0][:80]
+    """A line's first word without the value that "key=value", or after a secret's name any other sign, glues to it."""
+    secret = _first_secret(key)
+    return re.split(r"[=:]", key[: secret.end()] if secret else key, maxsplit=1)[0][:80]
 
 
 def number(value: Optional[str]) -> Optional[int]:

@@ -60,7 +60,9 @@ def test_part_of_a_fabric_is_not_adopted():
         adopt(parse_topology(format_topology(cluster().topology)[:5000].split("\n")))
 
 
-@pytest.mark.parametrize("data", [b"text", gzip.compress(b"text"), "text".encode("utf-16"), "text".encode("utf-8-sig")])
+@pytest.mark.parametrize(
+    "data", [b"text", gzip.compress(b"text", mtime=0), "text".encode("utf-16"), "text".encode("utf-8-sig")]
+)
 def test_saved_forms(tmp_path, data):
     (tmp_path / "saved").write_bytes(data)
     assert read_saved(tmp_path / "saved") == "text"

@@ -163,7 +163,7 @@ def test_red_hat_keeps_its_file_in_etc_rdma(tmp_path):
 
 
 def test_secrets_reach_neither_the_result_nor_syslog(tmp_path):
-    host = ManagerHost(tmp_path, SITE + "m_key 0x0123feed\nsa_key=0x0456feed\n")
+    host = ManagerHost(tmp_path, SITE + "m_key 0x0123feed\nsa_key=0x0456feed\ncc_key,0x0abcfeed\n")
     results = [apply(host, secrets=["sm_key 0x0789feed"], **UPDN), describe(look(host).assessment)]
     assert conf.number(conf.parse(host.read_text(CONFIG))["sm_key"]) == 0x0789FEED
     assert "feed" not in json.dumps(results) + host.read_text("/syslog")
