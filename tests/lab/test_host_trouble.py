@@ -22,7 +22,7 @@ def test_a_full_disk_a_read_only_etc_and_a_symlink(lab):
             host, "mkdir /var/site && mount -t tmpfs -o size=8k site /var/site && ln -s /var/site/nccl /etc/nccl.conf"
         )
         lab.run(host, "cat >/var/site/nccl && chown admin /var/site/nccl && chmod 664 /var/site/nccl", stdin=OLD)
-    lab.run("r01n01", "cat /dev/zero >/var/site/filler", check=False)
+    lab.run("r01n01", "head -c 64k /dev/zero >/var/site/filler", check=False)
     lab.run("r01n02", "cat >/etc/nccl.conf && mount --bind /etc /etc && mount -o remount,bind,ro /etc", stdin=OLD)
     before = {host: lab.run(host, IDENTITY).stdout for host in ("r01n01", "r01n03")}
 
