@@ -14,6 +14,10 @@ options:
   ask_gpus:
     description: Also ask nvidia-smi whether a process is using a GPU, for a site whose scheduler cannot be asked.
     type: bool
+  pairs:
+    description: >-
+      The NICs of a GPU, where the pairing that is derived is wrong. See M(railwright.fabric.gpudirect).
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -40,17 +44,25 @@ facts:
   type: dict
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.readiness import read_node
 
 
 def main() -> None:
-    module = AnsibleModule({"ask_gpus": {"type": "bool"}}, supports_check_mode=True)
-    finish(module, lambda: describe(Assessment(facts={"benchmark": read_node(Host(), module.params["ask_gpus"])})))
+    module = AnsibleModule({"ask_gpus": {"type": "bool"}, "pairs": {"type": "raw"}}, supports_check_mode=True)
+
+    def work() -> dict[str, Any]:
+        facts = read_node(Host(), module.params["ask_gpus"], parse_pairs(module.params))
+        return describe(Assessment(facts={"benchmark": facts}))
+
+    finish(module, work)
 
 
 if __name__ == "__main__":

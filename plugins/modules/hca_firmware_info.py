@@ -30,6 +30,10 @@ options:
     description: >-
       Whether to read the flash too, with flint or mstflint. That needs root. Default false.
     type: bool
+  pairs:
+    description: >-
+      The NICs of a GPU, where the pairing that is derived is wrong. See M(railwright.fabric.gpudirect).
+    type: raw
 """
 
 EXAMPLES = r"""
@@ -66,16 +70,18 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.host import
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.assess import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
 
 
 def main() -> None:
-    spec = {name: {"type": "raw"} for name in ("minimum", "pinned", "allow_old")}
+    spec = {name: {"type": "raw"} for name in ("minimum", "pinned", "allow_old", "pairs")}
     module = AnsibleModule({**spec, "flashed": {"type": "bool"}}, supports_check_mode=True)
 
     def work() -> dict[str, Any]:
         host, settings = Host(), parse_settings(module.params)
-        return describe(assess(host, settings, read_hardware(host), bool(module.params["flashed"])))
+        hardware = read_hardware(host, parse_pairs(module.params))
+        return describe(assess(host, settings, hardware, bool(module.params["flashed"])))
 
     finish(module, work)
 

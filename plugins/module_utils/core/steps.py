@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Optional
 
 from .errors import HostError
 from .host import Host
+from .secrets import redacted
 
 COMMAND_TIMEOUT = 120
 
@@ -73,7 +74,8 @@ class WriteFile(Step):
         return WriteFile(made, None, self.mode, self.then, _missing_folders(host, made))
 
     def diff(self, host: Host) -> dict[str, str]:
-        return text_diff(self.path, host.read_text(self.path), self.text)
+        old = host.read_text(self.path) or ""
+        return text_diff(self.path, redacted(old), redacted(self.text or "", old))
 
 
 @dataclass(frozen=True)

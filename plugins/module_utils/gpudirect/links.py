@@ -19,7 +19,9 @@ def judge_pcie_links(hardware: Hardware) -> list[Finding]:
     ends = dict.fromkeys([*tree.gpus, *(pair.nic for pair in hardware.pairs)])
     # From the root port down, every second bridge is a switch's upstream port: the lower end of a link.
     uplinks = dict.fromkeys(bridge for end in ends for bridge in tree.above(end)[1::2])
-    findings = [finding for device in (*ends, *uplinks) for finding in _judge_link(tree, device)]
+    # The bridges of a guest are made up, and may have no link to read.
+    real = [bridge for bridge in uplinks if not hardware.guest or tree.link(bridge)]
+    findings = [finding for device in (*ends, *real) for finding in _judge_link(tree, device)]
     if all(finding.status == "advice" for finding in findings):
         findings.append(checks.PCIE_LINK("ok", "The PCIe links of GPUs and rails have trained fully."))
     return findings
@@ -63,11 +65,9 @@ def _judge_port(name: str, port: Port, expected: float) -> list[Finding]:
 def _judge_link(tree: Tree, device: Device) -> list[Finding]:
     link = tree.link(device)
     kind = "GPU" if device.is_gpu else "NIC" if device.is_nic else "switch"
-    if link is None and not device.is_bridge:
+    if link is None:
         message, fix = f"The PCIe link of a {kind} cannot be read.", "Read it with `sudo lspci -vvv`."
         return [checks.PCIE_LINK("unknown", message, subject=device.address, fix=fix)]
-    if link is None:
-        return []
     slot = next((tree.link(parent) for parent in tree.above(device)[-1:]), None) or link
     findings = []
     for name, actual, own, offered, unit in _measures(device, link, slot):

@@ -10,8 +10,7 @@ from ..core.backup import Backup, changing
 from ..core.errors import HostError
 from ..core.host import Host
 from ..core.module import describe
-from ..core.steps import Step, WriteFile, text_diff
-from . import conf, load
+from . import load
 from .assess import Examined, examine
 from .detached import run_detached
 from .observe import Observed
@@ -41,7 +40,7 @@ def change(
         plan = shared_secrets_plan(settings, examined.seen) if only_shared_secrets else examined.plan
         changed = examined.assessment.facts["opensm"]["pending"] and not plan.is_empty
         steps = plan.steps(examined.seen.installation.config_file) if changed else []
-        diff = [redacted_diff(host, step) for step in steps]
+        diff = [step.diff(host) for step in steps]
         return examined, plan, {**describe(examined.assessment), "changed": changed, "diff": diff}
 
     def act() -> dict[str, Any]:
@@ -61,13 +60,6 @@ def change(
 def refuse_if_blocked(assessment: Assessment) -> None:
     if reasons := [f"{finding.message} {finding.fix}" for finding in assessment.findings if finding.blocks]:
         raise HostError(" ".join(reasons))
-
-
-def redacted_diff(host: Host, step: Step) -> dict[str, str]:
-    if not isinstance(step, WriteFile):
-        return step.diff(host)
-    old = host.read_text(step.path) or ""
-    return text_diff(step.path, conf.redacted(old), conf.redacted(step.text or "", old))
 
 
 def _carry_out(host: Host, settings: Settings, seen: Observed, plan: Plan, backup: Backup) -> None:

@@ -7,14 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Optional
 
+from ..core.secrets import HIDDEN, first_fabric_key
+
 UNSET = "(null)"
-HIDDEN, NEW_HIDDEN = "(secret)", "(new secret)"
 
 _LINE = re.compile(r"(?P<head>[ \t]*(?P<key>[^ \t#]+)[ \t]*)(?P<value>[^#]*)")
 _BLANKS = " \t\r\v\f"
-# The keys that guard management traffic (m_key, sm_key, sa_key, cc_key, am_key...) and the seed that derives them.
-_SECRET = re.compile(r"(?<![a-z0-9])([a-z0-9]{1,3}_?key|key_mgr_seed)(?![a-z0-9_])", re.IGNORECASE)
-_PUBLIC = ("pkey", "qkey", "p_key", "q_key")
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,7 @@ def parse(text: str) -> dict[str, str]:
 
 def is_secret(key: str) -> bool:
     """Also true of a mistyped line's first word, such as M_KEY or m_key=0x1f."""
-    return _first_secret(key) is not None
-
-
-def _first_secret(text: str) -> Optional[re.Match[str]]:
-    return next((match for match in _SECRET.finditer(text) if match[1].lower() not in _PUBLIC), None)
+    return first_fabric_key(key) is not None
 
 
 def without_secrets(keys: Mapping[str, str]) -> dict[str, str]:
@@ -58,21 +52,6 @@ def shown(key: str, value: Optional[str], hidden: str = HIDDEN) -> Optional[str]
     return hidden if value is not None and is_secret(key) else value
 
 
-def redacted(text: str, old_text: Optional[str] = None) -> str:
-    """The text with every secret hidden, in comments too. Against `old_text`, a changed secret shows as changed."""
-    old_lines = None if old_text is None else set(old_text.split("\n"))
-
-    def hide(line: str) -> str:
-        secret = _first_secret(line)
-        is_prose = line.lstrip().startswith("#") and not re.search(r"[0-9]", line)
-        if secret is None or is_prose:
-            return line
-        is_new = old_lines is not None and line not in old_lines
-        return f"{line[: secret.end()]} {NEW_HIDDEN if is_new else HIDDEN}"
-
-    return "\n".join(hide(line) for line in text.split("\n"))
-
-
 def mode_for(text: str) -> int:
     """For a file that does not exist yet."""
     return 0o600 if any(map(is_secret, parse(text))) else 0o644
@@ -80,7 +59,7 @@ def mode_for(text: str) -> int:
 
 def key_name(key: str) -> str:
     """A line's first word without the value that "key=value", or after a secret's name any other sign, glues to it."""
-    secret = _first_secret(key)
+    secret = first_fabric_key(key)
     return re.split(r"[=:]", key[: secret.end()] if secret else key, maxsplit=1)[0][:80]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..core.findings import EVERYTHING, Finding
+from ..core.secrets import NEW_HIDDEN
 from ..core.values import suggestion
 from . import checks, conf
 from .engines import listed_engines
@@ -60,7 +61,7 @@ def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
     for key, value in plan.declared.items():
         if value is None or conf.same_value(value, seen.keys.get(key)):
             continue
-        expected = conf.shown(key, value, conf.NEW_HIDDEN)
+        expected = conf.shown(key, value, NEW_HIDDEN)
         setting = f"'{key} {expected}' in {seen.installation.config_file}"
         if key == "sharp_enabled":
             setting = f"'sharp_enabled = {str(value == '2').lower()}' under [Sharp] in gv.cfg"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..core.assessment import Change
+from ..core.secrets import NEW_HIDDEN
 from ..core.steps import WriteFile
 from . import conf
 from .engines import engine_named, listed_engines
@@ -30,7 +31,7 @@ class Difference:
 
     @property
     def shown(self) -> tuple[Optional[str], Optional[str]]:
-        return conf.shown(self.name, self.before), conf.shown(self.name, self.after, conf.NEW_HIDDEN)
+        return conf.shown(self.name, self.before), conf.shown(self.name, self.after, NEW_HIDDEN)
 
 
 @dataclass

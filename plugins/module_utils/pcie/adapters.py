@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Optional
 
+from ..core.errors import HostError
 from ..core.host import Host
 from ..core.values import natural_order
 from .tree import ADDRESS
@@ -82,11 +83,14 @@ def _read_adapter(host: Host, name: str) -> Adapter:
 
 
 def _read_port(host: Host, folder: str, number: int) -> Port:
+    link_layer = host.read_attribute(f"{folder}/link_layer")
+    if link_layer is None:  # Taken for Ethernet, the port would drop out of NCCL_IB_HCA.
+        raise HostError(f"Cannot read {folder}/link_layer. Look for the driver's errors in dmesg.")
     return Port(
         number,
         state=port_state(host.read_attribute(f"{folder}/state")),
         rate=port_rate(host.read_attribute(f"{folder}/rate")),
-        infiniband=host.read_attribute(f"{folder}/link_layer") == "InfiniBand",
+        infiniband=link_layer == "InfiniBand",
         guid=_guid(host.read_attribute(f"{folder}/gids/0")),
         sm_lid=host.read_attribute(f"{folder}/sm_lid"),
     )

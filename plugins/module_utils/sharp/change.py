@@ -11,7 +11,7 @@ from ..core.errors import HostError
 from ..core.host import Host
 from ..core.module import describe
 from ..core.steps import RunCommand, WriteFile
-from ..opensm.change import redacted_diff, refuse_if_blocked
+from ..opensm.change import refuse_if_blocked
 from ..opensm.detached import run_detached
 from ..opensm.log import MASTER
 from ..opensm.logfile import mark_end
@@ -33,7 +33,7 @@ def change(
     def look() -> tuple[Assessment, dict[str, Any]]:
         assessment = assess()
         refuse_if_blocked(assessment)
-        diff = [redacted_diff(host, step) for step in assessment.steps]
+        diff = [step.diff(host) for step in assessment.steps]
         return assessment, {**describe(assessment), "changed": bool(assessment.steps), "diff": diff}
 
     def act() -> dict[str, Any]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Optional
 
 from ..core.host import Host
 from ..node.hardware import read_hardware
+from ..pcie.pairing import DeclaredPairs
 
 
-def read_node(host: Host, ask_gpus: bool) -> dict[str, Any]:
-    hardware = read_hardware(host)
+def read_node(host: Host, ask_gpus: bool, pairs: Optional[DeclaredPairs] = None) -> dict[str, Any]:
+    hardware = read_hardware(host, pairs)
     ports = [port for rail in hardware.infiniband_rails for port in rail.adapter.ports if port.infiniband]
     return {
         "gpus": len(hardware.tree.gpus),

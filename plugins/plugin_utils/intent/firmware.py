@@ -29,6 +29,7 @@ def options(site: Site) -> dict[str, Any]:
         "minimum": site.get("firmware_minimum"),
         "pinned": site.get("firmware_pinned"),
         "allow_old": intent.settings.required.allow_old,
+        "pairs": site.get("gpudirect_pairs"),
         "is_switch": is_switch,
         # A host in none of our groups is in someone else's playbook, which chose it for its adapters.
         "has_adapters": site.belongs_to("gpu_nodes") or not (is_switch or site.belongs_to("subnet_managers")),

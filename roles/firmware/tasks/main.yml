@@ -4,6 +4,7 @@
     minimum: "{{ __firmware_options.minimum }}"
     pinned: "{{ __firmware_options.pinned }}"
     allow_old: "{{ __firmware_options.allow_old }}"
+    pairs: "{{ __firmware_options.pairs }}"
   register: __firmware_adapter_survey
   when: __firmware_options.has_adapters
 

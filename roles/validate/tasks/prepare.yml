@@ -8,6 +8,7 @@
 - name: Prepare | Read each node  # noqa: ignore-errors  A node that cannot be read is reported as unknown.
   railwright.fabric.benchmark_node_info:
     ask_gpus: "{{ not __validate_checked.slurm }}"
+    pairs: "{{ lookup('railwright.fabric.options', 'gpudirect').pairs }}"
   become: "{{ __validate_become }}"
   timeout: 120
   ignore_errors: true

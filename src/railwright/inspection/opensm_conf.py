@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.files import decode
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.core.secrets import NEW_HIDDEN
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import checks, conf
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.engines import (
@@ -149,7 +150,7 @@ def _declared(settings: Settings, keys: Mapping[str, str]) -> Iterator[Finding]:
             "drift",
             "opensm.conf does not say what is declared.",
             subject=key,
-            expected=conf.shown(key, value, conf.NEW_HIDDEN),
+            expected=conf.shown(key, value, NEW_HIDDEN),
             configured=conf.shown(key, keys.get(key)) or "not set",
         )
     if wanted and not differing:

@@ -129,3 +129,15 @@ def test_what_is_ambiguous_is_refused(parse, value):
 
 def test_natural_order():
     assert sorted(["A-10", "a-9", "2", "01"], key=values.natural_order) == ["01", "2", "a-9", "A-10"]
+
+
+@pytest.mark.parametrize("line", ["m_key 0x5ec2e7", "HF_TOKEN=5ec2e7", "# export WANDB_API_KEY = 5ec2e7"])
+def test_no_diff_shows_a_secret_whether_of_a_change_or_of_its_undoing(host, line):
+    host.write_text("/etc/file", f"{line}\nNCCL_IB_PKEY=1\n")
+    backup, step = Backup(host, "one"), WriteFile("/etc/file", f"{line}f\nNCCL_IB_PKEY=2\n")
+    forth = step.diff(host)
+    backup.apply([step])
+    for diff in (forth, backup.undo_steps()[0].diff(host)):
+        assert "5ec2e7" not in str(diff)
+        assert "(new secret)" in diff["after"]
+    assert "NCCL_IB_PKEY=2" in forth["after"]

@@ -81,6 +81,7 @@ def test_peer_memory_that_cannot_be_mended_is_a_fault(machine, trouble):
         ("nic", {"current_link_speed": "16.0 GT/s PCIe"}, {}, "fault"),
         ("nic", {"current_link_width": 8}, {"max_link_width": 8}, "advice"),
         ("switch", {"current_link_width": 4}, {}, "fault"),
+        ("switch", {"current_link_width": ""}, {}, "unknown"),
     ],
 )
 def test_pcie_links(tmp_path, part, files, slot, status):

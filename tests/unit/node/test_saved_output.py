@@ -14,6 +14,8 @@ LSPCI = """\
 \tBus: primary=10, secondary=11, subordinate=14, sec-latency=0
 11:00.0 PCI bridge: Broadcom / LSI PEX890xx PCIe Gen 5 Switch
 \tBus: primary=11, secondary=12, subordinate=14, sec-latency=0
+\t\tLnkCap:\tPort #0, Speed 32GT/s, Width x16, ASPM not supported
+\t\tLnkSta:\tSpeed 32GT/s, Width x16
 12:00.0 PCI bridge: Broadcom / LSI PEX890xx PCIe Gen 5 Switch
 \tBus: primary=12, secondary=13, subordinate=13, sec-latency=0
 \tCapabilities: [170 v1] Access Control Services

@@ -63,3 +63,10 @@ def test_a_node_unlike_its_peers_is_named(facts, change, checks):
         if finding.status != "ok"
     ]
     assert found == [(check, "b") for check in checks]
+
+
+def test_a_port_of_unreadable_kind_is_unknown_and_not_taken_for_ethernet(tmp_path):
+    machine = Machine(tmp_path, server())
+    machine.remove("/sys/class/infiniband/mlx5_1/ports/1/link_layer")
+    result = survey(machine, {})
+    assert (problems(result), result.changes) == ([("node.readable", "unknown", "hardware")], [])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.core.secrets import redacted
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, logfile
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.ibdiagnet import parse_summary
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.log import parse_log
@@ -54,7 +55,7 @@ def test_an_edit_sets_its_key_and_no_other(text, value):
 
 @pytest.mark.parametrize("line", ["m_key 0xfeed1", "# sm_key 0xfeed1", "SA_KEY=0xfeed1", "key_mgr_seed\t0xfeed1 # x"])
 def test_secrets_are_hidden_however_the_line_is_written(line):
-    shown = conf.redacted(f"{line}\nm_key_lease_period 60\nib_qpc_pkey 0x8011\n")
+    shown = redacted(f"{line}\nm_key_lease_period 60\nib_qpc_pkey 0x8011\n")
     assert "feed1" not in shown
     assert "m_key_lease_period 60\nib_qpc_pkey 0x8011" in shown
 
