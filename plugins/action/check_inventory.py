@@ -6,6 +6,8 @@ from __future__ import annotations
 import gc
 from typing import Any
 
+from ansible.plugins.loader import filter_loader, lookup_loader
+
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import preload, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.preflight import check_inventory
 from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import NO_HOSTS, RunState
@@ -14,6 +16,8 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.task import Cont
 
 # Ansible loads an action in its main process, and every playbook begins with this one.
 preload()
+filter_loader.get("default")
+lookup_loader.get("railwright.fabric.options")
 # Otherwise each worker's garbage collector walks, and so copies, all that it inherited from the main process.
 gc.freeze()
 

@@ -64,6 +64,7 @@ facts:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
 from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey

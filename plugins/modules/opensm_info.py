@@ -59,6 +59,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Status
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
