@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from railwright.lab.errors import LabError
 from railwright.lab.locking import wait_until
 from railwright.lab.parts import Part
 
@@ -119,10 +120,19 @@ class Slurm(Part):
         inventory.declare(rollout_scheduler="slurm", rollout_scheduler_host=CONTROLLER)
 
     def ready(self, lab: Lab) -> None:
-        def all_idle() -> bool:
-            return lab.run(CONTROLLER, "sinfo --noheader --format=%T", check=False).stdout.split() == ["idle"]
+        def late() -> list[str]:
+            idle = lab.run(CONTROLLER, "sinfo --noheader --Node --format='%N %T'", check=False).stdout.splitlines()
+            return [node.name for node in lab.hosts_with_role("gpu") if f"{node.name} idle" not in idle]
 
-        wait_until(all_idle, "every node to register with Slurm")
+        what = "every node to register with Slurm"
+        try:
+            wait_until(lambda: not late(), what, timeout=20)
+        except LabError:
+            # The hosts boot all at once, and on a busy machine a first registration can be lost.
+            lab.run(CONTROLLER, "systemctl start slurmctld")
+            for node in late():
+                lab.run(node, "systemctl restart slurmd")
+            wait_until(lambda: not late(), what)
 
 
 PART = Slurm()
