@@ -20,7 +20,7 @@ class ActionModule(ControllerAction):
         options = role_options("drift", task.site)
         report = drift_report(task, collect(task, task.play_hosts), options["deep"])
         if options["output"]:
-            records.save(Path(options["output"]).expanduser(), report)
+            records.save(Path(options["output"]), report)
         # As text, which Ansible carries far faster than tens of thousands of small mappings.
         return {
             "railwright_report": json.dumps(records.dump(report)),

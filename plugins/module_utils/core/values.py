@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Optional, TypeVar, Union
@@ -74,6 +75,14 @@ def text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int)) or not str(value).strip():
         raise ValueError(f"{value!r} is not text. Put the value in quotes.")
     return str(value).strip()
+
+
+def local_path(value: Any) -> str:
+    """A path on the machine that reads it, with ~ and ~user written out."""
+    path = os.path.expanduser(text(value))
+    if path.startswith("~"):
+        raise ValueError(f"{value!r} begins with a home folder that this machine does not have. Give the full path.")
+    return path
 
 
 def choice(*allowed: T) -> Callable[[Any], T]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.core.values import Options, boolean, duration, text
+from ...module_utils.core.values import Options, boolean, duration, local_path
 from ..site import Site
 
 
@@ -14,7 +14,7 @@ def options(site: Site) -> dict[str, Any]:
         "deep": declared.read("deep", boolean, False),
         "timeout": declared.read("timeout", duration, 120),
         "fabric_timeout": declared.read("fabric_timeout", duration, 1800),
-        "output": declared.read("output", text, None),
+        "output": declared.read("output", local_path, None),
         "fail": declared.read("fail", boolean, True),
     }
     declared.finish()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.core.values import Options
+from ...module_utils.core.values import Options, local_path
 from ...module_utils.sharp.settings import wanted
 from ...module_utils.validation.settings import TESTS, parse_settings
 from ..rollout.settings import fabric_settings
@@ -19,6 +19,7 @@ def options(site: Site) -> dict[str, Any]:
     launcher = settings.launcher or ("slurm" if rollout.scheduler in (None, "slurm") else "mpirun")
     slurm = "slurm" in (launcher, rollout.scheduler)
     problems = Options("validate", given)
+    problems.read("output", local_path, None)  # Hosts parse these options too, and have other users.
     for name in ("partition", "reservation"):
         if given[name] is not None and not slurm:
             problems.refuse(name, "is for Slurm, which this site does not use. Remove it, or set validate_launcher.")

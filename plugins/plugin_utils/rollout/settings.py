@@ -10,7 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.core.values import Options, boolean, choice, duration, integer, listed, mapping, suggestion, text
+from ...module_utils.core.values import (
+    Options,
+    boolean,
+    choice,
+    duration,
+    integer,
+    listed,
+    local_path,
+    mapping,
+    suggestion,
+    text,
+)
 from ..site import Site
 from .window_syntax import parse_windows
 from .windows import Schedule, Window
@@ -99,7 +110,7 @@ def parse_settings(values: Mapping[str, Any], inventory_directory: str = ".") ->
         gate_ignore=read("gate_ignore", listed(text), ()),
         gate_timeout=read("gate_timeout", duration, 300),
         webhook_url=read("webhook_url", _url, None),
-        state_dir=Path(read("state_dir", text, f"{inventory_directory}/.railwright")).expanduser(),
+        state_dir=Path(read("state_dir", local_path, f"{inventory_directory}/.railwright")),
         lock_hosts=read("lock_hosts", listed(text), ()),
         plan=read("plan", text, None),
         rollback_id=read("rollback_id", text, None),

@@ -14,6 +14,9 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.records import L
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, Report
 from railwright.inspection.reading import opened
 
+# Far more levels than a result has, and far fewer than would exhaust the stack of a renderer.
+_DEEPEST = 50
+
 
 def render(report: Report) -> str:
     return json.dumps(dump(report), indent=1) + "\n"
@@ -56,7 +59,18 @@ def _document(text: str) -> dict[str, Any]:
         )
     if re.search(r"^\s*\{", text[end:], re.MULTILINE):
         raise InputError("It holds more than one result. Save each to a file of its own.")
+    if _depth(document) > _DEEPEST:
+        raise InputError(f"The result is damaged: it nests over {_DEEPEST} levels. Save it again.")
     return dict(document)
+
+
+def _depth(document: dict[str, Any]) -> int:
+    depth = 0
+    level: list[Any] = [document]
+    while level:
+        inner = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
+        depth, level = depth + 1, [item for item in inner if isinstance(item, (dict, list))]
+    return depth
 
 
 def _check_facts(report: Report) -> None:

@@ -104,6 +104,7 @@ def test_a_result_without_findings_is_no_pass():
         (lambda text: text.replace("2027-01-01T", "yesterday"), "damaged"),
         (lambda text: text.replace('"created"', '"made"'), "not a Railwright result"),
         (lambda text: text.replace('"deep"', '"waived": [{}], "deep"'), "damaged"),
+        (lambda text: text.replace('"deep"', f'"x": {"[" * 500}{"]" * 500}, "deep"'), "nests over"),
         (lambda text: '{"schema": 1, "kind": "apply", "facts": {"status": "failed"}, "findings": []}', "of drift"),
     ],
 )

@@ -110,6 +110,13 @@ def test_a_plan_folds_alike_hosts_and_marks_disruption_and_reboots():
     assert "18 hosts in 2 stages, about 50m" in text
 
 
+def test_the_state_folder_may_be_in_a_home_that_exists(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert parse_settings({"state_dir": "~/state"}).state_dir == tmp_path / "state"
+    with pytest.raises(InputError, match=r"rollout_state_dir: .* Give the full path"):
+        parse_settings({"state_dir": "~no-such-user/state"})
+
+
 def test_every_bad_setting_is_named_at_once_and_the_webhook_is_not_shown():
     with pytest.raises(InputError) as raised:
         parse_settings({"soak": 90, "scheduler": "slrum", "webhook_url": "hooks/s3cret", "override_reason": True})
