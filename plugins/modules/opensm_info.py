@@ -27,6 +27,9 @@ options:
   with_managers:
     description: If OpenSM needs a restart, also list the subnet managers that answer on the fabric.
     type: bool
+  wait:
+    description: First wait, for up to two minutes, until a change that an interrupted run left going has ended.
+    type: bool
 """
 
 EXAMPLES = r"""
@@ -60,6 +63,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import await_change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Status
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
@@ -78,6 +82,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings i
 
 
 def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
+    if params["wait"]:
+        await_change(host)
     examined = examine(host, opensm_settings(params), deep=bool(params["deep"]))
     assessment = examined.assessment
     if params["sharp"] is not None:
@@ -99,6 +105,7 @@ def main() -> None:
         "sharp_secrets": SECRETS,
         "deep": {"type": "bool"},
         "with_managers": {"type": "bool"},
+        "wait": {"type": "bool"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
     finish(module, lambda: survey(Host(), module.params))

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 import yaml
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import CHANGE_LOCK
 from railwright.lab.locking import wait_until
 from railwright.lab.nvidia.state import read_state, sharp_serving
 from railwright.lab.parts.opensm import sm_state
@@ -67,6 +68,10 @@ def configs(lab):
     return [lab.files(host).read(CONFIG) for host in MANAGERS]
 
 
+def is_changing(lab, host):
+    return lab.run(host, f"flock --nonblock {CHANGE_LOCK} true", check=False).returncode != 0
+
+
 def delay_start(lab, host, seconds):
     lab.files(host).write(SLOW_START, f"[Service]\nExecStartPre=/bin/sleep {seconds}\n")
     lab.run(host, "systemctl daemon-reload")
@@ -121,6 +126,8 @@ class TestUpstream:
         lab.set_reachable("sm02", False)
         lab.set_reachable("sm02", True)
 
+        # On the simulator a handover may stall, and the change then restarts OpenSM again.
+        wait_until(lambda: not is_changing(lab, "sm02"), "the change to end by itself", timeout=300)
         wait_until(lambda: {sm_state(lab, host) for host in MANAGERS} == {"MASTER", "STANDBY"}, "both", timeout=120)
         assert "ftree tables configured" in log(lab, "sm01").rpartition("Entering DISCOVERING")[2]
         assert "interrupted" in str(drift(lab, "--limit", "subnet_managers", expect=3))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
 from collections.abc import Sequence
@@ -15,12 +16,20 @@ from .host import Host
 from .steps import Step
 
 STATE_DIRECTORY = "/var/lib/railwright"
+CHANGE_LOCK = "/run/railwright/change.lock"
 SCHEMA = 1
 
 
 def changing(host: Host) -> AbstractContextManager[None]:
     """Keeps a run apart from the remains of an interrupted one, whose module may still be at work."""
-    return exclusively(host.path("/run/railwright/change.lock"))
+    return exclusively(host.path(CHANGE_LOCK))
+
+
+def await_change(host: Host) -> None:
+    """Lets such a module finish. It writes nothing, so check mode can wait too."""
+    if os.path.exists(host.path(CHANGE_LOCK)):
+        with changing(host):
+            pass
 
 
 def new_backup_id() -> str:

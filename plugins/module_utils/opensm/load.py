@@ -20,7 +20,7 @@ from .settings import Settings
 
 # A standby re-reads its file on SIGHUP without a word, so there is nothing to wait for but time.
 QUIET_RELOAD_SECONDS = 1
-RETRIES_AFTER_STALL = 2
+RETRIES_AFTER_STALL = 4
 
 
 def remember_loaded(seen: Observed, record: Record) -> None:

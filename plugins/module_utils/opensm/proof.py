@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Optional
 
 from ..core.assessment import Assessment
-from ..core.backup import changing
+from ..core.backup import await_change, changing
 from ..core.errors import HostError
 from ..core.host import Host
 from ..core.module import describe
@@ -39,6 +39,7 @@ def _is_ours(file_error: str, settings: Settings) -> bool:
 
 def prove(host: Host, settings: Settings, check_mode: bool = False) -> dict[str, Any]:
     """Raises HostError with OpenSM's own reason if this host is the master and does not do as declared."""
+    await_change(host)
     seen, restarted = observe(host, settings), False
     try:
         run = await_election(host, settings, seen)

@@ -7,6 +7,7 @@
     secrets: "{{ __opensm_secrets.opensm }}"
     deep: true
     with_managers: true
+    wait: true
   become: "{{ railwright_become | default(true) }}"
   register: __opensm_reading
   ignore_errors: true

@@ -1,9 +1,12 @@
 """Judging, changing and restoring one subnet manager."""
 
+import contextlib
 import json
+import time
 
 import pytest
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import changing
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, election, load, proof
@@ -15,6 +18,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.sharp import ass
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import restore as restore_sharp
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.switches import judge_switches
+from ansible_collections.railwright.fabric.plugins.modules import opensm_info
 from tests.unit.opensm.manager_host import CONFIG, LOG, NVIDIA, ManagerHost
 
 SITE = "# ours\nforce_log_flush TRUE\n"
@@ -71,6 +75,22 @@ def test_a_master_that_stalls_is_restarted_again(tmp_path, monkeypatch):
     host = ManagerHost(tmp_path, SITE)
     host.stalls = 1
     assert (apply(host, **UPDN)["facts"]["opensm"]["engine"], host.starts) == ("updn", 3)
+
+
+def first_reading(host):
+    unset = dict.fromkeys(("opensm", "secrets", "sharp", "deep", "with_managers"))
+    return opensm_info.survey(host, {**unset, "wait": True})
+
+
+@pytest.mark.parametrize("read", [first_reading, lambda host: proof.prove(host, parse_settings({}))])
+def test_a_restart_that_an_interrupted_run_left_going_is_awaited(tmp_path, monkeypatch, read):
+    host = ManagerHost(tmp_path, SITE)
+    with contextlib.ExitStack() as earlier_run:
+        earlier_run.enter_context(changing(host))
+        host.stop()
+        earlier_run.callback(host.start)
+        monkeypatch.setattr(time, "sleep", lambda _: earlier_run.close())
+        assert read(host)["facts"]["opensm"]["state"] == "master"
 
 
 def test_a_file_that_cannot_be_written_costs_no_restart(tmp_path):
