@@ -5,12 +5,16 @@ import pytest
 
 from tests.lab.harness import running_lab
 
+# These start first, so that no worker is left alone with one at the end.
+LONGEST = ("test_rollout_guards", "test_main_job", "test_installs", "test_fabric", "test_validation", "test_molecule")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if Path(__file__).parent in item.path.parents:
             item.add_marker(pytest.mark.lab)
+    items.sort(key=lambda item: LONGEST.index(item.path.stem) if item.path.stem in LONGEST else len(LONGEST))
 
 
 @pytest.fixture
