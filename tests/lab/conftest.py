@@ -6,7 +6,14 @@ import pytest
 from tests.lab.harness import running_lab
 
 # These start first, so that no worker is left alone with one at the end.
-LONGEST = ("test_rollout_guards", "test_main_job", "test_installs", "test_fabric", "test_validation", "test_molecule")
+LONGEST = (
+    "test_rollout_guards",
+    "test_fabric",
+    "test_installs",
+    "test_rollout_runner",
+    "test_main_job",
+    "test_interruptions",
+)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -40,7 +40,7 @@ def test_a_job_holds_its_rack_and_an_administrators_drain_outlasts_the_rollout(l
     assert drained(lab) == {"r01n02": "bad DIMM"}
 
 
-@pytest.mark.parametrize("command", ["railwright", "ansible-playbook"])
+@pytest.mark.parametrize("command", [pytest.param("railwright", marks=pytest.mark.extended), "ansible-playbook"])
 def test_a_fault_in_rack_2_restores_it_and_spares_rack_3(lab_of, command):
     lab = lab_of(1, 2, 1, rollout_gate_commands=[["sh", "-c", "test $(hostname) != r02n02"]])
     lab.files("r02n01").write("/etc/nccl.conf", "# the site's own\r\nNCCL_DEBUG=WARN")
@@ -58,6 +58,7 @@ def test_a_fault_in_rack_2_restores_it_and_spares_rack_3(lab_of, command):
     assert not [stage for stage, _ in events(lab) if stage == "rack r03"]
 
 
+@pytest.mark.extended
 def test_a_host_lost_in_rack_2_stops_rack_3_and_the_next_run_skips_it(lab_of):
     lab = lab_of(1, 2, 1)
     before = snapshot(lab, ["r03n01"])
