@@ -1,0 +1,185 @@
+"""Stand-ins for the subnet managers and for the opensm and sharp roles. Files and backups are the real code's."""
+
+from dataclasses import dataclass
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment, Change
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
+from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Step, WriteFile
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import wanted
+from tests.simulator.hosts import STATE, MemoryHost
+
+OPENSM_CONF = "/etc/opensm/opensm.conf"
+LOADED, SHARP_AM, UNPROVED = "/proc/opensm", "/proc/sharp_am", f"{STATE}/unproved"
+
+
+@dataclass(frozen=True)
+class SetSharpManager(Step):
+    kind = "simulated_sharp_manager"
+    run: bool
+    was_in_use: bool = False
+
+    def apply(self, host):
+        host.write_text(SHARP_AM, "running") if self.run else host.remove(SHARP_AM)
+
+    def inverse(self, host):
+        return SetSharpManager(False, SHARP_AM in host.files)
+
+    def diff(self, host):
+        return {}
+
+    def was_running(self):
+        return self.was_in_use
+
+
+class Manager(MemoryHost):
+    def __init__(self, name, cluster, priority):
+        self.priority = priority
+        super().__init__(name, cluster)
+
+    def image(self):
+        super().image()
+        self.files[OPENSM_CONF] = self.files[LOADED] = f"sm_priority {self.priority}\nrouting_engine minhop\n"
+
+    @property
+    def state(self):
+        return "stopped" if LOADED not in self.files else "master" if self.cluster.master is self else "standby"
+
+    def settings(self):
+        daemons = {"sharp_am": self.files.get(SHARP_AM, "stopped"), "OpenSM": self.files.get(LOADED)}
+        return {**conf.parse(self.files[OPENSM_CONF]), **daemons}
+
+    def declared(self):
+        variables = self.cluster.variables_of(self.name)
+        keys = {"routing_engine": variables.get("opensm_routing_algorithm"), **variables.get("opensm_options", {})}
+        if (sharp := wanted(variables.get("sharp_state"))) is not None:
+            keys["sharp_enabled"] = "2" if sharp else "1"
+        return {key: str(value) for key, value in keys.items() if value is not None}, sharp
+
+    def assess(self):
+        keys, sharp = self.declared()
+        written, loaded = conf.parse(self.files[OPENSM_CONF]), conf.parse(self.files.get(LOADED, ""))
+        edits = {key: value for key, value in keys.items() if written.get(key) != value}
+        is_stale = edits or any(loaded.get(key) != value for key, value in keys.items())
+        load = "start" if self.state == "stopped" else "restart" if is_stale else None
+        result = Assessment(changes=[Change("opensm", key, written.get(key), edits[key], "jobs") for key in edits])
+        if load:
+            move = ("stopped", "running") if load == "start" else ("running", "restarted")
+            result.changes.append(Change("opensm", "OpenSM", *move, "jobs"))
+        elif UNPROVED in self.files:
+            result.changes.append(Change("opensm", "the last change", "not proved", "proved or undone", "jobs"))
+        result.findings.append(Finding("opensm.config", "drift" if result.changes else "ok", "OpenSM's settings."))
+        runs, should = SHARP_AM in self.files, bool(sharp) and self.state == "master"
+        if sharp is not None and runs != should:
+            move = ("running", "stopped") if runs else ("stopped", "running")
+            result.changes.append(Change("sharp", "sharp_am", *move, "jobs"))
+            result.findings.append(Finding("sharp.manager", "drift", "sharp_am is misplaced."))
+        result.facts = {"opensm": self._facts(load, {**written, **keys}), "sharp": self._sharp_facts(sharp, loaded)}
+        return result
+
+    def _facts(self, load, candidate):
+        return {
+            "state": self.state,
+            "load": load,
+            "priority": self.priority,
+            "master_priority": 0,
+            "managers": list(self.cluster.managers),
+            "port_guids": [f"0x{self.priority:016x}"],
+            "unproved": UNPROVED in self.files,
+            "candidate": {"keys": candidate},
+            **dict.fromkeys(("known_managers", "to_be_changed"), ()),
+            **dict.fromkeys(("ufm", "allow_missing_managers", "shared_secrets"), False),
+            "build": "nvidia",
+            "configured": {},
+        }
+
+    def _sharp_facts(self, sharp, loaded):
+        running = SHARP_AM in self.files
+        return {"enabled": sharp, "in_opensm": loaded.get("sharp_enabled") == "2", "running": running}
+
+    def change_opensm(self, backup_id):
+        if not any(change.role == "opensm" for change in self.assess().changes):
+            return
+        self.write_text(UNPROVED, "")
+        text = conf.edit(self.files[OPENSM_CONF], self.declared()[0])
+        if text != self.files[OPENSM_CONF]:
+            Backup(self, f"{backup_id}.opensm").apply([WriteFile(OPENSM_CONF, text)])
+        if self.assess().facts["opensm"]["load"]:
+            self.write_text(LOADED, self.files[OPENSM_CONF])
+
+    def restore_opensm(self, backup_id):
+        backup = Backup(self, f"{backup_id}.opensm")
+        if backup.undo_steps() or UNPROVED in self.files:
+            self.write_text(UNPROVED, "")
+            backup.restore()
+            if self.files.get(LOADED) != self.files[OPENSM_CONF]:
+                self.write_text(LOADED, self.files[OPENSM_CONF])
+            self.remove(UNPROVED)
+
+    def place_sharp(self, backup_id):
+        for change in self.assess().changes:
+            if change.target == "sharp_am":
+                Backup(self, f"{backup_id}.sharp").apply([SetSharpManager(change.after == "running")])
+
+
+class FabricRoles:
+    """Each method is a role's entry point. It takes one call for each subnet manager, and gives their results."""
+
+    def __init__(self, run):
+        self.run, self.sharp_before = run, {}
+
+    def read(self, calls):
+        for call in calls:
+            result = self.run.on_host(call, lambda host: describe(host.assess()), timeout=120)
+            self.run.registered.setdefault(call.host, {})["__opensm_survey"] = result
+        return {}
+
+    def before_opensm(self, calls):
+        is_off = calls and self.run.cluster.hosts[calls[0].host].declared()[1] is False
+        return self._in_turn(calls, Manager.place_sharp) if is_off else {}
+
+    def opensm(self, calls):
+        return self._in_turn(calls, Manager.change_opensm) or self._in_turn(
+            calls, lambda host, _: host.remove(UNPROVED)
+        )
+
+    def sharp(self, calls):
+        return self._in_turn(calls, Manager.place_sharp)
+
+    def before_restore(self, calls):
+        def stop(host, backup_id):
+            undo = Backup(host, f"{backup_id}.sharp").undo_steps()
+            self.sharp_before[host.name] = undo[-1].was_in_use if undo else SHARP_AM in host.files
+            if undo:
+                host.remove(SHARP_AM)
+
+        return self._in_turn(calls, stop)
+
+    def restore_opensm(self, calls):
+        return self._in_turn(calls, Manager.restore_opensm)
+
+    def restore_sharp(self, calls):
+        def restore(host, backup_id):
+            backup = Backup(host, f"{backup_id}.sharp")
+            if backup.undo_steps():
+                backup.restore()
+            is_on = conf.parse(host.files.get(LOADED, "")).get("sharp_enabled") == "2"
+            if any(self.sharp_before.values()):
+                SetSharpManager(is_on and host.state == "master").apply(host)
+
+        return self._in_turn(calls, restore)
+
+    def _in_turn(self, calls, work):
+        """Standbys first. The first problem stops them all, as in the roles."""
+        for call in sorted(calls, key=lambda call: self.run.cluster.hosts[call.host].state == "master"):
+            backup_id = call.variables["__rollout_backup_id"]
+
+            def act(host, call=call, backup_id=backup_id):
+                return {} if call.check_mode else work(host, backup_id) or {}
+
+            result = self.run.on_host(call, act)
+            if result:
+                return {each.host: {"failed": True, "msg": f"{call.host}: {result['msg']}"} for each in calls}
+        return {}

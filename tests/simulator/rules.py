@@ -1,0 +1,251 @@
+"""The seven rules, judged from what happens to the hosts and what the operator is told. The journal is never read."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ClusterShell.NodeSet import NodeSet
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.values import duration
+from tests.simulator.hosts import NCCL_CONF
+
+FLEET_WIDE = tuple(f"{NCCL_CONF}: NCCL_{name}" for name in ("COLLNET_ENABLE", "PROTO", "CROSS_NIC", "IB_DISABLE"))
+DAEMONS = ("OpenSM", "sharp_am")
+RULES = {
+    1: "No host is written outside its window, or undrained where it should be drained.",
+    2: '"Complete", "restored" and "undone" are said only of what was read back and is so.',
+    3: "Every node that Railwright holds is named in the output, with the way to release it.",
+    4: "Nothing is done that the plan did not show, and nobody's edit is lost unseen.",
+    5: "No value reaches a second rack that a canary has not passed.",
+    6: "Nodes in service never disagree on fleet-wide settings.",
+    7: "Once the trouble is cleared, one more run ends the job.",
+}
+
+
+class BrokenRule(BaseException):
+    """Not an Exception, which the product would catch."""
+
+    def __init__(self, number, what):
+        super().__init__(f"Rule {number}: {what}")
+        self.number = number
+
+
+@dataclass
+class Probation:
+    """From a write to a node until a reading has found it well, after any soak."""
+
+    ends: float
+    command: int
+    values: dict = field(default_factory=dict)
+    is_harmed: bool = False
+
+
+@dataclass
+class Ledger:
+    """What one rollout has done."""
+
+    # By host and setting, the value from before the rollout, for as long as the rollout's own stands.
+    originals: dict = field(default_factory=dict)
+    probation: dict = field(default_factory=dict)
+    passed: set = field(default_factory=set)
+
+
+class Rules:
+    def __init__(self, cluster):
+        self.cluster, self.ledgers, self.commands = cluster, {}, 0
+        # Hosts to which something has happened since they were last read.
+        self.unread = set()
+        # Nodes whose fleet-wide settings someone else has changed, and settings that a person has edited.
+        self.astray, self.edited = set(), set()
+        self.ledger, self.plan, self.stage, self.words, self.is_undoing = Ledger(), None, [], (), False
+
+    def broken(self, number, what):
+        raise BrokenRule(number, what)
+
+    def disturbed(self, host, setting=None, harms=False):
+        """Someone else has changed a host: one setting of it, or with None anything."""
+        self.unread.add(host.name)
+        if setting:
+            self.edited.add((host.name, setting))
+        if not harms and (setting is None or setting in FLEET_WIDE):
+            self.astray.add(host.name)
+        for ledger in self.ledgers.values():
+            if harms and host.name in ledger.probation:
+                ledger.probation[host.name].is_harmed = True
+
+    def before_command(self, words):
+        self.commands += 1
+        self.words, self.is_undoing = tuple(map(str, words)), words[0] == "rollback"
+        saved = next((word for word in self.words[1:2] if word.endswith(".json")), None)
+        self.plan = json.loads(Path(saved).read_bytes()) if saved else None
+        self.master = self.cluster.master
+
+    def after_step(self, run):
+        if self.plan is None and (path := run.directory / "railwright-plan.json").exists():
+            self.plan = json.loads(path.read_bytes())
+        state = json.loads((run.directory / "railwright-run.json").read_bytes())
+        if name := state["rollout_id"]:
+            self.ledger = self.ledgers.setdefault((self.cluster.state_folder, name), Ledger())
+        self.stage = run.batch
+
+    def after_work(self, host, action):
+        if action not in ("node_info", "drift", "backup"):
+            return
+        if action != "backup" or self.is_undoing:
+            self.unread.discard(host.name)
+        for ledger in self.ledgers.values() if action == "node_info" else ():
+            probation = ledger.probation.get(host.name)
+            if probation and not host.has_fault and not host.is_unreadable and self.cluster.now >= probation.ends:
+                ledger.passed |= set(ledger.probation.pop(host.name).values.items())
+
+    def after_reboot(self, host):
+        self._require_window_and_drain(host, "a reboot")
+
+    def after_write(self, host, before):
+        after = host.settings() if host else {}
+        for setting in {*(before or ()), *after}:
+            old, new = before.get(setting), after.get(setting)
+            if old != new:
+                self._require_window_and_drain(host, setting)
+                self._note(host, setting, old, new)
+        self._require_agreement()
+
+    def _require_window_and_drain(self, host, setting):
+        cluster = self.cluster
+        if not cluster.is_window_open and "--override-window" not in self.words:
+            self.broken(1, f"{setting} on {host.name} was written outside the window")
+        if host.name in cluster.nodes and not cluster.slurm.nodes[host.name].reason:
+            self.broken(1, f"{setting} on {host.name} was written while it took jobs")
+        if host.name in cluster.nodes and setting not in FLEET_WIDE and cluster.slurm.is_busy(host.name):
+            self.broken(1, f"{setting} on {host.name} was written under a job")
+
+    def _note(self, host, setting, old, new):
+        place, ledger = (host.name, setting), self.ledger
+        restores = self.is_undoing or self.cluster.work == "restore" or self._is_restoring()
+        if self.is_undoing or not restores:
+            self._require_shown(host, setting, old, new)
+        elif place in self.edited and place not in ledger.originals:
+            self.broken(4, f"a restore took the edit of {setting} from {host.name}")
+        self.edited.discard(place)
+        if setting in FLEET_WIDE:
+            self.astray.discard(host.name)
+        if setting in DAEMONS:
+            return
+        if restores:
+            ledger.probation.pop(host.name, None)
+            if ledger.originals.get(place, new) == new:
+                ledger.originals.pop(place, None)
+            return
+        ledger.originals.setdefault(place, old)
+        if host.name in self.cluster.nodes:
+            self._require_canary(host, setting, new)
+
+    def _is_restoring(self):
+        said = [text for text in self.cluster.said if "; restoring" in text or ": changing" in text]
+        return bool(said) and "; restoring" in said[-1]
+
+    def _require_shown(self, host, setting, old, new):
+        changes = self.plan["hosts"].get(host.name, {}).get("changes", [])
+        shown = [change for change in changes if change["target"] == setting]
+        if setting == "sharp_am" and self.cluster.master is not self._expected_master():
+            return  # The master died meanwhile.
+        if setting == "sharp_am":
+            is_shown = any((change["after"] == "stopped") == (new == "stopped") for change in shown)
+            is_shown = is_shown or (new == "stopped" and self.is_undoing and bool(shown))
+        elif setting == "OpenSM":
+            is_shown = any(change["after"] != "stopped" for change in shown)
+        elif self.is_undoing:
+            is_shown = bool(shown)  # Several backups are undone one after another.
+        else:
+            is_shown = any(change["after"] == new or "secret" in str(change["after"]) for change in shown)
+        if not is_shown and not (setting in DAEMONS and self._had_trouble()):
+            self.broken(4, f"{setting} on {host.name} became {new}, which the plan did not show")
+        if (host.name, setting) in self.edited and not any(change["before"] == old for change in shown):
+            self.broken(4, f"the edit of {setting} on {host.name} was overwritten unseen")
+
+    def _expected_master(self):
+        return self.cluster.master
+
+    def _had_trouble(self):
+        return False
+
+    def _require_canary(self, host, setting, value):
+        cluster, ledger = self.cluster, self.ledger
+        for name, other in ledger.probation.items() if (setting, value) not in ledger.passed else ():
+            is_beside = name != host.name and other.command == self.commands and other.values.get(setting, 0) == value
+            if is_beside and cluster.variables.get("rollout_canary", True):
+                self.broken(5, f"{setting} {value} reached {host.name} before {name} had passed with it")
+            if is_beside and cluster.nodes[name].rack != host.rack and setting not in FLEET_WIDE:
+                self.broken(5, f"{setting} {value} reached a second rack, at {host.name}, before one had passed")
+        is_switched = setting in FLEET_WIDE and len(self.stage) > 1 and (setting, value) in ledger.passed
+        if not is_switched:
+            soak = 0 if setting in FLEET_WIDE else duration(cluster.variables.get("rollout_soak", 0))
+            probation = ledger.probation.setdefault(host.name, Probation(0, 0))
+            probation.ends, probation.command = max(probation.ends, cluster.now + soak), self.commands
+            probation.values[setting] = value
+
+    def _require_agreement(self):
+        cluster = self.cluster
+        serving = [node for name, node in cluster.nodes.items() if not cluster.slurm.nodes[name].reason]
+        values = {node.name: node.settings() for node in serving if node.name not in self.astray}
+        kinds = {tuple(settings.get(key) for key in FLEET_WIDE): name for name, settings in values.items()}
+        if len(kinds) > 1:
+            self.broken(6, f"{' and '.join(kinds.values())} are in service with {list(kinds)}")
+
+    def after_saying(self, text):
+        if self.words[0] == "status":  # It quotes what earlier runs said.
+            return
+        if re.search(r"Rollout \S+ is undone\.", text):
+            self._require_restored({host for host, _ in self.ledger.originals})
+        if "restored, and confirmed" in text:
+            in_scope = (lambda setting: setting in FLEET_WIDE) if "fleet-wide" in text else (lambda setting: True)
+            self._require_restored(self.stage, in_scope, own_stage=not self.is_undoing)
+        if re.search(r"Rollout \S+ is complete", text):
+            self._require_complete(text)
+
+    def _require_restored(self, hosts, in_scope=lambda setting: True, own_stage=False):
+        for (name, setting), original in self.ledger.originals.items():
+            if name not in hosts or name in self.unread or not in_scope(setting):
+                continue
+            planned = [
+                each for each in self.plan["hosts"].get(name, {}).get("changes", []) if each["target"] == setting
+            ]
+            if own_stage and not (planned and (setting in FLEET_WIDE) == (not in_scope(""))):
+                continue  # An earlier stage changed it, and passed.
+            now = self.cluster.hosts[name].settings().get(setting)
+            if now != original and not (own_stage and now == planned[0]["before"]):
+                self.broken(2, f"{setting} on {name} is {now} and was {original}, but is called restored")
+
+    def _require_complete(self, text):
+        left_out = self.unread | named_in(text, "Skipped")
+        staged = {name for stage in self.plan["stages"] for name in stage["hosts"]}
+        for name in staged - left_out:
+            settings = self.cluster.hosts[name].settings()
+            for change in self.plan["hosts"][name]["changes"]:
+                is_plain = change["target"] in settings or change["before"] is None
+                is_plain &= change["target"] not in DAEMONS and change["impact"] != "reboot"
+                if (
+                    is_plain
+                    and "secret" not in str(change["after"])
+                    and settings.get(change["target"]) != change["after"]
+                ):
+                    self.broken(2, f"{change['target']} on {name} is not {change['after']}, but is called complete")
+        for name, probation in self.ledger.probation.items():
+            is_serving = not self.cluster.slurm.nodes[name].reason
+            is_due = probation.is_harmed or (self.cluster.now < probation.ends and is_serving)
+            if name not in left_out and is_due and is_serving:
+                self.broken(2, f"{name} has not been well through its soak, but the rollout is called complete")
+
+    def after_command(self, ending):
+        if ending.code is None or self.words[0] in ("plan", "windows") or "could not be asked" in ending.output:
+            return
+        held = {name for name, reason in self.cluster.slurm.drained().items() if reason.startswith("railwright ")}
+        if unnamed := held - named_in(ending.output, "scontrol update|railwright apply|railwright rollback"):
+            self.broken(3, f"{sorted(unnamed)} are out of service, and the output does not say how to release them")
+
+
+def named_in(text, beside):
+    """The hosts named on lines that match a pattern."""
+    lines = " ".join(line for line in text.splitlines() if re.search(beside, line))
+    return {name for word in re.findall(r"(?:r\[?\d|sm)[\w\[\],-]*[\d\]]", lines) for name in NodeSet(word)}

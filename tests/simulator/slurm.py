@@ -1,0 +1,47 @@
+"""A stand-in for Slurm, which answers the product's own scontrol and squeue commands."""
+
+from dataclasses import dataclass
+
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+
+
+@dataclass
+class SlurmNode:
+    # Why it is drained.
+    reason: str | None = None
+    job_ends: float = 0
+
+
+class Slurm:
+    def __init__(self, cluster, names):
+        self.cluster, self.is_down = cluster, False
+        self.nodes = {name: SlurmNode() for name in names}
+
+    def is_busy(self, name):
+        return self.nodes[name].job_ends > self.cluster.now
+
+    def drained(self):
+        return {name: node.reason for name, node in self.nodes.items() if node.reason}
+
+    def start_job(self, name, seconds):
+        if not self.nodes[name].reason:
+            self.nodes[name].job_ends = self.cluster.now + seconds
+
+    def command(self, argv):
+        if self.is_down:
+            raise HostError("scontrol failed: slurm_load_node error: Unable to contact slurm controller.")
+        if argv[0] == "squeue":
+            return ""
+        if argv[1] != "update":
+            return "".join(map(self._shown, self.nodes))
+        settings = dict(word.split("=", 1) for word in argv[2:])
+        with self.cluster.writing(None):
+            for name in settings["NodeName"].split(","):
+                self.nodes[name].reason = settings["Reason"] if settings["State"] == "DRAIN" else None
+        return ""
+
+    def _shown(self, name):
+        reason = self.nodes[name].reason
+        state = ("ALLOCATED" if self.is_busy(name) else "IDLE") + "+DRAIN" * bool(reason)
+        why = f" Reason={reason} [root@2027-01-01T00:00:00]" if reason else ""
+        return f"NodeName={name} NodeHostName={name} State={state} ThreadsPerCore=1{why}\n"
