@@ -21,6 +21,14 @@ attributes:
     support: full
 """
 
+    # Modules that a rollout runs to change or restore a host.
+    PERMIT = r"""
+options:
+  permit:
+    description: Set by a rollout, so that a module which reaches its host too late writes nothing. Leave it out.
+    type: dict
+"""
+
     READ_ONLY = r"""
 options: {}
 attributes:

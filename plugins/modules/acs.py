@@ -11,6 +11,7 @@ description:
   - Reads the node's PCIe tree, and sets only the bridges and the bits that its platform needs.
   - Never reboots. Where only a reboot makes the change, it reports that one is pending.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.common
 options:
   policy:
@@ -80,6 +81,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.acs.settings imp
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
@@ -89,7 +91,7 @@ OPTIONS = ("policy", "bridges", "persistence", "allow_virtual", "nvlink", "pairs
 
 def main() -> None:
     spec = {name: {"type": "raw"} for name in OPTIONS}
-    module = AnsibleModule({**spec, "backup_id": {"type": "str"}}, supports_check_mode=True)
+    module = AnsibleModule({**spec, **PERMIT_SPEC, "backup_id": {"type": "str"}}, supports_check_mode=True)
 
     def assess_host(host: Host) -> Assessment:
         settings = parse_settings(module.params)

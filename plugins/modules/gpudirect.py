@@ -11,6 +11,7 @@ description:
   - Loads nvidia_peermem now and at boot, where dma-buf is not available.
   - Reports on GPU-NIC affinity, PCIe links, ports and the locked-memory limit of slurmd.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.common
 options:
   peermem:
@@ -67,6 +68,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
@@ -77,7 +79,7 @@ OPTIONS = ("peermem", "pairs", "rate", "memlock_minimum")
 
 def main() -> None:
     spec = {name: {"type": "raw"} for name in OPTIONS}
-    module = AnsibleModule({**spec, "backup_id": {"type": "str"}}, supports_check_mode=True)
+    module = AnsibleModule({**spec, **PERMIT_SPEC, "backup_id": {"type": "str"}}, supports_check_mode=True)
 
     def assess_host(host: Host) -> Assessment:
         settings = parse_settings(module.params)

@@ -11,6 +11,7 @@ description:
   - Writes C(/etc/nccl.conf) with the node's InfiniBand rails and what follows from the fabric's intent.
   - Keeps the site's own keys, and reports what NCCL would misread, ignore or prefer to the file.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.common
 options:
   env:
@@ -70,6 +71,12 @@ options:
       Whether to leave as they are the keys that must agree across the ranks of a job, so that a later run can change
       them on all nodes at once. Default false.
     type: raw
+  switch_over:
+    description: >-
+      Set by a rollout. C(prepare) only writes each new file beside the old one, and C(switch) then puts those in place
+      and refuses any other write.
+    type: str
+    choices: [prepare, switch]
 """
 
 EXAMPLES = r"""
@@ -104,15 +111,19 @@ backup_id:
   type: str
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
+from ansible_collections.railwright.fabric.plugins.module_utils.core.discreet import DiscreetModule
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.assess import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
+from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import (
+    as_prepared,
+    converge_role,
+    prepare_role,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
 
 OPTIONS = (
@@ -133,14 +144,21 @@ OPTIONS = (
 
 
 def main() -> None:
-    spec = {name: {"type": "raw"} for name in OPTIONS}
-    module = AnsibleModule({**spec, "backup_id": {"type": "str"}}, supports_check_mode=True)
+    spec = {
+        **{name: {"type": "raw"} for name in OPTIONS},
+        **PERMIT_SPEC,
+        "backup_id": {"type": "str"},
+        "switch_over": {"type": "str", "choices": ["prepare", "switch"]},
+    }
+    module = DiscreetModule(spec, supports_check_mode=True)
+    params = module.params
 
     def assess_host(host: Host) -> Assessment:
-        settings = parse_settings(module.params)
-        return assess(host, settings, read_hardware(host, parse_pairs(module.params)))
+        assessment = assess(host, parse_settings(params), read_hardware(host, parse_pairs(params)))
+        return as_prepared(host, assessment) if params["switch_over"] == "switch" else assessment
 
-    finish(module, lambda: converge_role(module, "nccl", assess_host))
+    act = prepare_role if params["switch_over"] == "prepare" else converge_role
+    finish(module, lambda: act(module, "nccl", assess_host))
 
 
 if __name__ == "__main__":

@@ -60,11 +60,14 @@ facts:
   description: By subject. C(node) has the platform, the rails with their GUIDs, and what SHARP needs of a node.
   returned: success
   type: dict
+machine:
+  description: The C(hostname) and C(boot_id) of the machine that answered.
+  returned: success
+  type: dict
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
+from ansible_collections.railwright.fabric.plugins.module_utils.core.discreet import DiscreetModule
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
 from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey
@@ -72,8 +75,9 @@ from ansible_collections.railwright.fabric.plugins.module_utils.node.survey impo
 
 def main() -> None:
     spec = {role: {"type": "dict"} for role in ("acs", "gpudirect", "nccl", "firmware")}
-    module = AnsibleModule({**spec, "deep": {"type": "bool"}}, supports_check_mode=True)
-    finish(module, lambda: describe(survey(Host(), module.params, bool(module.params["deep"]))))
+    module = DiscreetModule({**spec, "deep": {"type": "bool"}}, supports_check_mode=True)
+    host, params = Host(), module.params
+    finish(module, lambda: {**describe(survey(host, params, bool(params["deep"]))), "machine": host.identity()})
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ description:
   - This module knows nothing of other subnet managers. Use the C(opensm) role, which changes standbys first and has
     the master prove the result.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.common
 options:
   routing_algorithm:
@@ -156,6 +157,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import new_backup_id
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import guid
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import SECRETS
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.change import change
@@ -171,6 +173,7 @@ _SETTINGS = """
 def main() -> None:
     spec: dict[str, dict[str, Any]] = {
         **{name: {"type": "raw"} for name in _SETTINGS.split()},
+        **PERMIT_SPEC,
         "secrets": SECRETS,
         "guids_elsewhere": {"type": "dict"},
         "only_shared_secrets": {"type": "bool", "no_log": False},
@@ -187,6 +190,7 @@ def main() -> None:
             check_mode=module.check_mode,
             only_shared_secrets=bool(params["only_shared_secrets"]),
             elsewhere={key: list(map(guid, guids)) for key, guids in (params["guids_elsewhere"] or {}).items()},
+            permit=permit_in(params),
         )
 
     finish(module, work)

@@ -56,6 +56,10 @@ facts:
   description: Under C(opensm), the state, the engine that ran and the C(candidate) settings. Under C(sharp), its state.
   returned: success
   type: dict
+machine:
+  description: The C(hostname) and C(boot_id) of the machine that answered.
+  returned: success
+  type: dict
 """
 
 from typing import Any
@@ -95,7 +99,7 @@ def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
             assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
     if params["with_managers"] and examined.plan.load == RESTART:
         assessment.extend(assess_managers(host, examined.seen))
-    return describe(assessment)
+    return {**describe(assessment), "machine": host.identity()}
 
 
 def main() -> None:

@@ -8,9 +8,11 @@ module: opensm_restore
 author: The Railwright maintainers (!UNKNOWN)
 short_description: Put OpenSM on one host back on the files that it had before a change
 description:
-  - Restores the files byte for byte, and restarts OpenSM if it has loaded others. It runs to its end even if the
-    connection drops. With no such backup it does nothing.
+  - Restores the files byte for byte, and restarts OpenSM if it has loaded others. In an opensm.conf that has been
+    edited since, only the change's own keys are undone.
+  - It runs to its end even if the connection drops. With no such backup it does nothing.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.opensm
 attributes:
   check_mode:
@@ -60,12 +62,18 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, opensm_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
 
 
 def main() -> None:
-    spec = {**OPENSM_SPEC, "backup_id": {"type": "str"}, "only_shared_secrets": {"type": "bool", "no_log": False}}
+    spec = {
+        **OPENSM_SPEC,
+        **PERMIT_SPEC,
+        "backup_id": {"type": "str"},
+        "only_shared_secrets": {"type": "bool", "no_log": False},
+    }
     module = AnsibleModule(spec, supports_check_mode=True)
 
     def work() -> dict[str, Any]:
@@ -75,6 +83,7 @@ def main() -> None:
             backup_id=module.params["backup_id"],
             check_mode=module.check_mode,
             only_shared_secrets=bool(module.params["only_shared_secrets"]),
+            permit=permit_in(module.params),
         )
 
     finish(module, work)

@@ -10,8 +10,11 @@ author: The Railwright maintainers (!UNKNOWN)
 short_description: Undo changes on a GPU node from their backups
 description:
   - Takes the steps of each backup in reverse, and reads every file and register back.
+  - In an NCCL file that has been edited since, only the keys that the change wrote are undone.
   - What it overwrites is kept in turn, as the backup C(ID.undone), so an edit made since is not lost.
   - A backup that is not there has nothing to undo.
+extends_documentation_fragment:
+  - railwright.fabric.common.permit
 options:
   backup_ids:
     description: The backups to undo, newest first.
@@ -50,21 +53,23 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-# Imported for its kind of step, which backups name.
 from ansible_collections.railwright.fabric.plugins.module_utils.acs import register_step  # noqa: F401
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup, changing
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
 
+# Imported for the kinds of step and of file that backups name.
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl import document  # noqa: F401
+
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={"backup_ids": {"type": "list", "elements": "str", "required": True}}, supports_check_mode=True
-    )
+    spec = {**PERMIT_SPEC, "backup_ids": {"type": "list", "elements": "str", "required": True}}
+    module = AnsibleModule(spec, supports_check_mode=True)
     host = Host()
 
     def work() -> dict[str, Any]:
-        backups = [Backup(host, backup_id) for backup_id in module.params["backup_ids"]]
+        backups = [Backup(host, backup_id, permit_in(module.params)) for backup_id in module.params["backup_ids"]]
         with changing(host):
             steps = [step for backup in backups for step in backup.undo_steps()]
             diff = [step.diff(host) for step in steps] if module._diff else []

@@ -11,6 +11,8 @@ short_description: Drain and resume nodes without ending a job
 description:
   - Runs on a host that has the scheduler's commands. It waits for no job and ends none.
   - With Slurm, a node that is out of service for another reason than O(own_reason) is left as it is.
+extends_documentation_fragment:
+  - railwright.fabric.common.permit
 options:
   scheduler:
     description: Slurm, or the site's own O(commands).
@@ -37,6 +39,9 @@ options:
     description: The reason that marks a node as drained by the caller.
     type: str
     required: true
+  own_prefix:
+    description: With Slurm, any reason that begins with this is the caller's too.
+    type: str
 attributes:
   check_mode:
     description: Reports whether a node would change.
@@ -57,9 +62,13 @@ EXAMPLES = r"""
 
 RETURN = r"""
 nodes:
-  description: For each node that the scheduler knows, C(in_service), C(busy) and C(reason).
+  description: For each node that the scheduler knows, C(in_service), C(busy), C(reason) and C(hostname).
   returned: success
   type: dict
+clock:
+  description: The host's time, in seconds since 1970.
+  returned: success
+  type: float
 """
 
 from typing import Any
@@ -68,6 +77,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, clock, permit_in
 from ansible_collections.railwright.fabric.plugins.module_utils.rollout.schedulers import Commands, Slurm
 
 
@@ -80,24 +90,28 @@ def main() -> None:
             "state": {"type": "str", "choices": ["drained", "resumed", "query"], "required": True},
             "reason": {"type": "str"},
             "own_reason": {"type": "str", "required": True},
+            "own_prefix": {"type": "str"},
+            **PERMIT_SPEC,
         },
         required_if=[("scheduler", "command", ["commands"])],
         supports_check_mode=True,
     )
     options = module.params
     reason = options["reason"] or options["own_reason"]
-    slurm = options["scheduler"] == "slurm"
-    scheduler = Slurm(Host(), options["own_reason"]) if slurm else Commands(Host(), options["commands"])
+    slurm = Slurm(Host(), options["own_reason"], options["own_prefix"])
+    scheduler = slurm if options["scheduler"] == "slurm" else Commands(Host(), options["commands"])
 
     def work() -> dict[str, Any]:
         nodes = scheduler.query(options["nodes"])
         to_drain = scheduler.to_drain(nodes, reason) if options["state"] == "drained" else []
         to_resume = scheduler.to_resume(nodes) if options["state"] == "resumed" else []
         if (to_drain or to_resume) and not module.check_mode:
+            permit_in(options).require_time()
             scheduler.drain(to_drain, reason)
             scheduler.resume(to_resume)
             nodes = scheduler.query(options["nodes"])
-        return {"changed": bool(to_drain or to_resume), "nodes": {name: vars(node) for name, node in nodes.items()}}
+        states = {name: vars(node) for name, node in nodes.items()}
+        return {"changed": bool(to_drain or to_resume), "nodes": states, "clock": clock()}
 
     finish(module, work)
 

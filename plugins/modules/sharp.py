@@ -13,6 +13,7 @@ description:
   - OpenSM must already have SHARP on. The C(sharp) role sees to that, proves the result, and undoes a change that
     fails.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.common
   - railwright.fabric.opensm
 options:
@@ -86,6 +87,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import new_backup_id
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
     OPENSM_SPEC,
     SECRETS,
@@ -102,6 +104,7 @@ def main() -> None:
     spec: dict[str, dict[str, Any]] = {
         **{name: {"type": "raw"} for name in ("state", "options", "settle_time", "prefix", "config_file")},
         **OPENSM_SPEC,
+        **PERMIT_SPEC,
         "pkey": {"type": "raw", "no_log": False},
         "sharp_secrets": SECRETS,
         "accept": {"type": "bool"},
@@ -123,6 +126,7 @@ def main() -> None:
             lambda: assess(host, settings, opensm),
             backup_id=params["backup_id"] or new_backup_id(),
             check_mode=module.check_mode,
+            permit=permit_in(params),
         )
 
     finish(module, work)

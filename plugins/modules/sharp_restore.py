@@ -11,6 +11,7 @@ description:
   - Call it with O(only_stop) before the subnet managers are restored, and without it afterwards. With no such backup
     it restores nothing.
 extends_documentation_fragment:
+  - railwright.fabric.common.permit
   - railwright.fabric.opensm
 attributes:
   check_mode:
@@ -66,6 +67,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, opensm_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.observe import observe
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import restore, stop_for_restore
@@ -75,6 +77,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings i
 def main() -> None:
     spec = {
         **OPENSM_SPEC,
+        **PERMIT_SPEC,
         "backup_id": {"type": "str", "required": True},
         "sharp": {"type": "dict"},
         "only_stop": {"type": "bool"},
@@ -85,7 +88,7 @@ def main() -> None:
 
     def work() -> dict[str, Any]:
         if params["only_stop"]:
-            return stop_for_restore(host, params["backup_id"], module.check_mode)
+            return stop_for_restore(host, params["backup_id"], module.check_mode, permit_in(params))
         return restore(
             host,
             parse_settings(params["sharp"] or {}),
@@ -93,6 +96,7 @@ def main() -> None:
             backup_id=params["backup_id"],
             resume=bool(params["resume"]),
             check_mode=module.check_mode,
+            permit=permit_in(params),
         )
 
     finish(module, work)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..core.errors import HostError
 from ..core.host import Host
-from ..core.steps import Step, text_diff
+from ..core.steps import Effect, Step, text_diff
 from ..pcie.config_space import ACS, ACS_CONTROL, find_capability, read_acs
 from ..pcie.routes import routes
 from ..pcie.sysfs import SysfsTree
@@ -46,6 +46,11 @@ class SetAcs(Step):
         control = _locate(tree, bridge)[1]
         before, after = (f"{bits:#04x} {bit_names(bits) or 'all off'}\n" for bits in (control, self._target(control)))
         return text_diff(f"ACS control of {bridge.address}", before, after)
+
+    def effect(self, host: Host) -> Effect:
+        tree, bridge = self._find(host)
+        control = _locate(tree, bridge)[1]
+        return Effect(f"ACS of {bridge.address}", f"{control:#04x}", f"{self._target(control):#04x}")
 
     def _target(self, control: int) -> int:
         return Pattern(self.value & self.mask, self.mask).applied_to(control)

@@ -25,6 +25,8 @@ class Change:
     fleet_wide: bool = False
     # Features that this change turns on, which a finding can block: "sharp", "adaptive_routing".
     enables: tuple[str, ...] = ()
+    # For a whole file, of which `before` and `after` are only summaries: its lines as a unified diff.
+    diff: Optional[str] = field(default=None, metadata={"omit_default": True})
 
 
 @dataclass

@@ -12,10 +12,10 @@ from typing import Any
 
 from .errors import HostError, InputError
 from .files import exclusively
-from .host import Host
+from .host import STATE_DIRECTORY, Host
+from .permit import UNLIMITED, Permit
 from .steps import Step
 
-STATE_DIRECTORY = "/var/lib/railwright"
 CHANGE_LOCK = "/run/railwright/change.lock"
 SCHEMA = 1
 
@@ -39,21 +39,22 @@ def new_backup_id() -> str:
 class Backup:
     """Everything needed to undo the steps that were taken under one id."""
 
-    def __init__(self, host: Host, backup_id: str) -> None:
+    def __init__(self, host: Host, backup_id: str, permit: Permit = UNLIMITED) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", backup_id):
             raise InputError(f"backup_id {backup_id!r} is not a plain name. Use letters, digits, '.', '_' and '-'.")
         self.host = host
         self.id = backup_id
+        self.permit = permit
         self.path = f"{STATE_DIRECTORY}/backups/{backup_id}.json"
 
     def apply(self, steps: Sequence[Step]) -> None:
         # Entries stay as they were stored: another module may have written kinds that this one does not ship.
         undo = self._entries()
         for step in steps:
-            inverse = step.inverse(self.host)
-            undo.insert(0, {"kind": inverse.kind, **vars(inverse)})
-            document = {"schema": SCHEMA, "kind": "backup", "undo": undo}
-            self.host.write_text(self.path, json.dumps(document, indent=1) + "\n", mode=0o600)
+            self.permit.require(self.host)
+            undo.insert(0, _stored(step.inverse(self.host)))
+            self._save(undo)
+            self.permit.require_time()
             step.apply(self.host)
 
     def undo_steps(self) -> list[Step]:
@@ -63,26 +64,45 @@ class Backup:
         except (KeyError, TypeError) as error:
             raise self._damaged(error) from error
 
+    def keep(self, undo: Sequence[Step]) -> None:
+        """Make these the backup's steps. With none, it shows later that nothing was changed, and nothing lost."""
+        self._save([_stored(step) for step in undo])
+
+    @property
+    def exists(self) -> bool:
+        return self.host.path(self.path).exists()
+
     @property
     def is_absent(self) -> bool:
         """Whether it was never made here, or is lost. One that has been restored leaves a trace."""
-        return not any(self.host.path(each.path).exists() for each in (self, self._overwritten))
+        return not any(each.exists for each in (self, self.restored, self._overwritten))
+
+    @property
+    def restored(self) -> Backup:
+        """Where its steps are kept once they have been taken, so that the host can be read back against them."""
+        return Backup(self.host, f"{self.id[:118]}.restored")
 
     @property
     def _overwritten(self) -> Backup:
-        return Backup(self.host, f"{self.id[:120]}.undone")
+        return Backup(self.host, f"{self.id[:120]}.undone", self.permit)
 
     def restore(self) -> None:
         """Undo all that can be undone. What this overwrites is itself backed up, so a later edit is not lost."""
-        problems = []
-        for step in self.undo_steps():
+        steps, problems = self.undo_steps(), []
+        for step in steps:
             try:
                 self._overwritten.apply([step])
             except HostError as error:
                 problems.append(str(error))
         if problems:
-            raise HostError(f"Not everything could be restored: {' '.join(problems)}")
-        self.host.remove(self.path)
+            raise HostError(f"Not everything could be restored: {' '.join(dict.fromkeys(problems))}")
+        if self.exists:
+            self.restored.keep(steps)
+            self.host.remove(self.path)
+
+    def _save(self, undo: list[dict[str, Any]]) -> None:
+        document = {"schema": SCHEMA, "kind": "backup", "undo": undo}
+        self.host.write_text(self.path, json.dumps(document, indent=1) + "\n", mode=0o600)
 
     def _entries(self) -> list[dict[str, Any]]:
         text = self.host.read_text(self.path)
@@ -97,4 +117,8 @@ class Backup:
             raise self._damaged(error) from error
 
     def _damaged(self, error: Exception) -> HostError:
-        return HostError(f"The backup {self.path} is damaged ({error!r}). Mend it or move it aside.")
+        return HostError(f"The backup {self.path} is damaged ({error!r}). Put back a good copy, or move it aside.")
+
+
+def _stored(step: Step) -> dict[str, Any]:
+    return {"kind": step.kind, **vars(step)}

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import errno
 import fcntl
+import hashlib
 import os
 import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Optional
 
 from .errors import HostError
 
@@ -23,28 +25,43 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def digest(text: Optional[str]) -> Optional[str]:
+    return None if text is None else hashlib.sha256(encode(text)).hexdigest()[:12]
+
+
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Leave either the old file or the new one, even after a power cut. A symlink stays one; its target changes."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():  # A masked unit is a link to /dev/null.
-        raise OSError(errno.EINVAL, f"{target} is not a regular file")
+    target = _regular_file(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.railwright")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
             stream.write(data)
-            stream.flush()
-            if target.exists():
-                _copy_identity(target, stream.fileno())
-            else:
-                os.fchmod(stream.fileno(), mode)
-            os.fsync(stream.fileno())
-        os.replace(draft, target)
+        move_into_place(draft, target, mode)
     except BaseException:
         with contextlib.suppress(OSError):
             draft.unlink()
         raise
+
+
+def move_into_place(draft: Path, path: Path, mode: int) -> None:
+    """`mode` is for a new file. One that is replaced hands on its own, and its owner."""
+    target = _regular_file(path)
+    with draft.open("rb") as stream:
+        if target.exists():
+            _copy_identity(target, stream.fileno())
+        else:
+            os.fchmod(stream.fileno(), mode)
+        os.fsync(stream.fileno())
+    os.replace(draft, target)
     sync_directory(target.parent)
+
+
+def _regular_file(path: Path) -> Path:
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():  # A masked unit is a link to /dev/null.
+        raise OSError(errno.EINVAL, f"{target} is not a regular file")
+    return target
 
 
 def sync_directory(directory: Path) -> None:

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Optional
 
 from .errors import HostError
-from .files import decode, encode, write_atomically
+from .files import decode, encode, move_into_place, write_atomically
 
+STATE_DIRECTORY = "/var/lib/railwright"
 # sudo and non-login shells often leave these off PATH.
 ADMIN_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
@@ -74,6 +75,22 @@ class Host:
             raise HostError(
                 f"Cannot write {path}: {error.strerror}. The file is as it was; mend that and run again."
             ) from error
+
+    def move(self, draft: str, path: str, mode: int = 0o644) -> None:
+        """Put a file in the place of another beside it, whose owner and mode it takes."""
+        try:
+            move_into_place(self.path(draft), self.path(path), mode)
+        except OSError as error:
+            raise HostError(f"Cannot replace {path}: {error.strerror}. The file is as it was.") from error
+
+    def resolved(self, path: str) -> str:
+        """The path with every symlink followed, also one whose target is missing."""
+        return "/" + os.path.relpath(os.path.realpath(self.path(path)), os.path.realpath(self.root))
+
+    def identity(self) -> dict[str, Optional[str]]:
+        """What tells this machine from any other. Images are cloned with their machine-id, so that cannot."""
+        names = {"hostname": "hostname", "boot_id": "random/boot_id"}
+        return {key: self.read_attribute(f"/proc/sys/kernel/{name}") for key, name in names.items()}
 
     def remove(self, path: str) -> None:
         try:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Optional
 
-from .assessment import Assessment
+from .assessment import Assessment, Change
 from .backup import Backup, changing, new_backup_id
 from .errors import HostError, RailwrightError
 from .files import encode
 from .host import Host
+from .permit import UNLIMITED, Permit
 
 if TYPE_CHECKING:
     from ansible.module_utils.basic import AnsibleModule
@@ -30,20 +31,25 @@ def describe(assessment: Assessment) -> dict[str, Any]:
     return {
         "changed": False,
         "findings": [_stated(finding) for finding in assessment.findings],
-        "changes": [vars(change) for change in assessment.changes],
+        "changes": [_without_empty_diff(change) for change in assessment.changes],
         "facts": assessment.facts,
     }
 
 
 def converge(
-    host: Host, assess: Callable[[], Assessment], *, check_mode: bool, backup_id: Optional[str] = None
+    host: Host,
+    assess: Callable[[], Assessment],
+    *,
+    check_mode: bool,
+    backup_id: Optional[str] = None,
+    permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
     """Observe and judge; take the steps; observe and judge again. Check mode leaves out only the last two."""
     before = assess()
     if check_mode or not before.steps:
         return {**describe(before), "changed": bool(before.steps), "diff": [step.diff(host) for step in before.steps]}
 
-    backup = Backup(host, backup_id or new_backup_id())
+    backup = Backup(host, backup_id or new_backup_id(), permit)
     with changing(host):
         before = assess()  # Whoever held the lock may have changed the host.
         diff = [step.diff(host) for step in before.steps]
@@ -65,6 +71,10 @@ def printable(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [printable(item) for item in value]
     return value
+
+
+def _without_empty_diff(change: Change) -> dict[str, Any]:
+    return {name: value for name, value in vars(change).items() if name != "diff" or value}
 
 
 def _stated(record: object) -> dict[str, Any]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import re
-from typing import Optional
+from collections.abc import Mapping
+from typing import Any, Optional
 
 HIDDEN, NEW_HIDDEN = "(secret)", "(new secret)"
 
@@ -11,11 +13,37 @@ HIDDEN, NEW_HIDDEN = "(secret)", "(new secret)"
 _FABRIC_KEY = re.compile(r"(?<![a-z0-9])([a-z0-9]{1,3}_?key|key_mgr_seed)(?![a-z0-9_])", re.IGNORECASE)
 _PUBLIC = ("pkey", "qkey", "p_key", "q_key")
 # A site may keep any variable in an environment file.
-_CREDENTIAL = re.compile(r"(token|secret|passw|credential|auth|(?<!_[pq])_key)\w{0,80}[ \t]{0,80}=", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    r"(token|secret|passw|credential|auth|(?<!_[pq])_key|apikey|webhook|_(pass|pwd|dsn)\b)\w{0,80}[ \t]{0,80}="
+    # A proxy's address, with a password in it.
+    r"|=(?=[^=]{0,40}://[^/@\s]{1,500}@)",
+    re.IGNORECASE,
+)
 
 
 def first_fabric_key(text: str) -> Optional[re.Match[str]]:
     return next((match for match in _FABRIC_KEY.finditer(text) if match[1].lower() not in _PUBLIC), None)
+
+
+def is_credential(name: str, value: object) -> bool:
+    """Whether an environment variable holds a secret, as far as its name or its form tells."""
+    return value is not None and _CREDENTIAL.search(f"{name}={value}") is not None
+
+
+def without_credentials(value: Any) -> Any:
+    """A JSON value with every such variable hidden, in whichever mapping it stands."""
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        name: HIDDEN if isinstance(item, (str, int)) and is_credential(name, item) else without_credentials(item)
+        for name, item in value.items()
+    }
+
+
+def unified_diff(before: Optional[str], after: Optional[str]) -> str:
+    """The lines that differ and one of context, with secrets hidden."""
+    old, new = redacted(before or "").splitlines(), redacted(after or "", before or "").splitlines()
+    return "\n".join(list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:])
 
 
 def redacted(text: str, old_text: Optional[str] = None) -> str:

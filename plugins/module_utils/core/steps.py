@@ -6,15 +6,25 @@ import contextlib
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Optional
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Optional
 
 from .errors import HostError
+from .files import digest
 from .host import Host
+from .keyed import Syntax
 from .secrets import redacted
 
 COMMAND_TIMEOUT = 120
+
+
+class Effect(NamedTuple):
+    """One setting as the host has it, and as a step would leave it."""
+
+    target: str
+    now: Optional[str]
+    after: Optional[str]
 
 
 class Step(ABC):
@@ -39,6 +49,10 @@ class Step(ABC):
     def diff(self, host: Host) -> dict[str, str]:
         """The change in the shape that Ansible's --diff shows."""
 
+    def effect(self, host: Host) -> Optional[Effect]:
+        """None for a file, whose steps are read together, and for a command whose work cannot be read back."""
+        return None
+
 
 def text_diff(title: str, before: Optional[str], after: Optional[str]) -> dict[str, str]:
     return {"before_header": title, "after_header": title, "before": before or "", "after": after or ""}
@@ -55,27 +69,69 @@ class WriteFile(Step):
     then: Sequence[Sequence[str]] = ()
     # On removal: the folders that were made for this file, deepest first.
     folders: Sequence[str] = ()
+    # The name of its Syntax, for a file in which the site keeps keys too.
+    syntax: Optional[str] = None
+
+    def text_over(self, now: Optional[str]) -> Optional[str]:
+        """What the step leaves of a file that has this text."""
+        return self.text
+
+    def prepare(self, host: Host) -> None:
+        """Write the text beside the file, so that `apply` is only a rename, which no full disk can stop."""
+        if self.text is not None:
+            host.write_text(self._draft(host), self.text, 0o600)
+
+    def is_prepared(self, host: Host) -> bool:
+        return self.text is None or host.read_text(self._draft(host)) == self.text
 
     def apply(self, host: Host) -> None:
-        if self.text is None:
+        now, draft = host.read_text(self.path), self._draft(host)
+        text = self.text_over(now)
+        if text is not None and text != now and host.read_text(draft) == text:
+            host.move(draft, self.path, self.mode)
+        elif text is not None and text != now:
+            host.write_text(self.path, text, self.mode)
+        _remove(host, draft, ())
+        if text is None:
             _remove(host, self.path, self.folders)
-        elif host.read_text(self.path) != self.text:
-            host.write_text(self.path, self.text, self.mode)
-        if host.read_text(self.path) != self.text:
+        if host.read_text(self.path) != text:
             raise HostError(f"{self.path} does not read back as written. Find what else writes it.")
         _run_all(host, self.then)
 
     def inverse(self, host: Host) -> Step:
         old = host.read_text(self.path)
+        new = self.text_over(old)
+        keys = Syntax.known[self.syntax].edited_keys(old, new) if self.syntax else {}
+        revert = RevertFile(self.path, old, self.mode, self.then, (), self.syntax, digest(new) or "", keys)
         if old is not None:
-            return WriteFile(self.path, old, host.path(self.path).stat().st_mode & 0o7777, self.then)
+            return replace(revert, mode=host.path(self.path).stat().st_mode & 0o7777)
         # Writing through a dangling symlink makes its target, and that is what has to go again.
-        made = "/" + os.path.relpath(os.path.realpath(host.path(self.path)), os.path.realpath(host.root))
-        return WriteFile(made, None, self.mode, self.then, _missing_folders(host, made))
+        made = host.resolved(self.path)
+        return replace(revert, path=made, folders=_missing_folders(host, made))
 
     def diff(self, host: Host) -> dict[str, str]:
-        old = host.read_text(self.path) or ""
-        return text_diff(self.path, redacted(old), redacted(self.text or "", old))
+        old = host.read_text(self.path)
+        return text_diff(self.path, redacted(old or ""), redacted(self.text_over(old) or "", old or ""))
+
+    def _draft(self, host: Host) -> str:
+        folder, name = posixpath.split(host.resolved(self.path))
+        return posixpath.join(folder, f".{name}.railwright-next")
+
+
+@dataclass(frozen=True)
+class RevertFile(WriteFile):
+    """Undo a WriteFile. In a file of keys that has been edited since, only the keys that it wrote are undone."""
+
+    kind = "file_revert"
+    # The digest of what it wrote: empty if it removed the file, and None where that is not known.
+    written: Optional[str] = None
+    # The keys that it wrote, with the values that it gave them.
+    keys: Mapping[str, Optional[str]] = field(default_factory=dict)
+
+    def text_over(self, now: Optional[str]) -> Optional[str]:
+        if not self.syntax or now is None or digest(now) == self.written:
+            return self.text
+        return Syntax.known[self.syntax].reverted(now, self.text, self.keys)
 
 
 @dataclass(frozen=True)
@@ -106,6 +162,9 @@ class Symlink(Step):
         before, after = (target and f"link to {target}\n" for target in (self._current(host), self.target))
         return text_diff(self.path, before, after)
 
+    def effect(self, host: Host) -> Optional[Effect]:
+        return Effect(self.path, self._current(host), self.target)
+
     def _current(self, host: Host) -> Optional[str]:
         link = host.path(self.path)
         if link.is_symlink():
@@ -131,6 +190,12 @@ class RunCommand(Step):
 
     def diff(self, host: Host) -> dict[str, str]:
         return {"prepared": f"run: {' '.join(self.argv)}\n" if self.argv else ""}
+
+    def effect(self, host: Host) -> Optional[Effect]:
+        if list(self.argv[:1]) != ["modprobe"]:
+            return None
+        module, states = self.argv[-1], ("not loaded", "loaded")
+        return Effect(module, states[host.path(f"/sys/module/{module}").exists()], states["-r" not in self.argv])
 
 
 def _run_all(host: Host, commands: Sequence[Sequence[str]]) -> None:

@@ -10,7 +10,8 @@ from ..core.host import Host
 from ..core.steps import WriteFile
 from ..node.hardware import Hardware
 from . import checks
-from .derive import ADAPTIVE_ROUTING, COLLNET, derive
+from .changes import key_change
+from .derive import derive
 from .document import Document, Model
 from .formats import CONF, OPTIONAL
 from .lint import Context, lint
@@ -20,7 +21,6 @@ from .settings import NcclSettings
 from .syntax import judge_syntax
 from .variables import FLEET_WIDE
 
-_FEATURES = {COLLNET: "sharp", ADAPTIVE_ROUTING: "adaptive_routing"}
 _FILES_ARE_WELL = {
     checks.CONFIGURED: "NCCL's files hold what is derived and declared.",
     checks.UNMANAGED: "NCCL's files hold no other key.",
@@ -92,18 +92,18 @@ def _judge_site_keys(path: str, wanted: Document) -> list[Finding]:
 def _plan(path: str, now: Document, wanted: Document) -> Assessment:
     if now.text == wanted.text:
         return Assessment()
-    plan = Assessment(steps=[WriteFile(path, wanted.text)])
+    plan = Assessment(steps=[WriteFile(path, wanted.text, syntax=now.kind.name)])
     for name in sorted({*now.values, *wanted.values}):
         before, after = now.values.get(name), wanted.values.get(name)
         if before == after:
             continue
-        enables = (_FEATURES[name],) if name in _FEATURES and after not in (None, "0") else ()
-        if before is not None and not name.startswith("NCCL_") and name not in now.managed:
-            before = "(the site's value)"  # Any variable can be kept here, a token too.
-        plan.changes.append(Change("nccl", f"{path}: {name}", before, after, "jobs", name in FLEET_WIDE, enables))
+        change = key_change(path, name, before, after, is_the_sites=name not in now.managed)
+        plan.changes.append(change)
         problem = "lacks" if before is None else "should not have" if after is None else "has another value for"
         message = f"{path} {problem} {name}."
-        plan.findings.append(checks.CONFIGURED("drift", message, subject=name, expected=after, actual=before))
+        plan.findings.append(
+            checks.CONFIGURED("drift", message, subject=name, expected=change.after, actual=change.before)
+        )
     if not plan.changes:
         plan.changes.append(Change("nccl", path, "the right values", "the same, each once and under its reason"))
         message = f"{path} has the right values, but repeats a key or lacks its reason."

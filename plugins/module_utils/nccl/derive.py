@@ -12,11 +12,10 @@ from . import checks
 from .document import Document, Entry, Model
 from .reading import listed_devices, read_integer
 from .settings import NcclSettings
+from .variables import ADAPTIVE_ROUTING, COLLNET
 
 HCA = "NCCL_IB_HCA"
-ADAPTIVE_ROUTING = "NCCL_IB_ADAPTIVE_ROUTING"
 SERVICE_LEVEL = "NCCL_IB_SL"
-COLLNET = "NCCL_COLLNET_ENABLE"
 _DECLARED = "declared in "
 _RAILS_REASON = "the {} InfiniBand rails of this node's {} GPUs, by exact name, so that NCCL takes no other adapter."
 

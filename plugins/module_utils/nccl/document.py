@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from .formats import NAME, Format
+from ..core.keyed import Syntax
+from .formats import CONF, NAME, OPTIONAL, Format
 from .reading import split_lines
 
 # No comment has an equals sign: before 2.26, NCCL would set a variable from it.
@@ -77,3 +79,24 @@ class Document:
         start = next((index for index, line in enumerate(site) if line.strip()), len(site))
         parts = [[HEADER, *ours] if ours else [], site[start:]]
         return "\n".join("".join(f"{line}\n" for line in part) for part in parts if part) or None
+
+
+def _syntax(kind: Format) -> Syntax:
+    def key_of(line: str) -> Optional[str]:
+        if mark := _MARK.fullmatch(line):
+            return mark[1]
+        assignment = kind.read(line)
+        return assignment[0] if assignment else None
+
+    return Syntax(kind.name, key_of, kind.values, _with_header_if_due)
+
+
+def _with_header_if_due(lines: list[str]) -> list[str]:
+    rest = list(
+        itertools.dropwhile(lambda line: not line.strip(), (each for each in lines if each.rstrip("\r") != HEADER))
+    )
+    return [HEADER, *rest] if any(map(_MARK.fullmatch, rest)) else rest
+
+
+# By each format's default path.
+SYNTAXES = {kind.default_path: _syntax(kind) for kind in (CONF, *OPTIONAL.values())}

@@ -15,6 +15,8 @@ NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 
 @dataclass(frozen=True)
 class Format:
+    # Stored in backups.
+    name: str
     default_path: str
     write: Callable[[str, str], str]
     read: Callable[[str], Optional[Assignment]]
@@ -59,10 +61,10 @@ def _read_enroot(line: str) -> Optional[Assignment]:
     return (found[1], found[3] if found[2] is None else found[2]) if found else None
 
 
-CONF = Format("/etc/nccl.conf", _write_literally, read_line, first_wins=True)
-PROFILE = Format("/etc/profile.d/railwright-nccl.sh", _write_shell, _read_shell)
-DOCKER = Format("/etc/railwright/nccl.env", _write_literally, _read_docker)
-ENROOT = Format("/etc/enroot/environ.d/50-railwright-nccl.env", _write_enroot, _read_enroot)
+CONF = Format("nccl.conf", "/etc/nccl.conf", _write_literally, read_line, first_wins=True)
+PROFILE = Format("nccl profile", "/etc/profile.d/railwright-nccl.sh", _write_shell, _read_shell)
+DOCKER = Format("nccl docker", "/etc/railwright/nccl.env", _write_literally, _read_docker)
+ENROOT = Format("nccl enroot", "/etc/enroot/environ.d/50-railwright-nccl.env", _write_enroot, _read_enroot)
 
 # By the option that asks for each.
 OPTIONAL = {"profile": PROFILE, "docker_env": DOCKER, "enroot_env": ENROOT}

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Optional
 
 from ..core.assessment import Assessment
+from ..core.files import digest
 from ..core.host import Host
 from ..core.values import format_guid
 from . import conf, judge
 from .build import complaints_about
 from .keys import PER_HOST
-from .observe import FILE_KEYS, Observed, digest, observe
+from .observe import FILE_KEYS, Observed, observe
 from .partitions import pkeys_in
 from .plan import ROUTING, Plan, describe_changes, make_plan
 from .settings import Settings

@@ -10,14 +10,16 @@ from ..core.backup import Backup, changing
 from ..core.errors import HostError
 from ..core.host import Host
 from ..core.module import describe
+from ..core.permit import UNLIMITED, Permit
 from . import load
 from .assess import Examined, examine
 from .detached import run_detached
 from .observe import Observed
 from .plan import RELOAD, Plan, shared_secrets_plan
 from .proof import failure_of
-from .restore import backup_name, undo
+from .restore import undo
 from .settings import Settings
+from .undoable import backup_name
 
 # Railwright sets these only as far as another declaration needs them, so they are never left over.
 _DERIVED_KEYS = ("ar_mode", "shield_mode")
@@ -31,6 +33,7 @@ def change(
     check_mode: bool,
     only_shared_secrets: bool = False,
     elsewhere: Mapping[str, Sequence[int]],
+    permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
     backup = Backup(host, backup_name(backup_id, only_shared_secrets))
 
@@ -48,6 +51,7 @@ def change(
             examined, plan, result = look()
             if not result["changed"]:
                 return result
+            permit.require(host)  # Only here: once OpenSM's files are touched, the change must run to its end.
             # The other declarations have not been made yet, so the turn for the secrets is not held to them.
             due = Settings(config_file=settings.config_file, service=settings.service, timeout=settings.timeout)
             _carry_out(host, due if only_shared_secrets else settings, examined.seen, plan, backup)

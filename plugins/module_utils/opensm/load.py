@@ -8,12 +8,13 @@ import signal
 import time
 
 from ..core.errors import HostError
+from ..core.files import digest
 from ..core.host import Host
 from .election import SPAWN_SECONDS, StalledError, await_election, await_process
 from .keys import needs_restart
 from .log import MASTER, Run
 from .logfile import Mark, mark_end
-from .observe import Observed, digest, observe
+from .observe import Observed, observe
 from .record import Record, read_record
 from .services import control
 from .settings import Settings

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Optional
 
-from ..core.files import encode
+from ..core.files import digest
 from ..core.host import Host
 from ..topology.discovery import LocalPort
 from . import conf
@@ -99,10 +98,6 @@ def observe(host: Host, settings: Settings) -> Observed:
     seen = replace(seen, files={path: host.read_text(path) for path in paths if path})
     seen = replace(seen, is_public=_is_public(host, installation.config_file))
     return _with_run(host, _with_loaded(host, seen))
-
-
-def digest(text: Optional[str]) -> Optional[str]:
-    return None if text is None else hashlib.sha256(encode(text)).hexdigest()[:12]
 
 
 def _is_public(host: Host, path: str) -> bool:

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..core.assessment import Change
-from ..core.secrets import NEW_HIDDEN
+from ..core.files import digest
+from ..core.secrets import NEW_HIDDEN, unified_diff
 from ..core.steps import WriteFile
 from . import conf
 from .engines import engine_named, listed_engines
 from .keys import IMAGINARY_KEYS, SHARED_SECRETS, affects_routing, needs_restart
-from .observe import STOPPED, Observed, digest
+from .observe import STOPPED, Observed
 from .settings import Settings
 from .side_files import COMPUTE_NODES, ROOTS, SideFiles, guids_in
+from .undoable import write_config
 from .wanted import proof_keys, wanted_keys, with_explicit_secrets
 
 START, RESTART, RELOAD = "start", "restart", "reload"
@@ -65,7 +67,7 @@ class Plan:
     def steps(self, config_file: str) -> list[WriteFile]:
         """opensm.conf comes last, so that it never names a file that is not there yet."""
         steps = [WriteFile(self.files.paths[key], self.files.after[key]) for key in self.edited_files]
-        return [*steps, WriteFile(config_file, self.text, conf.mode_for(self.text))] if self.edited_keys else steps
+        return [*steps, write_config(config_file, self.text)] if self.edited_keys else steps
 
 
 def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Plan:
@@ -170,4 +172,8 @@ def _file_change(key: str, files: SideFiles) -> Change:
         return f"{size} ({digest(text)})"
 
     before, after = summary(files.before[key]), summary(files.after[key])
-    return Change("opensm", files.paths[key], before, after, "jobs", enables=(ROUTING,) if is_guids else ())
+    if is_guids:
+        return Change("opensm", files.paths[key], before, after, "jobs", enables=(ROUTING,))
+    return Change(
+        "opensm", files.paths[key], before, after, "jobs", diff=unified_diff(files.before[key], files.after[key])
+    )

@@ -6,9 +6,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..core.backup import STATE_DIRECTORY
 from ..core.errors import HostError
-from ..core.host import Host
+from ..core.host import STATE_DIRECTORY, Host
 
 PATH = f"{STATE_DIRECTORY}/opensm.json"
 SCHEMA = 1

@@ -7,26 +7,28 @@ from typing import Any, Optional
 
 from ..core.assessment import Assessment, Change
 from ..core.backup import Backup, changing
+from ..core.files import digest
 from ..core.host import Host
 from ..core.module import describe
+from ..core.permit import UNLIMITED, Permit
 from . import conf, load
 from .detached import run_detached
 from .keys import SHARED_SECRETS
-from .observe import STOPPED, Observed, digest, observe
+from .observe import STOPPED, Observed, observe
 from .plan import RESTART, differences
 from .record import read_record
 from .settings import Settings
-
-_SECRETS_SUFFIX = ".opensm-secrets"
-
-
-def backup_name(backup_id: str, shared_secrets: bool = False) -> str:
-    """Apart from the backups that other roles make on this host under the same id."""
-    return backup_id + (_SECRETS_SUFFIX if shared_secrets else ".opensm")
+from .undoable import SECRETS_SUFFIX, backup_name
 
 
 def restore(
-    host: Host, settings: Settings, *, backup_id: Optional[str], check_mode: bool, only_shared_secrets: bool = False
+    host: Host,
+    settings: Settings,
+    *,
+    backup_id: Optional[str],
+    check_mode: bool,
+    only_shared_secrets: bool = False,
+    permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
     """Undoes the change with this id, or with None every change that is not proved."""
 
@@ -34,7 +36,7 @@ def restore(
         seen = observe(host, settings)
         names = [backup_name(backup_id, True), backup_name(backup_id)] if backup_id else seen.record.unproved
         kept = [name for name in names if name in seen.record.unproved or Backup(host, name).undo_steps()]
-        secrets = [name for name in kept if name.endswith(_SECRETS_SUFFIX)]
+        secrets = [name for name in kept if name.endswith(SECRETS_SUFFIX)]
         others = [name for name in kept if name not in secrets]
         chosen = secrets if only_shared_secrets else others
         facts = {
@@ -50,6 +52,8 @@ def restore(
     def act() -> dict[str, Any]:
         with changing(host):
             names, result = look()
+            if names:
+                permit.require(host)
             undo(host, settings, names)
         return result
 
@@ -63,12 +67,13 @@ def undo(host: Host, settings: Settings, names: Sequence[str]) -> bool:
     seen = observe(host, settings)
     record = seen.record
     load.remember_loaded(seen, record)
+    record.unproved += [name for name in names if name not in record.unproved]  # Until the old files are loaded.
     record.save(host)
     backups = [backup for backup in (Backup(host, name) for name in reversed(names)) if backup.undo_steps()]
     for backup in backups:
         backup.restore()
     seen = observe(host, settings)
-    if seen.state != STOPPED and all(name.endswith(_SECRETS_SUFFIX) for name in names):
+    if seen.state != STOPPED and all(name.endswith(SECRETS_SUFFIX) for name in names):
         _reload_secrets(host, settings, seen)
     elif seen.state == STOPPED or _has_loaded_other_files(seen):
         load.restart(host, settings)

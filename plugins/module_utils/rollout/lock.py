@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, Optional
 
-from ..core.backup import STATE_DIRECTORY
 from ..core.files import exclusively
-from ..core.host import Host
+from ..core.host import STATE_DIRECTORY, Host
 
 LOCK_FILE = f"{STATE_DIRECTORY}/rollout-lock.json"
 Holder = dict[str, Any]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Optional
 
 from ..core.errors import HostError
@@ -23,6 +23,8 @@ class Node:
     in_service: bool
     busy: bool
     reason: Optional[str] = None
+    # The machine that the scheduler runs this node's jobs on, where it says.
+    hostname: Optional[str] = None
 
 
 def parse_slurm_nodes(text: str) -> dict[str, Node]:
@@ -35,16 +37,22 @@ def parse_slurm_nodes(text: str) -> dict[str, Node]:
         flags = set(re.findall(r"[A-Z_]+", state[1])) | ({"NOT_RESPONDING"} if "*" in state[1] else set())
         reason = re.search(r"\sReason=(.*?)(?: \[[^\s@]*@[^\s\]]*\]|$)", record, re.MULTILINE)
         name = record.split()[0].partition("=")[2]
+        hostname = re.search(r"\sNodeHostName=(\S+)", record)
         nodes[name] = Node(
-            name, not flags & _OUT_OF_SERVICE, bool(flags & _RUNNING_JOBS), reason[1].strip() if reason else None
+            name,
+            in_service=not flags & _OUT_OF_SERVICE,
+            busy=bool(flags & _RUNNING_JOBS),
+            reason=reason[1].strip() if reason else None,
+            hostname=hostname[1] if hostname else None,
         )
     return nodes
 
 
 class Slurm:
-    def __init__(self, host: Host, own_reason: str) -> None:
+    def __init__(self, host: Host, own_reason: str, own_prefix: Optional[str] = None) -> None:
         self.host = host
         self.own_reason = own_reason
+        self.own_prefix = own_prefix
 
     def query(self, names: Sequence[str]) -> dict[str, Node]:
         """By the names asked for. Slurm usually knows a host by its short name."""
@@ -53,16 +61,19 @@ class Slurm:
         suspended = ",".join(self._run("squeue", "--all", "--noheader", "--states=suspended", "--format=%N").split())
         for name in self._run("scontrol", "show", "hostnames", suspended).split() if suspended else ():
             if name in known:
-                known[name] = Node(name, known[name].in_service, True, known[name].reason)
+                known[name] = replace(known[name], busy=True)
+        known = {**{node.hostname: node for node in known.values() if node.hostname}, **known}
         found = {name: known.get(name) or known.get(name.partition(".")[0]) for name in names}
         return {name: node for name, node in found.items() if node}
 
     def to_drain(self, nodes: Mapping[str, Node], reason: str) -> list[Node]:
         # A node that merely does not respond has no reason yet, and would take jobs again as soon as it did.
-        return [node for node in nodes.values() if node.reason in (None, self.own_reason) and node.reason != reason]
+        return [
+            node for node in nodes.values() if (node.reason is None or self._is_own(node)) and node.reason != reason
+        ]
 
     def to_resume(self, nodes: Mapping[str, Node]) -> list[Node]:
-        return [node for node in nodes.values() if not node.in_service and node.reason == self.own_reason]
+        return [node for node in nodes.values() if not node.in_service and self._is_own(node)]
 
     def drain(self, nodes: Sequence[Node], reason: str) -> None:
         # scontrol strips a reason's outer quotes, and a line break would pass for another node in its output.
@@ -70,6 +81,11 @@ class Slurm:
 
     def resume(self, nodes: Sequence[Node]) -> None:
         self._update(nodes, "State=RESUME")
+
+    def _is_own(self, node: Node) -> bool:
+        return node.reason == self.own_reason or bool(
+            self.own_prefix and (node.reason or "").startswith(self.own_prefix)
+        )
 
     def _update(self, nodes: Sequence[Node], *settings: str) -> None:
         if nodes:

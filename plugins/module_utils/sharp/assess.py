@@ -8,7 +8,7 @@ from typing import Optional
 from ..core.assessment import Assessment, Change
 from ..core.findings import Finding
 from ..core.host import Host
-from ..core.steps import RunCommand, WriteFile
+from ..core.steps import RunCommand
 from ..core.values import suggestion
 from ..opensm import conf
 from ..opensm.assess import Examined
@@ -19,6 +19,7 @@ from ..opensm.observe import STOPPED, UNTOLD
 from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
 from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
+from ..opensm.undoable import write_config
 from . import checks
 from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
 from .settings import Settings
@@ -129,7 +130,7 @@ def _plan_config(assessment: Assessment, host: Host, manager: Manager, wanted: M
     if new == old:
         assessment.findings.append(checks.CONFIG("ok", f"{manager.config_file} says what is declared."))
         return False
-    assessment.steps.append(WriteFile(manager.config_file, new, conf.mode_for(new)))
+    assessment.steps.append(write_config(manager.config_file, new))
     return True
 
 

@@ -10,25 +10,30 @@ from ..core.backup import Backup, changing
 from ..core.errors import HostError
 from ..core.host import Host
 from ..core.module import describe
+from ..core.permit import UNLIMITED, Permit
 from ..core.steps import RunCommand, WriteFile
 from ..opensm.change import refuse_if_blocked
 from ..opensm.detached import run_detached
 from ..opensm.log import MASTER
 from ..opensm.logfile import mark_end
 from ..opensm.observe import UNTOLD, Observed
-from ..opensm.restore import backup_name
 from ..opensm.services import control, read_unit
+from ..opensm.undoable import SHARP_SUFFIX, backup_name
 from .assess import ON
 from .service import LOG, UNIT, UNPROVED, SetManager, await_settled
 from .settings import Settings
 
-_SUFFIX = ".sharp"
-
 
 def change(
-    host: Host, settings: Settings, assess: Callable[[], Assessment], *, backup_id: str, check_mode: bool
+    host: Host,
+    settings: Settings,
+    assess: Callable[[], Assessment],
+    *,
+    backup_id: str,
+    check_mode: bool,
+    permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
-    backup = Backup(host, backup_id + _SUFFIX)
+    backup = Backup(host, backup_id + SHARP_SUFFIX)
 
     def look() -> tuple[Assessment, dict[str, Any]]:
         assessment = assess()
@@ -41,6 +46,7 @@ def change(
             assessment, result = look()
             if not assessment.steps:
                 return result
+            permit.require(host)
             if isinstance(assessment.steps[0], RunCommand):  # Only the unit can tell which file sharp_am reads.
                 backup.apply(assessment.steps[:1])
                 assessment = assess()
@@ -61,9 +67,9 @@ def _take_steps(host: Host, settings: Settings, assessment: Assessment, backup: 
         await_settled(host, settings.settle_time, mark)
 
 
-def stop_for_restore(host: Host, backup_id: str, check_mode: bool) -> dict[str, Any]:
+def stop_for_restore(host: Host, backup_id: str, check_mode: bool, permit: Permit = UNLIMITED) -> dict[str, Any]:
     """sharp_am goes first, since the subnet manager beside it may be about to lose SHARP."""
-    undo = Backup(host, backup_id + _SUFFIX).undo_steps()
+    undo = Backup(host, backup_id + SHARP_SUFFIX).undo_steps()
     # A subnet manager that undid its own change may have cost sharp_am its master on the way.
     opensm_backups = (backup_name(backup_id), f"{backup_name(backup_id)}.undone")
     touched = bool(undo) or any(Backup(host, name).undo_steps() for name in opensm_backups)
@@ -72,19 +78,28 @@ def stop_for_restore(host: Host, backup_id: str, check_mode: bool) -> dict[str, 
     in_use = earlier[-1] if earlier else unit.active or unit.enabled
     stops = bool(earlier) and unit.active
     if stops and not check_mode:
+        permit.require(host)
         control(host, "stop", UNIT)
     facts = {"touched": touched, "was_in_use": in_use}
     return {**describe(Assessment(facts={"sharp": facts})), "changed": stops}
 
 
 def restore(
-    host: Host, settings: Settings, seen: Observed, *, backup_id: str, resume: bool, check_mode: bool
+    host: Host,
+    settings: Settings,
+    seen: Observed,
+    *,
+    backup_id: str,
+    resume: bool,
+    check_mode: bool,
+    permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
     """With `resume`, sharp_am then runs beside the master, whichever host that is now."""
-    backup = Backup(host, backup_id + _SUFFIX)
+    backup = Backup(host, backup_id + SHARP_SUFFIX)
 
     def act() -> dict[str, Any]:
         with changing(host):
+            permit.require(host)
             changed = bool(backup.undo_steps())
             if changed:
                 backup.restore()

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from ..core.backup import STATE_DIRECTORY
 from ..core.errors import HostError
-from ..core.host import Host
-from ..core.steps import Step
+from ..core.host import STATE_DIRECTORY, Host
+from ..core.steps import Effect, Step
 from ..opensm.logfile import Mark, mark_end
 from ..opensm.services import Process, Unit, control, option_in, read_process, read_unit
 from .output import parse_output
@@ -88,6 +87,11 @@ class SetManager(Step):
 
     def diff(self, host: Host) -> dict[str, str]:
         return {"prepared": f"{UNIT}: {'start and enable' if self.run else 'stop and disable'}\n"}
+
+    def effect(self, host: Host) -> Effect:
+        """Of an undo, `after` says whether it ran here before. It runs again beside whichever host is master."""
+        states = ("stopped", "running")
+        return Effect(UNIT, states[read_unit(host, UNIT).active], states[self.run or self.was_in_use])
 
 
 def await_settled(host: Host, seconds: float, log_mark: Mark) -> None:

@@ -1,0 +1,53 @@
+"""A host's backups before a stage of a rollout, and after its restore."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..acs.register_step import SetAcs
+from ..core.backup import Backup, await_change, changing
+from ..core.host import Host
+from ..core.permit import begin_stage
+from ..core.steps import Step
+from ..sharp.service import SetManager
+from .old_backups import Planned, upgraded
+from .undo_preview import preview
+
+# Backups name their kinds of step, and only what is imported is sent to a host.
+STEPS_OF_OTHER_SUBJECTS = (SetAcs, SetManager)
+
+
+def read_backups(host: Host, names: Sequence[str], planned: Mapping[str, Planned]) -> dict[str, Any]:
+    """A backup that has been restored counts too, so that what is left to undo shows whether the restore held."""
+    await_change(host)
+    backups = [Backup(host, name) for name in names]
+    pending = [backup.id for backup in backups if backup.undo_steps()]
+    steps = {backup.id: _steps(backup, planned) for backup in backups}
+    undo = preview(host, steps, with_commands=bool(pending))
+    return {
+        "absent": [backup.id for backup in backups if backup.is_absent],
+        "pending": pending,
+        "changes": [vars(change) for change in undo.changes],
+        "conflicts": undo.conflicts,
+        "kept": undo.kept,
+    }
+
+
+def open_backups(
+    host: Host, stage: str, names: Sequence[str], new_names: Sequence[str], planned: Mapping[str, Planned]
+) -> None:
+    """Make `names` ready to be added to or restored, and begin `new_names` empty."""
+    with changing(host):
+        begin_stage(host, stage)
+        for backup in (Backup(host, name) for name in names):
+            if (steps := _steps(backup, planned)) != backup.undo_steps():
+                backup.keep(steps)
+        for backup in (Backup(host, name) for name in new_names):
+            if not backup.exists:
+                backup.keep([])
+
+
+def _steps(backup: Backup, planned: Mapping[str, Planned]) -> list[Step]:
+    steps = (backup if backup.exists else backup.restored).undo_steps()
+    return upgraded(backup.host, backup.id, steps, planned[backup.id]) if backup.id in planned else steps

@@ -1,0 +1,101 @@
+"""What restoring some backups would change on a host. A restore is planned by this, and confirmed by it too."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..core.assessment import Change
+from ..core.files import digest
+from ..core.host import STATE_DIRECTORY, Host
+from ..core.keyed import Syntax
+from ..core.secrets import NEW_HIDDEN, unified_diff
+from ..core.steps import RevertFile, RunCommand, Step, WriteFile
+from ..nccl.changes import key_change
+from ..opensm import conf, undoable
+
+COMMAND = "command"
+OWN_TEXT, OLD_TEXT = "as the rollout left it", "as it was before"
+
+
+@dataclass
+class UndoPreview:
+    # Of a register or a service, also where it already is as it was.
+    changes: list[Change] = field(default_factory=list)
+    # The targets among those that someone has edited since Railwright wrote them.
+    conflicts: list[str] = field(default_factory=list)
+    # Keys that someone has set or removed since, and that a restore leaves as they are.
+    kept: list[str] = field(default_factory=list)
+
+
+def preview(host: Host, backups: Mapping[str, Sequence[Step]], with_commands: bool = True) -> UndoPreview:
+    """`backups` has the steps of each, by name, newest first."""
+    others: dict[str, Change] = {}
+    files: dict[tuple[str, str], list[WriteFile]] = {}
+    for name, steps in backups.items():
+        for step in steps:
+            role = _role_of(name, step)
+            if isinstance(step, WriteFile):
+                files.setdefault((role, host.resolved(step.path)), []).append(step)
+            elif effect := step.effect(host):
+                others[effect.target] = Change(role, *effect, "jobs")
+            elif with_commands and isinstance(step, RunCommand) and step.argv:
+                others[" ".join(step.argv)] = Change(role, COMMAND, None, " ".join(step.argv), "jobs")
+    result = UndoPreview(list(others.values()))
+    for (role, path), writes in files.items():
+        if not path.startswith(STATE_DIRECTORY):
+            _add_file(result, host, role, writes)
+    return result
+
+
+def _role_of(backup_name: str, step: Step) -> str:
+    if backup_name.endswith(undoable.SHARP_SUFFIX):
+        return "sharp"
+    if backup_name.endswith((undoable.OPENSM_SUFFIX, undoable.SECRETS_SUFFIX)):
+        return "opensm"
+    if isinstance(step, WriteFile):
+        return "nccl" if step.syntax or "nccl" in step.path else "gpudirect" if "gpudirect" in step.path else "acs"
+    return "gpudirect" if isinstance(step, RunCommand) and "modprobe" in step.argv else "acs"
+
+
+def _add_file(result: UndoPreview, host: Host, role: str, writes: Sequence[WriteFile]) -> None:
+    path, reverts = writes[0].path, [step for step in writes if isinstance(step, RevertFile)]
+    now = after = host.read_text(path)
+    for step in writes:
+        after = step.text_over(after)
+    if syntax := next((step.syntax for step in writes if step.syntax), None):
+        _add_keys(result, role, path, Syntax.known[syntax], (now, after, writes[-1].text), reverts)
+    elif now != after:
+        written = [step.written for step in reverts]
+        is_edited = bool(written) and None not in written and (digest(now) or "") not in written
+        before = None if now is None else f"edited ({digest(now)})" if is_edited else OWN_TEXT
+        diff = unified_diff(now, after) if is_edited or None not in (now, after) else None
+        result.changes.append(Change(role, path, before, None if after is None else OLD_TEXT, "jobs", diff=diff))
+        result.conflicts += [path] * is_edited
+
+
+def _add_keys(
+    result: UndoPreview,
+    role: str,
+    path: str,
+    syntax: Syntax,
+    texts: Sequence[Optional[str]],
+    reverts: Sequence[RevertFile],
+) -> None:
+    now, after, original = (syntax.values(text or "") for text in texts)
+    for key in {**original, **now, **after}:
+        is_ours = any(step.keys.get(key, ...) == now.get(key) for step in reverts)
+        if role == "nccl":
+            change = key_change(path, key, now.get(key), after.get(key), is_the_sites=not is_ours)
+            # What comes back may be the site's own value.
+            old = key_change(path, key, after.get(key), None, is_the_sites=True).before
+            change = Change(**{**vars(change), "after": old})
+        else:
+            values = conf.shown(key, now.get(key)), conf.shown(key, after.get(key), NEW_HIDDEN)
+            change = Change(role, conf.key_name(key), *values, "jobs")
+        if now.get(key) != after.get(key):
+            result.changes.append(change)
+            result.conflicts += [change.target] * (not is_ours)
+        elif original.get(key) != after.get(key):
+            result.kept.append(change.target)
