@@ -10,6 +10,13 @@
   ignore_unreachable: true
   tags: always
   tasks:
+    - name: Look for nodes that a rollout has left drained
+      ansible.builtin.import_role:
+        name: railwright.fabric.rollout
+        tasks_from: overview
+      vars:
+        __rollout_surveyed: true
+
     - name: Make the report
       ansible.builtin.import_role:
         name: railwright.fabric.drift

@@ -9,15 +9,13 @@
   gather_facts: false
   ignore_unreachable: true
   tags: always
-  vars:
-    __rollout_mode: rollback
   tasks:
     - name: Plan the rollback
       ansible.builtin.import_role:
         name: railwright.fabric.rollout
-        tasks_from: plan
+        tasks_from: plan_rollback
 
-- name: Subnet managers and SHARP, first when they were changed last
+- name: Subnet managers and SHARP, first when nodes are to ask for SHARP again
   hosts: "{{ lookup('railwright.fabric.run', 'fabric_first.hosts') }}"
   serial: "{{ lookup('railwright.fabric.run', 'fabric_first.sizes') }}"
   strategy: linear

@@ -33,6 +33,19 @@
         name: railwright.fabric.rollout
         tasks_from: stage
 
+- name: Nodes that an earlier run left soaking
+  hosts: "{{ lookup('railwright.fabric.run', 'soak.hosts') }}"
+  serial: "{{ lookup('railwright.fabric.run', 'soak.sizes') }}"
+  strategy: linear
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Finish the soak
+      ansible.builtin.import_role:
+        name: railwright.fabric.rollout
+        tasks_from: stage
+
 - name: Canary
   hosts: "{{ lookup('railwright.fabric.run', 'canary.hosts') }}"
   serial: "{{ lookup('railwright.fabric.run', 'canary.sizes') }}"
@@ -55,6 +68,19 @@
   tags: always
   tasks:
     - name: Change one rack
+      ansible.builtin.import_role:
+        name: railwright.fabric.rollout
+        tasks_from: stage
+
+- name: Canary of the settings that all nodes must share
+  hosts: "{{ lookup('railwright.fabric.run', 'fleet_canary.hosts') }}"
+  serial: "{{ lookup('railwright.fabric.run', 'fleet_canary.sizes') }}"
+  strategy: linear
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Try them on one drained node
       ansible.builtin.import_role:
         name: railwright.fabric.rollout
         tasks_from: stage

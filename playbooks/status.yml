@@ -9,10 +9,10 @@
   gather_facts: false
   tags: always
   tasks:
-    - name: Read the lock
+    - name: Read the lock and the scheduler
       ansible.builtin.import_role:
         name: railwright.fabric.rollout
-        tasks_from: read_lock
+        tasks_from: overview
 
     - name: Read the journal
       railwright.fabric.rollout_step:

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import verdict
-from ansible_collections.railwright.fabric.plugins.plugin_utils.survey.results import collect, drift_report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
 
 
 class ActionModule(ControllerAction):
     def work(self, task: Task) -> dict[str, Any]:
         options = role_options("drift", task.site)
-        report = drift_report(task, collect(task, task.play_hosts), options["deep"])
+        report = cluster_report(task, options["deep"])
         if options["output"]:
             records.save(Path(options["output"]), report)
         # As text, which Ansible carries far faster than tens of thousands of small mappings.

@@ -10,10 +10,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.module impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, boolean
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm_survey
-from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
 
 
 class ActionModule(ControllerAction):

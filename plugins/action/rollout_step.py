@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import take_step
-from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.table import take_step
 
 
 class ActionModule(ControllerAction):

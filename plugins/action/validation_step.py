@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.task import ControllerAction, Task
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.steps import STEPS
 
 

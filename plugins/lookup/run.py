@@ -16,6 +16,9 @@ options:
     type: list
     elements: str
     required: true
+  host:
+    description: For C(order), the host whose part in the stage is wanted.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -35,10 +38,10 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import read_field
-from ansible_collections.railwright.fabric.plugins.plugin_utils.task import run_directory
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import read_field
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import run_directory
 
 
 class LookupModule(LookupBase):
-    def run(self, terms: list[str], variables: dict[str, Any]) -> list[Any]:
-        return [read_field(run_directory(), str(term)) for term in terms]
+    def run(self, terms: list[str], variables: dict[str, Any], host: str | None = None) -> list[Any]:
+        return [read_field(run_directory(), str(term), host) for term in terms]

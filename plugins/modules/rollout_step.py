@@ -24,7 +24,16 @@ options:
     description: Whether the run ends with its plan.
     type: bool
   host:
-    description: The host on which a lock is kept.
+    description: The subnet manager, or other keeper of the lock, to which the task is delegated.
+    type: str
+  scheduler_host:
+    description: The host to which the task is delegated, to ask the scheduler.
+    type: str
+  surveyed:
+    description: Whether the run has read the GPU nodes.
+    type: bool
+  message:
+    description: Why a task has failed.
     type: str
   release:
     description: The id of a holder whose lock is to be released.
@@ -40,7 +49,7 @@ options:
 EXAMPLES = r"""
 - name: Judge the stage
   railwright.fabric.rollout_step:
-    step: gate
+    step: change
   run_once: true
 """
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -12,18 +11,9 @@ from ansible.errors import AnsibleError
 from ..module_utils.core.errors import InputError
 from .hostnames import fold
 from .intent import ROLES_BY_GROUP, role_options
+from .racks import rack_identity, rack_of
 from .rollout import settings as rollout_settings
 from .site import GROUP_VARIABLES, Site, role_names, role_variables
-
-
-def rack_of(site: Site) -> str | None:
-    rack = site.get("rack")
-    return str(rack).strip() or None if type(rack) in (str, int) else None
-
-
-def rack_identity(name: str) -> str:
-    """YAML reads `rack: 01` as 1 and INI as "01". Both are the same rack."""
-    return str(int(name)) if re.fullmatch(r"[0-9]{1,18}", name) else name
 
 
 def check_inventory(site: Site, hosts: Iterable[str]) -> list[str]:

@@ -7,30 +7,41 @@ import functools
 import json
 import types
 import typing
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, Literal, TypeVar, Union
+from typing import Any, Literal, NoReturn, TypeVar, Union
 
 from ..module_utils.core.errors import InputError
 from ..module_utils.core.files import write_atomically
 
 T = TypeVar("T")
 
+Loader = Callable[[Any], Any]
+
+# The metadata of a field that a stored format has gained. An earlier file keeps its digest when rewritten.
+LATER = {"omit_default": True}
 LARGEST_DOCUMENT = 512 * 2**20
 
 
 def load(kind: type[T], data: Any, where: str = "") -> T:
     """Build a dataclass, or raise ValueError naming the field that is wrong. Unknown fields are passed over."""
-    return typing.cast(T, _load(kind, data, where or kind.__name__.lower()))
+    try:
+        return typing.cast(T, _loader(typing.cast(Hashable, kind))(data))
+    except _WrongValueError as error:
+        raise ValueError(f"{where or kind.__name__.lower()}{error}") from None
 
 
 def dump(value: Any) -> Any:
-    """The JSON value of a dataclass."""
-    if dataclasses.is_dataclass(value):
-        return {field.name: dump(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    """The JSON value of a dataclass. A field that is marked `LATER` is left out while it has no value."""
+    if value is None or isinstance(value, (str, int, float)):
+        return value
     if isinstance(value, dict):
         return {key: dump(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [dump(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        fields = _is_optional(typing.cast(Hashable, type(value))).items()
+        return {name: dump(item) for name, optional in fields if (item := getattr(value, name)) or not optional}
     return value
 
 
@@ -38,7 +49,9 @@ def save(path: Path, record: Any, mode: int = 0o644) -> None:
     try:
         write_atomically(path, json.dumps(dump(record)).encode() + b"\n", mode)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place, or mend this one.") from error
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Make room or correct its permissions, or choose another place."
+        ) from error
 
 
 def read_document(path: Path, kind: str, schema: int, advice: str) -> dict[str, Any]:
@@ -60,37 +73,66 @@ def read_document(path: Path, kind: str, schema: int, advice: str) -> dict[str, 
     return document
 
 
+class _WrongValueError(Exception):
+    """Its text is the way to the value, and what is wrong with it."""
+
+
 @functools.cache
-def _field_types(kind: type) -> dict[str, Any]:
-    hints = typing.get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+def _is_optional(kind: type) -> dict[str, bool]:
+    return {field.name: field.metadata == LATER for field in dataclasses.fields(kind)}
 
 
-def _load(kind: Any, data: Any, where: str) -> Any:
-    if kind is Any or type(data) is kind:
-        return data
+@functools.cache
+def _loader(kind: Any) -> Loader:
+    """Made once for each type, since a large cluster's plan has hundreds of thousands of values."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind is Any:
+        return lambda data: data
     if origin in (Union, types.UnionType):  # Only "X or None" is used.
-        return None if data is None else _load(arguments[0], data, where)
-    if (origin is Literal and data in arguments) or (kind is float and type(data) is int):
-        return data
-    if origin in (list, tuple) and isinstance(data, (list, tuple)):
-        return origin(_load(arguments[0], item, f"{where}[{index}]") for index, item in enumerate(data))
-    if origin is dict and isinstance(data, dict):
-        return {key: _load(arguments[1], item, f"{where}.{key}") for key, item in data.items()}
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(data, dict):
-        return _load_fields(kind, data, where)
-    raise ValueError(f"{where} cannot be {repr(data)[:60]}")
+        load_value = _loader(arguments[0])
+        return lambda data: None if data is None else load_value(data)
+    if origin in (list, tuple, dict):
+        return _container_loader(origin, _loader(arguments[1 if origin is dict else 0]))
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return _record_loader(kind)
+    if origin is Literal:
+        return lambda data: data if data in arguments else _refuse(data)
+    return lambda data: data if type(data) is kind or (kind is float and type(data) is int) else _refuse(data)
 
 
-def _load_fields(kind: type, data: dict[str, Any], where: str) -> Any:
-    values = {
-        name: _load(field_type, data[name], f"{where}.{name}")
-        for name, field_type in _field_types(kind).items()
-        if name in data
-    }
+def _container_loader(origin: Any, load_item: Loader) -> Loader:
+    def load_container(data: Any) -> Any:
+        if origin is dict and isinstance(data, dict):
+            return {key: _within(".{}", key, load_item, item) for key, item in data.items()}
+        if origin is not dict and isinstance(data, (list, tuple)):
+            return origin([_within("[{}]", index, load_item, item) for index, item in enumerate(data)])
+        return _refuse(data)
+
+    return load_container
+
+
+def _record_loader(kind: type) -> Loader:
+    hints = typing.get_type_hints(kind)
+    loaders = {field.name: _loader(hints[field.name]) for field in dataclasses.fields(kind)}
+
+    def load_record(data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data if type(data) is kind else _refuse(data)
+        values = {name: _within(".{}", name, loaders[name], item) for name, item in data.items() if name in loaders}
+        try:
+            return kind(**values)
+        except TypeError:
+            raise _WrongValueError(f" has no {next(name for name in loaders if name not in data)}") from None
+
+    return load_record
+
+
+def _within(form: str, place: object, load_item: Loader, data: Any) -> Any:
     try:
-        return kind(**values)
-    except TypeError:
-        missing = next(name for name in _field_types(kind) if name not in data)
-        raise ValueError(f"{where} has no {missing}") from None
+        return load_item(data)
+    except _WrongValueError as error:
+        raise _WrongValueError(form.format(place) + str(error)) from None
+
+
+def _refuse(data: Any) -> NoReturn:
+    raise _WrongValueError(f" cannot be {repr(data)[:60]}")

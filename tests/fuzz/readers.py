@@ -24,10 +24,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation impor
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import settings as validate
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout import settings as rollout
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.journal import Entry, Journal, Store
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import Plan, Stage, read_plan
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.window_syntax import parse_windows
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows import Schedule, upcoming
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import Entry, Journal, Store
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import Plan, Stage, read_plan
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.schedule import Schedule, upcoming
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.syntax import parse_windows
 from ansible_collections.railwright.fabric.plugins.plugin_utils.site import role_variables
 from benchmarks.fabrics import two_level
 from railwright.cli.output import Format, render

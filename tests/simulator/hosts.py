@@ -9,7 +9,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Completed, Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Step, WriteFile, text_diff
+from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Effect, Step, WriteFile, text_diff
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl import assess as nccl
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings as nccl_settings
 
@@ -68,6 +68,13 @@ class MemoryHost(Host):
         with self.cluster.writing(self):
             self.files[path] = text
 
+    def move(self, draft, path, mode=0o644):
+        with self.cluster.writing(self):
+            self.files[path] = self.files.pop(draft)
+
+    def resolved(self, path):
+        return path
+
     def remove(self, path):
         if path in self.files:
             with self.cluster.writing(self):
@@ -112,7 +119,7 @@ class SetRegister(Step):
         return text_diff(ACS_TARGET, host.files[REGISTER], self.value)
 
     def effect(self, host):
-        return [("acs", ACS_TARGET, host.files[REGISTER], self.value)]
+        return Effect(ACS_TARGET, host.files[REGISTER], self.value)
 
 
 class Node(MemoryHost):

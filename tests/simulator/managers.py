@@ -6,8 +6,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
-from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Step, WriteFile
+from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import permit_in
+from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Effect, Step
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.undoable import write_config
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import wanted
 from tests.simulator.hosts import STATE, MemoryHost
 
@@ -30,8 +32,8 @@ class SetSharpManager(Step):
     def diff(self, host):
         return {}
 
-    def was_running(self):
-        return self.was_in_use
+    def effect(self, host):
+        return Effect("sharp_am", host.files.get(SHARP_AM, "stopped"), "running" if self.was_in_use else "stopped")
 
 
 class Manager(MemoryHost):
@@ -76,10 +78,16 @@ class Manager(MemoryHost):
             move = ("running", "stopped") if runs else ("stopped", "running")
             result.changes.append(Change("sharp", "sharp_am", *move, "jobs"))
             result.findings.append(Finding("sharp.manager", "drift", "sharp_am is misplaced."))
-        result.facts = {"opensm": self._facts(load, {**written, **keys}), "sharp": self._sharp_facts(sharp, loaded)}
+        result.facts = {
+            "opensm": self._facts(load, {**written, **keys}, list(edits)),
+            "sharp": self._sharp_facts(sharp, loaded),
+        }
         return result
 
-    def _facts(self, load, candidate):
+    def survey(self):
+        return {**describe(self.assess()), "machine": self.identity()}
+
+    def _facts(self, load, candidate, edits):
         return {
             "state": self.state,
             "load": load,
@@ -89,7 +97,8 @@ class Manager(MemoryHost):
             "port_guids": [f"0x{self.priority:016x}"],
             "unproved": UNPROVED in self.files,
             "candidate": {"keys": candidate},
-            **dict.fromkeys(("known_managers", "to_be_changed"), ()),
+            "known_managers": [],
+            "to_be_changed": edits,
             **dict.fromkeys(("ufm", "allow_missing_managers", "shared_secrets"), False),
             "build": "nvidia",
             "configured": {},
@@ -105,7 +114,7 @@ class Manager(MemoryHost):
         self.write_text(UNPROVED, "")
         text = conf.edit(self.files[OPENSM_CONF], self.declared()[0])
         if text != self.files[OPENSM_CONF]:
-            Backup(self, f"{backup_id}.opensm").apply([WriteFile(OPENSM_CONF, text)])
+            Backup(self, f"{backup_id}.opensm").apply([write_config(OPENSM_CONF, text)])
         if self.assess().facts["opensm"]["load"]:
             self.write_text(LOADED, self.files[OPENSM_CONF])
 
@@ -132,7 +141,7 @@ class FabricRoles:
 
     def read(self, calls):
         for call in calls:
-            result = self.run.on_host(call, lambda host: describe(host.assess()), timeout=120)
+            result = self.run.on_host(call, Manager.survey, timeout=120)
             self.run.registered.setdefault(call.host, {})["__opensm_survey"] = result
         return {}
 
@@ -176,8 +185,13 @@ class FabricRoles:
         for call in sorted(calls, key=lambda call: self.run.cluster.hosts[call.host].state == "master"):
             backup_id = call.variables["__rollout_backup_id"]
 
-            def act(host, call=call, backup_id=backup_id):
-                return {} if call.check_mode else work(host, backup_id) or {}
+            permit = permit_in({"permit": call.variables["__rollout_permit"]})
+
+            def act(host, call=call, backup_id=backup_id, permit=permit):
+                if not call.check_mode:
+                    permit.require(host)
+                    work(host, backup_id)
+                return {}
 
             result = self.run.on_host(call, act)
             if result:

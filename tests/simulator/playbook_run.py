@@ -11,14 +11,13 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
     RailwrightError,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState, read_field
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import Task, UnreachableError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import take_step
-from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import NO_HOSTS, RunState, read_field
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.table import take_step
 from ansible_collections.railwright.fabric.plugins.plugin_utils.site import Site
-from ansible_collections.railwright.fabric.plugins.plugin_utils.survey.results import collect, drift_report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.task import Task, UnreachableError
 from tests.simulator.interpreter import OMIT, Ended, Interpreter, Variables
 from tests.simulator.managers import FabricRoles
 
@@ -108,7 +107,7 @@ class PlaybookRun(Interpreter):
 
     def _lookup(self, plugin, term, named, own):
         if plugin == "run":
-            return read_field(self.directory, term, named) if named else read_field(self.directory, term)
+            return read_field(self.directory, term, named)
         if (term, named or own) not in self.options:
             self.options[term, named or own] = role_options(term, self.site.of(named or own))
         return self.options[term, named or own]
@@ -192,7 +191,7 @@ class PlaybookRun(Interpreter):
     def _execute(self, call, module, options, limit):
         def work(host):
             if module == "opensm_info":
-                return describe(host.assess())
+                return host.survey()
             return run_module(module, host, options, call.check_mode)
 
         result = self.on_host(call, work, timeout=limit, action=module)
@@ -203,7 +202,7 @@ class PlaybookRun(Interpreter):
         return result
 
     def _report(self, task):
-        report = drift_report(task, collect(task, task.play_hosts), deep=False)
+        report = cluster_report(task, deep=False)
         return {"railwright_report": json.dumps(records.dump(report)), "well": not report.exit_code, "msg": ""}
 
     def _benchmarks(self, calls):

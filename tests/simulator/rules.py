@@ -90,9 +90,9 @@ class Rules:
         self.stage = run.batch
 
     def after_work(self, host, action):
-        if action not in ("node_info", "drift", "backup"):
+        if action not in ("node_info", "drift", "backups"):
             return
-        if action != "backup" or self.is_undoing:
+        if action != "backups" or self.is_undoing:
             self.unread.discard(host.name)
         for ledger in self.ledgers.values() if action == "node_info" else ():
             probation = ledger.probation.get(host.name)

@@ -13,7 +13,7 @@ from tests.simulator.playbook_run import MODULES, SimulatedModule
 
 PLUGINS = "ansible_collections.railwright.fabric.plugins"
 SIMULATED_MODULES = ("acs", "gpudirect", "nccl", "node_info", "restore", "fabric_lock", "scheduler_nodes")
-SIMULATED_MODULES += ("site_checks_info",)
+SIMULATED_MODULES += ("site_checks_info", "backups")
 
 
 @functools.cache
@@ -46,7 +46,7 @@ def simulated(cluster):
                     patch.setattr(module, name, value)
 
         everywhere("datetime", Now, ".rollout|.report|runner.jobs")
-        everywhere("time", cluster.clock(), ".rollout|.bridge|runner.jobs|core.permit")
+        everywhere("time", cluster.clock(), ".rollout|.bridge|.schedulers|runner.jobs|core.permit")
         everywhere("write_atomically", cluster.save, "plugin_utils")
         everywhere("exclusively", lambda path: contextlib.nullcontext())
         everywhere("_remove", remove, "core.steps")
@@ -56,6 +56,9 @@ def simulated(cluster):
         everywhere("progress", lambda verbose: contextlib.nullcontext(), "runner.jobs")
         everywhere("rehearse_survey", lambda survey: [], "cli.plan")
         everywhere("AnsibleModule", SimulatedModule, ".modules.")
+        everywhere("DiscreetModule", SimulatedModule, ".modules.")
+        everywhere("inventory_commit", lambda folder: None, "steps.opening")
+        everywhere("_ROUNDS", 1, "planning.declared")
         everywhere("Host", lambda: SimulatedModule.host, ".modules.|node.converge")
         everywhere("read_hardware", lambda host, pairs: host.hardware, ".modules.")
         everywhere("survey", lambda host, options, deep: host.survey(options), "modules.node_info")

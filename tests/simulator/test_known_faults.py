@@ -9,7 +9,6 @@ from tests.simulator.cluster import Cluster
 from tests.simulator.hosts import NCCL_CONF, REGISTER, STATE
 from tests.simulator.managers import LOADED, OPENSM_CONF, SHARP_AM
 
-pytestmark = pytest.mark.xfail(reason="The rollout has these faults.")
 APPLY, ROLLBACK = ("apply", "--yes"), ("rollback", "--yes")
 COLLNET = f"{NCCL_CONF}: NCCL_COLLNET_ENABLE"
 

@@ -1,4 +1,4 @@
-"""The checks that only a rollout's gate makes."""
+"""What is checked about rollouts."""
 
 from __future__ import annotations
 
@@ -8,4 +8,9 @@ SITE = Check(
     "rollout.site_check",
     "A command in rollout_gate_commands exits 0 on a changed host. Exit status 4, or no answer, is unknown.",
     "Run the command on the host to see why.",
+)
+DRAINED = Check(
+    "rollout.drained",
+    "No rollout has stopped and left nodes drained. A node that one holds for a stated reason is advice.",
+    "See whether the scheduler answers, with `sinfo -R` for Slurm. rollout_scheduler_host names where it is asked.",
 )

@@ -13,5 +13,6 @@ def options(site: Site) -> dict[str, Any]:
     return {
         "gate_commands": host_settings(site).gate_commands,
         "gate_timeout": settings.gate_timeout,
+        "change_timeout": settings.change_timeout,
         "reboot_timeout": settings.reboot_timeout,
     }

@@ -5,120 +5,188 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import records
-from ..run_state import Outcome, RunState, Status
+from ..bridge.results import Results
+from ..bridge.run_state import Outcome, RunState, Status
+from ..bridge.task import Task
+from ..hostnames import hosts_by
+from ..schedulers.scheduler import Scheduler
 from ..site import Group
 from ..survey.results import Survey, collect
-from ..task import Task
-from .journal import Entry, Event, Journal, Store
-from .plan import Plan, Scope, Stage
+from .agreement import FleetView
+from .progress import Progress
 from .settings import HostSettings, fabric_settings, host_settings
+from .store.folder import Store
+from .store.journal import Event, Journal, JournalEntry
+from .store.plan import Plan, Scope, Stage
+
+T = TypeVar("T")
 
 DISTINCT_REASONS = 8
+SCHEDULER_HOSTS = 3
+_PLAN, _FLEET = "railwright-plan.json", "railwright-fleet.json"
 
 
 class Stop(Exception):  # noqa: N818  (a pause is no error)
     """Ends the rollout, after whatever stage is in hand has been put in order."""
 
-    def __init__(self, status: Status, message: str, resume_at: str | None = None, passing: bool = False) -> None:
-        super().__init__(message)
-        self.outcome = Outcome(status, message, resume_at, passing)
+    def __init__(self, status: Status, *lines: str, resume_at: str | None = None, temporary: bool = False) -> None:
+        super().__init__("\n".join(lines))
+        self.outcome = Outcome(status, "\n".join(lines), resume_at, temporary)
 
 
 class Rollout:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.site = task.site
+        self.results = Results(task)
         self.state = RunState.load(task.directory)
         self.settings = fabric_settings(task.site)
         self.store = Store(self.settings.state_dir)
         self._host_settings: dict[str, HostSettings] = {}
+        self._plans: dict[str, Plan] = {}
 
     @property
     def dry(self) -> bool:
         """Whether this run only shows what it would do."""
         return self.task.check_mode or self.state.plan_only
 
+    @property
+    def is_undoing(self) -> bool:
+        return self.state.mode == "rollback"
+
     @cached_property
     def plan(self) -> Plan:
         """What this run has left to do."""
-        return records.load(Plan, json.loads((self.task.directory / "railwright-plan.json").read_bytes()))
+        return self._remembered(Plan, _PLAN)
 
     def follow(self, plan: Plan) -> None:
-        records.save(self.task.directory / "railwright-plan.json", plan)
+        self._remember(plan, _PLAN)
         self.plan = plan
 
     @cached_property
+    def fleet(self) -> FleetView:
+        return self._remembered(FleetView, _FLEET)
+
+    def save_fleet(self) -> None:
+        self._remember(self.fleet, _FLEET)
+
+    @cached_property
     def journal(self) -> Journal:
-        name = self.state.rollout_id or self.state.undone_id
-        return self.store.journal(name) if name else Journal(id="")
+        name = self.state.journal_id
+        return self.store.journal(name) if name and name in self.store.ids() else Journal(id=name or "")
+
+    @cached_property
+    def progress(self) -> Progress:
+        return Progress(self.journal)
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        settings = self.settings
+        return Scheduler(
+            self.task.execute,
+            settings.scheduler,
+            settings.scheduler_commands,
+            lambda host: self.of(host).scheduler_name,
+            self.state.journal_id or "",
+            settings.change_timeout,
+        )
 
     @property
     def stage(self) -> Stage:
         return self.plan.stages[self.state.stage]
+
+    @property
+    def gpu_nodes(self) -> list[str]:
+        return self.site.group("gpu_nodes")
 
     def of(self, host: str) -> HostSettings:
         if host not in self._host_settings:
             self._host_settings[host] = host_settings(self.site.of(host))
         return self._host_settings[host]
 
-    def choose_scheduler_host(self, candidates: Iterable[str], avoid: Collection[str]) -> None:
-        """Undeclared, Slurm is asked on a GPU node, since each has its commands; other schedulers on the controller."""
-        host = self.settings.scheduler_host
-        if host is None and self.settings.scheduler == "slurm":
-            nodes = set(self.site.group("gpu_nodes")) - set(self.state.unreachable)
-            usable = [name for name in candidates if name in nodes] or sorted(nodes)
-            host = min(usable, key=lambda name: name in avoid, default=None)
-        self.state.scheduler_host = host or "localhost"
-        self.state.scheduler_become = self.settings.scheduler == "slurm"
+    def stored_plan(self, plan_id: str) -> Plan:
+        """One that the journal followed."""
+        if plan_id not in self._plans:
+            self._plans[plan_id] = self.store.plan(self.journal, plan_id)
+        return self._plans[plan_id]
 
-    def record(self, event: Event, detail: str = "", **more: Any) -> None:
+    def execute(self, module: str, options: dict[str, Any]) -> dict[str, Any]:
+        return self.task.execute(module, options, self.settings.change_timeout)
+
+    def choose_scheduler_hosts(self, avoid: Collection[str] = ()) -> None:
+        """Undeclared, Slurm is asked on a GPU node, since each has its commands; other schedulers on the controller."""
+        state, hosts = self.state, [self.settings.scheduler_host or "localhost"]
+        if self.settings.scheduler_host is None and self.settings.scheduler == "slurm" and self.gpu_nodes:
+            silent, chosen = set(state.unreachable), set(self.plan.hosts or self.task.play_hosts)
+            ranked = sorted(self.gpu_nodes, key=lambda name: (name in silent, name not in chosen, name in avoid))
+            hosts = [name for name in ranked[:SCHEDULER_HOSTS] if name not in silent] or ranked[:1]
+        state.scheduler_hosts, state.scheduler_host = hosts, hosts[0]
+        state.scheduler_become = self.settings.scheduler == "slurm"
+
+    def record(self, event: Event, detail: str = "", plan: str | None = None, **more: Any) -> None:
         """An entry about the rollout as a whole."""
-        plan_id = self.state.plan_id or self.journal.entries[-1].plan
-        self.store.record(self.journal, Entry(event=event, plan=plan_id, detail=detail, **more))
+        plan = plan or self.state.plan_id or self.journal.entries[-1].plan
+        entry = JournalEntry(event=event, plan=plan, detail=detail, **more)
+        progress = self.progress
+        self.store.record(self.journal, entry)
+        progress.add(entry)
 
     def record_hosts(
-        self,
-        event: Event,
-        hosts: Iterable[str],
-        detail: str = "",
-        backup_id: str | None = None,
-        scope: Scope | None = None,
+        self, event: Event, hosts: Iterable[str], detail: str = "", scope: Scope | None = None, **more: Any
     ) -> None:
         """An entry about hosts, if there are any, under the stage in hand."""
         place = {"stage": self.stage.name, "scope": scope or self.stage.scope} if self.state.stage >= 0 else {}
         if names := list(hosts):
-            self.record(event, detail, hosts=names, backup_id=backup_id, **place)
+            self.record(event, detail, hosts=names, **place, **more)
 
-    def hold(self, reasons: Mapping[str, str]) -> None:
+    def hold(self, reasons: Mapping[str, str], *, temporary: bool = False) -> None:
         """Mark nodes to stay out of service. It is in the journal first, so that no later run resumes them."""
-        if self.settings.scheduler in (None, "none") or self.stage.scope == "fabric":
-            return
+        nodes = set(self.gpu_nodes) if self.settings.has_scheduler else set()
+        earlier = {**self.progress.held, **self.progress.holds_due} if temporary else {}
+        reasons = {
+            host: reason
+            for host, reason in reasons.items()
+            if host in nodes and (host not in earlier or earlier[host].temporary)
+        }
         if len(set(reasons.values())) > DISTINCT_REASONS:  # Each costs a call to the scheduler.
             reasons = dict.fromkeys(reasons, "failed; see railwright status")
-        for reason in dict.fromkeys(reasons.values()):
-            self.record_hosts("holding", [host for host in reasons if reasons[host] == reason], reason)
-
-    def plans(self, entries: Iterable[Entry]) -> dict[str, Plan]:
-        """The plans that these entries of the journal followed, by id."""
-        return {plan_id: self.store.plan(self.journal, plan_id) for plan_id in {entry.plan for entry in entries}}
+        # A node that someone else had taken out of service is never this rollout's to resume.
+        holds = {host: (reason, temporary and host not in self.state.down) for host, reason in reasons.items()}
+        for (reason, is_temporary), hosts in hosts_by(holds).items():
+            self.record_hosts("holding", hosts, reason, temporary=is_temporary)
 
     def say(self, text: str) -> None:
         """Progress of the stage in hand."""
         self.task.say(f"[{self.state.stage + 1}/{len(self.plan.stages)}] {self.stage.name}: {text}")
 
     def read_stage(self) -> Survey:
-        """The latest reading of the stage's hosts."""
+        """The latest reading of the stage's hosts. One that has been lost in this stage stays lost."""
         group: Group = "subnet_managers" if self.stage.scope == "fabric" else "gpu_nodes"
-        survey = collect(self.task, self.stage.hosts, [group])
-        if survey.silent:  # The node that speaks to Slurm may be among them, and has nodes to resume yet.
-            self.state.unreachable += survey.silent
-            self.choose_scheduler_host(self.plan.hosts, avoid=self.stage.hosts)
+        survey = collect(self.task, [host for host in self.stage.hosts if host not in self.state.lost], [group])
+        self.lose(survey.silent)
+        survey.silent = dict(self.state.lost)
+        self.fleet.note({name: host.facts for name, host in survey.hosts.items()})
+        self.save_fleet()
         return survey
 
-    def errors(self, fact: str) -> dict[str, str]:
-        """The messages that a rescue block of this stage left in a fact, by host."""
-        left = {host: self.task.results(host).get(fact) or {} for host in self.stage.hosts}
-        return {host: str(error["message"]) for host, error in left.items() if error.get("stage") == self.state.stage}
+    def failures(self, state: str) -> dict[str, str]:
+        """Why tasks failed in this state of the stage, by host. A host that hung is lost too."""
+        left = {host: self.results.failure(host, self.state.limits.stage, state) for host in self.stage.hosts}
+        self.lose({host: failure.reason for host, failure in left.items() if failure and failure.is_hung})
+        return {host: failure.reason for host, failure in left.items() if failure}
+
+    def lose(self, reasons: Mapping[str, str]) -> None:
+        if reasons:  # The node that speaks to Slurm may be among them, and has nodes to resume yet.
+            self.state.lost.update(reasons)
+            self.state.unreachable += reasons
+            self.choose_scheduler_hosts(avoid=self.stage.hosts)
+
+    def _remembered(self, kind: type[T], name: str) -> T:
+        path = self.task.directory / name
+        return records.load(kind, json.loads(path.read_bytes()) if path.exists() else {})
+
+    def _remember(self, record: Any, name: str) -> None:
+        (self.task.directory / name).write_text(json.dumps(records.dump(record)))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
-from .plan import Scope, identity, in_scope, scope_of
-from .staleness import shown
+from ..plaintext import shown
+from .store.plan import Scope, identity, in_scope, scope_of
 
 # These come and go with users' jobs, so one that is new says nothing of the change.
 FOLLOW_THE_TRAFFIC = ("topology.balance", "topology.congestion", "topology.port_errors")
@@ -29,7 +29,7 @@ class Verdict:
 
 
 @dataclass
-class Reading:
+class Evidence:
     """All that is known of a stage's hosts after the change."""
 
     # Pending changes, of the hosts that answered.
@@ -38,36 +38,39 @@ class Reading:
     # Hosts that did not answer, and hosts on which a role failed, with the reason.
     silent: Mapping[str, str] = field(default_factory=dict)
     errors: Mapping[str, str] = field(default_factory=dict)
+    # By host, the roles for which the inventory has declared other values since the change.
+    redeclared: Mapping[str, Collection[str]] = field(default_factory=dict)
 
 
 def judge(
     scope: Scope,
     changed_roles: Mapping[str, Collection[str]],
-    reading: Reading,
+    evidence: Evidence,
     known: Collection[str],
     ignored_checks: Iterable[str] = (),
 ) -> Verdict:
     """`changed_roles` names every host of the stage, and `known` what was already wrong at the plan."""
-    verdict = Verdict(failed=dict(reading.errors), unknown=dict(reading.silent))
+    verdict = Verdict(failed=dict(evidence.errors), unknown=dict(evidence.silent))
     deferred: dict[str, set[str]] = {}
     for host, roles in changed_roles.items():
-        pending = reading.changes.get(host, ())
+        pending = evidence.changes.get(host, ())
         left = [change for change in in_scope(pending, scope) if change.role in roles]
         if unmade := next((change for change in left if change.impact != "reboot"), None):
             reason = f"{unmade.role} {unmade.target} is {shown(unmade.before)}, not {shown(unmade.after)}"
             verdict.failed.setdefault(host, reason)
         elif left:
             verdict.awaiting_reboot.append(host)
-        # Drift is expected of a role whose work a reboot or a later stage has yet to finish.
+        # Drift is expected of a role whose work a reboot, a later stage or a later plan has yet to finish.
         deferred[host] = {change.role for change in pending if change.impact == "reboot" or scope_of(change) != scope}
+        deferred[host] |= set(evidence.redeclared.get(host, ())) - set(roles)
 
     ignored = (*FOLLOW_THE_TRAFFIC, *ignored_checks)
-    for finding in reading.findings:
+    for finding in evidence.findings:
         if finding.status in ("ok", "advice") or any(fnmatch.fnmatch(finding.check, each) for each in ignored):
             continue
         role, is_new = finding.check.partition(".")[0], identity(finding) not in known
         for host in [finding.host] if finding.host and finding.host in changed_roles else changed_roles:
-            # An old fault is a person's to mend. Old drift, or doubt, about what was just changed is ours.
+            # An old fault is a person's to fix. Old drift, or an old unknown, in what was just changed is ours.
             ours = role in changed_roles[host] and finding.status != "fault"
             if (is_new or ours) and not (finding.status == "drift" and role in deferred[host]):
                 reasons = verdict.unknown if finding.status == "unknown" else verdict.failed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import math
 import re
 import shlex
@@ -22,9 +23,10 @@ from ...module_utils.core.values import (
     suggestion,
     text,
 )
+from ...module_utils.nccl.checks import AGREEMENT
 from ..site import Site
-from .window_syntax import parse_windows
-from .windows import Schedule, Window
+from .windows.schedule import Schedule, Window
+from .windows.syntax import parse_windows
 
 # These may differ from host to host. Every other variable has one value for the whole fabric.
 PER_HOST = ("windows", "freezes", "scheduler_name", "gate_commands")
@@ -50,6 +52,7 @@ class Settings:
     scheduler_commands: dict[str, list[str]]
     drain: str
     drain_timeout: int
+    change_timeout: int
     canary: bool | str
     rack_order: tuple[str, ...]
     parallel_racks: int
@@ -69,6 +72,18 @@ class Settings:
     plan: str | None
     rollback_id: str | None
     rollback_racks: tuple[str, ...]
+
+    def ignores(self, check: str) -> bool:
+        return any(fnmatch.fnmatch(check, pattern) for pattern in self.gate_ignore)
+
+    @property
+    def requires_agreement(self) -> bool:
+        """Whether nodes in service must share their fleet-wide settings."""
+        return not self.allow_disagreement and not self.ignores(AGREEMENT.name)
+
+    @property
+    def has_scheduler(self) -> bool:
+        return self.scheduler not in (None, "none")
 
 
 @dataclass(frozen=True)
@@ -96,6 +111,7 @@ def parse_settings(values: Mapping[str, Any], inventory_directory: str = ".") ->
         scheduler_commands=read("scheduler_commands", _scheduler_commands, {}),
         drain=read("drain", choice("always", "disruptive"), "always"),
         drain_timeout=read("drain_timeout", duration, 3600),
+        change_timeout=read("change_timeout", _time_limit, 120),
         canary=read("canary", _canary, True),
         rack_order=read("rack_order", listed(text), ()),
         parallel_racks=read("parallel_racks", integer(1), 1),
@@ -123,7 +139,11 @@ def parse_settings(values: Mapping[str, Any], inventory_directory: str = ".") ->
 
 
 def fabric_settings(site: Site) -> Settings:
-    return parse_settings(_fabric_values(site), _speakers(site)[0].get("inventory_dir") or ".")
+    return parse_settings(_fabric_values(site), inventory_directory(site))
+
+
+def inventory_directory(site: Site) -> str:
+    return str(_fabric_hosts(site)[0].get("inventory_dir") or ".")
 
 
 def host_settings(member: Site) -> HostSettings:
@@ -150,14 +170,14 @@ def check_host(member: Site, site: Site) -> None:
     options.finish()
 
 
-def _speakers(site: Site) -> list[Site]:
+def _fabric_hosts(site: Site) -> list[Site]:
     """The hosts whose variables speak for the fabric, whatever --limit says."""
     names = site.group("gpu_nodes")[:1] + site.group("subnet_managers")[:1]
     return [site.of(name) for name in names] or [site]
 
 
 def _fabric_values(site: Site) -> dict[str, Any]:
-    declared = [speaker.role("rollout") for speaker in _speakers(site)]
+    declared = [host.role("rollout") for host in _fabric_hosts(site)]
     return {name: next((each[name] for each in declared if each[name] is not None), None) for name in declared[0]}
 
 
@@ -175,6 +195,12 @@ def _reason(value: Any) -> str:
     if not isinstance(value, str) or not value.strip() or value.strip().lower() in ("true", "false", "yes", "no"):
         raise ValueError("give the reason in words. It is recorded in the journal.")
     return value.strip()
+
+
+def _time_limit(value: Any) -> int:
+    if not (seconds := duration(value)):
+        raise ValueError("must be longer than 0s: without a limit, one hung host would keep its whole stage drained.")
+    return seconds
 
 
 def _canary(value: Any) -> bool | str:

@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
-from .. import records
+from ..bridge.results import Answer, Machine, Results
+from ..bridge.task import Task
 from ..fleet import SurveyedHost, judge_fleet
-from ..preflight import rack_of
+from ..racks import rack_of
 from ..report import Report
-from ..site import GROUP_VARIABLES, Group, plain
-from ..task import Task
+from ..site import GROUP_VARIABLES, Group
 from . import checks
-
-# The result that each host of a group must have registered.
-RESULTS: dict[Group, str] = {
-    "subnet_managers": "__opensm_survey",
-    "gpu_nodes": "__drift_node_survey",
-    "ib_switches": "__firmware_switch_survey",
-}
-# Those that one host registers for the whole fabric.
-FABRIC_RESULTS = ("__opensm_fabric_survey", "__firmware_fabric_survey", "__topology_fabric_survey")
 
 
 @dataclass
@@ -32,6 +21,7 @@ class Survey:
     hosts: dict[str, SurveyedHost] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     changes: dict[str, list[Change]] = field(default_factory=dict)
+    machines: dict[str, Machine] = field(default_factory=dict)
     # Hosts of which nothing is known, and why.
     silent: dict[str, str] = field(default_factory=dict)
 
@@ -39,16 +29,16 @@ class Survey:
         return self.findings + judge_fleet(self.hosts)
 
 
-def collect(task: Task, hosts: Iterable[str], groups: Collection[Group] = tuple(RESULTS)) -> Survey:
-    survey, inventory = Survey(), describe_inventory(task, hosts)
+def collect(task: Task, hosts: Iterable[str], groups: Collection[Group] = tuple(GROUP_VARIABLES)) -> Survey:
+    survey, inventory, results = Survey(), describe_inventory(task, hosts), Results(task)
     for name, host in inventory.items():
         survey.hosts[name], survey.changes[name] = host, []
-        registered = task.results(name)
-        for group in (group for group in groups if group in host.groups):
-            if reason := _take(survey, name, registered.get(RESULTS[group]) or {"msg": "It was not read."}, about=name):
-                survey.silent[name] = reason
-        for result in FABRIC_RESULTS if "subnet_managers" in groups else ():
-            _take(survey, name, registered.get(result) or {"skipped": True}, about=None)
+        for answer in (results.reading(name, group) for group in groups if group in host.groups):
+            _take(survey, name, answer, about=name)
+            if answer.silence:
+                survey.silent[name] = answer.silence.reason
+        for answer in results.fabric_readings(name) if "subnet_managers" in groups else ():
+            _take(survey, name, answer, about=None)
         if survey.hosts[name].facts and name not in survey.silent:
             survey.findings.append(checks.REACHABLE("ok", "It answers.", subject="ssh", host=name))
     survey.findings = [
@@ -84,38 +74,19 @@ def drift_report(task: Task, survey: Survey, deep: bool) -> Report:
     return Report(kind="drift", facts=facts, findings=findings)
 
 
-def findings_in(result: Mapping[str, Any], host: str | None) -> list[Finding]:
-    """A registered result's findings. One that has none to give is itself a finding."""
-    if result.get("skipped"):
-        return []
-    if "findings" not in result:
-        check = checks.REACHABLE if result.get("unreachable") else checks.READ
-        return [check("unknown", _reason(result), subject="ssh" if result.get("unreachable") else None, host=host)]
-    return [
-        records.load(Finding, {**plain(each), "host": plain(each.get("host")) or host}) for each in result["findings"]
-    ]
+def findings_in(answer: Answer, host: str | None) -> list[Finding]:
+    """An answer that has none to give is itself a finding."""
+    if answer.silence is None:
+        return [finding if finding.host else replace(finding, host=host) for finding in answer.findings]
+    if answer.silence.is_unreachable:
+        return [checks.REACHABLE("unknown", answer.silence.reason, subject="ssh", host=host)]
+    return [checks.READ("unknown", answer.silence.reason, host=host)]
 
 
-def changes_in(result: Mapping[str, Any]) -> list[Change]:
-    return records.load(list[Change], plain(result.get("changes", [])), "changes")
-
-
-def _take(survey: Survey, host: str, result: Mapping[str, Any], about: str | None) -> str | None:
-    """Add a result whose findings are `about` its host, or the whole fabric. Returns the reason if it holds nothing."""
-    survey.findings += findings_in(result, about if "findings" in result else host)
-    survey.changes[host] += changes_in(result)
-    survey.hosts[host].facts.update(plain(result.get("facts", {})))
-    return None if result.get("skipped") or "findings" in result else _reason(result)
-
-
-def _reason(result: Mapping[str, Any]) -> str:
-    if result.get("timedout"):
-        return f"No answer in {result['timedout'].get('period')} s."
-    detail = str(result.get("msg") or "").strip() or "No reason was given."
-    if result.get("unreachable"):
-        # Without the address, so that hosts which are down for one reason fold into one entry.
-        cause = re.sub(
-            r"^.*\bport [0-9]+: | (by|to) \S+ port [0-9]+", "", detail.splitlines()[-1].rpartition("via ssh: ")[2]
-        )
-        return f"Unreachable: {cause.rstrip('.')}."
-    return f"{detail} {str(result.get('module_stderr') or '').strip()[-300:]}".strip()
+def _take(survey: Survey, host: str, answer: Answer, about: str | None) -> None:
+    """Add an answer whose findings are `about` its host, or the whole fabric."""
+    survey.findings += findings_in(answer, host if answer.silence else about)
+    survey.changes[host] += answer.changes
+    survey.hosts[host].facts.update(answer.facts)
+    if answer.machine:
+        survey.machines[host] = answer.machine

@@ -10,11 +10,12 @@ from typing import Any
 from ...module_utils.core.findings import Finding, Status
 from ...module_utils.core.values import natural_order
 from ...module_utils.validation import checks
+from ..bridge.results import answer_in
+from ..bridge.task import Task
 from ..intent import role_options
 from ..rollout.settings import host_settings
 from ..site import plain
 from ..survey.results import findings_in
-from ..task import Task
 
 NODE_RESULT = "__validate_node"
 
@@ -42,7 +43,7 @@ def make_plan(task: Task, hosts: Sequence[str], *, gate: bool) -> Plan:
         result = task.results(host).get(NODE_RESULT) or {}
         node = plain(result.get("facts", {})).get("benchmark")
         if node is None:
-            plan.findings += findings_in(result or {"msg": "It was not read."}, host)
+            plan.findings += findings_in(answer_in(result or {"msg": "It was not read."}), host)
         elif node["busy"]:
             plan.findings.append(checks.NODES("unknown", "Not tested: a process is using its GPUs.", host=host))
         elif not (node["gpus"] or plan.options["gpus_per_node"]):

@@ -18,15 +18,16 @@ from ...module_utils.validation.counters import judge_counters
 from ...module_utils.validation.judge_nccl import labelled
 from ...module_utils.validation.settings import Settings, parse_settings
 from .. import records
+from ..bridge.results import answer_in
+from ..bridge.task import Task
 from ..hostnames import fold
 from ..intent import role_options
 from ..plaintext import counted
-from ..preflight import rack_of
+from ..racks import rack_of
 from ..report import ExitCode, Report
 from ..site import plain
 from ..summary import verdict
 from ..survey.results import findings_in
-from ..task import Task
 from .baseline import read_baseline
 from .plan import Plan, make_plan
 
@@ -76,9 +77,9 @@ def run(task: Task) -> dict[str, Any]:
 def report(task: Task) -> dict[str, Any]:
     results = task.results(task.site.host)
     facts = plain(results["__validate_run"]["facts"])
-    findings = findings_in(results["__validate_run"], None)
+    findings = findings_in(answer_in(results["__validate_run"]), None)
     findings += findings_in(
-        results.get("__validate_hello") or {"skipped": True}, results["__validate_run"]["hello_host"]
+        answer_in(results.get("__validate_hello") or {"skipped": True}), results["__validate_run"]["hello_host"]
     )
     if facts.pop("sharp_carried_data", False):
         findings += labelled([_judge_counters(results)], None, facts["simulated"])
@@ -144,7 +145,7 @@ def _execute(
         result = task.execute("benchmark", arguments | more)
     except HostError as error:
         return [checks.RUN("unknown", str(error), subject=test, fix="Check validate_launcher_host.")], {}
-    return findings_in(result, None), result["facts"]
+    return findings_in(answer_in(result), None), result["facts"]
 
 
 def _judge_counters(results: Mapping[str, Any]) -> Finding:

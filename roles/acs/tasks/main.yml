@@ -8,6 +8,7 @@
     nvlink: "{{ __acs_options.nvlink }}"
     pairs: "{{ __acs_options.pairs }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
+    permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __acs_result
 

@@ -6,6 +6,7 @@
     rate: "{{ __gpudirect_options.rate }}"
     memlock_minimum: "{{ __gpudirect_options.memlock_minimum }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
+    permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __gpudirect_result
 

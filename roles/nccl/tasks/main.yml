@@ -15,6 +15,8 @@
     sharp: "{{ __nccl_options.sharp }}"
     hold_fleet_wide: "{{ __rollout_hold_fleet_wide | default(false) }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
+    permit: "{{ __rollout_permit | default(omit) }}"
+    switch_over: "{{ __rollout_switch_over | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __nccl_result
 

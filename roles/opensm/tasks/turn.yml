@@ -25,6 +25,7 @@
     guids_elsewhere: "{{ __opensm_order.guids }}"
     only_shared_secrets: "{{ __opensm_turn.shared_secrets }}"
     backup_id: "{{ __opensm_backup_id }}"
+    permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __opensm_step
   ignore_errors: true

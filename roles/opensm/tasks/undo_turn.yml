@@ -4,6 +4,7 @@
     opensm: "{{ __opensm_options }}"
     backup_id: "{{ __opensm_undone_id | default(omit) }}"
     only_shared_secrets: "{{ __opensm_turn.shared_secrets }}"
+    permit: "{{ __opensm_undo_permit | default(omit, true) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __opensm_step
   ignore_errors: true

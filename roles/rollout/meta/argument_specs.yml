@@ -46,6 +46,11 @@ argument_specs:
       rollout_drain_timeout:
         description: How long to wait for a stage's jobs before pausing. Default 1h.
         type: raw
+      rollout_change_timeout:
+        description: >-
+          How long one role may take to change or restore a node. After that the node counts as lost, and refuses the
+          change if it arrives. Default 2m.
+        type: raw
       rollout_canary:
         description: Whether one node goes before its rack, or the name of that node. Default true.
         type: raw

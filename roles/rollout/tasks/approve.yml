@@ -1,4 +1,9 @@
 ---
+- name: Open the hosts' backups, after any change that an interrupted run left going
+  ansible.builtin.import_tasks: backups.yml
+  vars:
+    __rollout_opens: true
+
 - name: Read the hosts before the change
   ansible.builtin.import_tasks: read.yml
   vars:

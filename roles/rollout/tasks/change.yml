@@ -1,14 +1,16 @@
 ---
 - name: Change the hosts
   vars:
-    __rollout_backup_id: "{{ __rollout_backup_ids | first }}"
+    __rollout_backup_id: "{{ __rollout_order.backup_id }}"
+    __rollout_permit: "{{ __rollout_order.permit }}"
+    __rollout_roles: "{{ __rollout_order.roles }}"
+  timeout: "{{ __rollout_order.timeout }}"
   block:
     - name: Run the stage's roles
-      ansible.builtin.include_tasks: "change_{{ __rollout_scope }}.yml"
+      ansible.builtin.include_tasks: "change_{{ 'fabric' if __rollout_scope == 'fabric' else 'nodes' }}.yml"
   rescue:
-    - name: Leave the failure to the gate
-      ansible.builtin.set_fact:
-        __rollout_change_error: "{{ __rollout_failure }}"
+    - name: Keep the failure
+      ansible.builtin.import_tasks: keep_failure.yml
 
 - name: Read the hosts after the change
   ansible.builtin.import_tasks: read.yml
@@ -19,9 +21,5 @@
 
 - name: Judge the stage
   railwright.fabric.rollout_step:
-    step: gate
+    step: change
   run_once: true
-
-- name: Judge the stage by its benchmarks
-  ansible.builtin.include_tasks: benchmark.yml
-  when: __rollout_next == 'benchmark'

@@ -1,24 +1,33 @@
 ---
-- name: End the run
+- name: Confirm that the fabric has kept its master through the last stage
+  ansible.builtin.import_tasks: on_managers.yml
+  vars:
+    __rollout_step: watch_master
+    __rollout_hosts: watched_managers
+  when: __rollout_next == 'idle'
+
+- name: Resume any node that need not stay drained
+  ansible.builtin.import_tasks: on_scheduler.yml
+  vars:
+    __rollout_step: release_all
+
+- name: List the nodes that any rollout has left out of service
+  ansible.builtin.import_tasks: on_scheduler.yml
+  vars:
+    __rollout_step: account
+
+- name: Write the journal's last entry, and send notice
+  railwright.fabric.rollout_step:
+    step: close
   run_once: true
-  block:
-    - name: Resume any node that need not stay drained
-      railwright.fabric.rollout_step:
-        step: release
-      delegate_to: "{{ __rollout_scheduler_host }}"
-      become: "{{ __rollout_scheduler_become }}"
 
-    - name: Write the journal's last entry, and send notice
-      railwright.fabric.rollout_step:
-        step: close
+- name: Release the fabric's lock
+  ansible.builtin.import_tasks: on_managers.yml
+  vars:
+    __rollout_step: unlock
+    __rollout_hosts: locked
 
-    - name: Release the fabric's lock
-      railwright.fabric.rollout_step:
-        step: unlock
-      loop: "{{ lookup('railwright.fabric.run', 'locked') }}"
-      delegate_to: "{{ item }}"
-      become: "{{ railwright_become | default(true) }}"
-
-    - name: Give the verdict
-      railwright.fabric.rollout_step:
-        step: verdict
+- name: Give the verdict
+  railwright.fabric.rollout_step:
+    step: verdict
+  run_once: true

@@ -5,3 +5,4 @@
     tasks_from: "{{ 'read_managers' if __rollout_scope == 'fabric' else 'read_node' }}"
     apply:
       tags: always
+  when: __rollout_scope == 'fabric' or not __rollout_has_hung

@@ -1,31 +1,35 @@
 ---
-- name: Put back the node's files and registers
-  railwright.fabric.restore:
-    backup_ids: "{{ __rollout_backup_ids }}"
-  become: "{{ railwright_become | default(true) }}"
-  when: __rollout_scope != 'fabric'
-  ignore_errors: true
-  register: __rollout_restored
-
-- name: Put back the fabric
-  when: __rollout_scope == 'fabric'
+- name: Restore the hosts
+  vars:
+    __rollout_permit: "{{ __rollout_order.permit }}"
+  timeout: "{{ __rollout_order.timeout }}"
   block:
+    - name: Put back the node's files and registers
+      railwright.fabric.restore:
+        backup_ids: "{{ __rollout_order.backups_to_undo }}"
+        permit: "{{ __rollout_permit }}"
+      become: "{{ railwright_become | default(true) }}"
+      when: __rollout_scope != 'fabric' and not __rollout_has_hung
+
     - name: Undo each change of the fabric, newest first
       ansible.builtin.include_tasks: restore_fabric.yml
-      loop: "{{ __rollout_backup_ids }}"
+      loop: "{{ __rollout_order.backups_to_undo }}"
       loop_control:
         loop_var: __rollout_backup_id
+      when: __rollout_scope == 'fabric'
   rescue:
-    - name: Leave the failure to the confirmation
-      ansible.builtin.set_fact:
-        __rollout_restore_error: "{{ __rollout_failure }}"
+    - name: Keep the failure
+      ansible.builtin.import_tasks: keep_failure.yml
+
+- name: Read the hosts back against their backups
+  ansible.builtin.import_tasks: backups.yml
 
 - name: Read the restored hosts
   ansible.builtin.import_tasks: read.yml
   vars:
     __drift_read_fabric: false
 
-- name: Confirm the restoration
+- name: Confirm the restore
   railwright.fabric.rollout_step:
-    step: confirm_restored
+    step: restore
   run_once: true

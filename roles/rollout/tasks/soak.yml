@@ -1,7 +1,7 @@
 ---
 - name: Let the nodes run jobs for a while
   railwright.fabric.rollout_step:
-    step: soak
+    step: wait
   run_once: true
 
 - name: Read the hosts after the soak
@@ -12,9 +12,5 @@
 
 - name: Judge the stage after the soak
   railwright.fabric.rollout_step:
-    step: gate_after_soak
+    step: soak
   run_once: true
-
-- name: Stop
-  ansible.builtin.include_tasks: close.yml
-  when: __rollout_stopped

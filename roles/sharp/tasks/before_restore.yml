@@ -3,5 +3,6 @@
   railwright.fabric.sharp_restore:
     backup_id: "{{ __rollout_backup_id | default(__sharp_backup_id) }}"
     only_stop: true
+    permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __sharp_stopped

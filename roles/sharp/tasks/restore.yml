@@ -5,6 +5,7 @@
     opensm: "{{ __sharp_opensm_options }}"
     sharp: "{{ __sharp_options }}"
     resume: "{{ __sharp_before | selectattr('was_in_use') | length > 0 }}"
+    permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   vars:
     __sharp_before: >-

@@ -10,6 +10,7 @@
     sharp_secrets: "{{ __sharp_secrets.sharp }}"
     opensm: "{{ __sharp_opensm_options }}"
     backup_id: "{{ __sharp_backup_id }}"
+    permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"
   register: __sharp_step
   ignore_errors: true

@@ -1,17 +1,15 @@
 """railwright apply"""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils import records
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import read_plan
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import read_plan
 from railwright.cli.common import with_ansible_options
 from railwright.cli.plan import rehearsed_plan
 from railwright.cli.rolling import Format, FormatOption, OverrideOption, WaitOption, YesOption, end, propose
-from railwright.runner.jobs import roll
+from railwright.runner.jobs import roll_plan
 from railwright.runner.options import AnsibleOptions
 
 
@@ -34,8 +32,4 @@ def apply(
         draft = rehearsed_plan(ansible, override_window)
         propose("apply", draft, yes=yes, wait=wait, format=format)
         plan = draft.plan
-    # A copy, so that what was agreed to is what runs, however long the wait.
-    with tempfile.TemporaryDirectory(prefix="railwright-") as folder:
-        records.save(agreed := Path(folder, "plan.json"), plan)
-        ending = roll("site", ansible, {"rollout_plan": agreed, "rollout_override_reason": override_window}, wait=wait)
-    end("apply", ending, format)
+    end("apply", roll_plan("site", plan, ansible, {"rollout_override_reason": override_window}, wait=wait), format)

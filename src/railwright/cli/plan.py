@@ -9,7 +9,7 @@ import typer
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan_text import plan_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.text import plan_lines
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rehearse import SURVEY_VARIABLES, rehearse_survey
 from railwright.cli.rolling import Format, FormatOption
@@ -36,8 +36,8 @@ def plan(
         print(json.dumps(records.dump(draft.plan), indent=1))
     else:
         print("\n".join(plan_lines(draft.plan)))
-        if draft.obstacle:
-            print("\nAs things stand:", *map(visible, draft.obstacle.message.split("\n")), sep="\n")
+        if remarks := f"{draft.obstacle.message if draft.obstacle else ''}\n{draft.left_nodes}".strip():
+            print("\nAs things stand:", *map(visible, remarks.split("\n")), sep="\n")
     if draft.plan.blockers:
         raise typer.Exit(ExitCode.FOUND)
     raise typer.Exit(ExitCode.UNKNOWN if draft.obstacle and draft.obstacle.status == "unknown" else ExitCode.OK)

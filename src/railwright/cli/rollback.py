@@ -6,21 +6,21 @@ import typer
 
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, OverrideOption, WaitOption, YesOption, end, propose
-from railwright.runner.jobs import draft_plan, roll
+from railwright.runner.jobs import draft_plan, roll_plan
 from railwright.runner.options import AnsibleOptions
 
 
 @with_ansible_options
 def rollback(
     ansible: AnsibleOptions,
-    rollout: Annotated[str | None, typer.Argument(help="Its id, as `status` shows it. Default: the latest.")] = None,
+    rollout: Annotated[str | None, typer.Argument(help="Its id, or its number. Default: the latest.")] = None,
     rack: Annotated[list[str] | None, typer.Option("--rack", metavar="NAME", help="Undo only this rack.")] = None,
     yes: YesOption = False,
     wait: WaitOption = False,
     override_window: OverrideOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Undo a rollout, or one rack of it, under the same windows, drains and lock.
+    """Undo a rollout, one rack of it, or with --tags opensm,sharp only its fabric, under the same windows, drains and lock.
 
     Example: railwright rollback -i inventory --rack r02
     """
@@ -32,4 +32,5 @@ def rollback(
     draft = draft_plan("rollback", ansible, variables)
     propose("rollback", draft, yes=yes, wait=wait, format=format)
     # By its id: after a wait, the latest rollout may be another.
-    end("rollback", roll("rollback", ansible, {**variables, "rollout_rollback_id": draft.rollout}, wait=wait), format)
+    variables["rollout_rollback_id"] = draft.rollout
+    end("rollback", roll_plan("rollback", draft.plan, ansible, variables, wait=wait), format)

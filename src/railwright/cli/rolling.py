@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any, NoReturn
 
@@ -10,10 +11,10 @@ import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import Outcome, Status
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, ExitCode
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan_text import plan_lines
-from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import Outcome, Status
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.text import plan_lines
 from railwright.runner.jobs import Draft, Ending
 
 
@@ -59,17 +60,24 @@ def end(kind: str, ending: Ending, format: Format) -> NoReturn:
 def propose(kind: str, draft: Draft, *, yes: bool, wait: bool, format: Format) -> None:
     """Show a plan, and return only if it is to be carried out."""
     print("\n".join(plan_lines(draft.plan)), end="\n\n", file=sys.stderr if format is Format.JSON else None, flush=True)
+    outcome = _reason_to_end(draft, wait=wait)
+    if outcome is None and not yes and not _agreed():
+        outcome = Outcome("paused", "nothing was changed, as you asked.")
+    if outcome:
+        end(kind, Ending(replace(outcome, message=f"{outcome.message}\n{draft.left_nodes}".strip())), format)
+
+
+def _reason_to_end(draft: Draft, *, wait: bool) -> Outcome | None:
     if draft.plan.blockers:
-        end(kind, Ending(Outcome("blocked", "nothing was changed. Mend what blocks the plan, above.")), format)
+        return Outcome("blocked", "nothing was changed. Fix what blocks the plan, above.")
     # An open rollout is entered even so, to put back the nodes that it can.
     if draft.obstacle and not (
         draft.obstacle.status == "paused" and (draft.unfinished or (wait and draft.obstacle.passing))
     ):
-        end(kind, Ending(draft.obstacle), format)
-    if not draft.plan.stages and not draft.unfinished:
-        end(kind, Ending(Outcome("done", "Nothing was changed.")), format)
-    if not yes and not _agreed():
-        end(kind, Ending(Outcome("paused", "nothing was changed, as you asked.")), format)
+        return draft.obstacle
+    if draft.plan.stages or draft.unfinished:
+        return None
+    return Outcome("paused" if draft.has_abandoned_nodes else "done", "Nothing was changed.")
 
 
 def _agreed() -> bool:

@@ -1,16 +1,16 @@
 """railwright status"""
 
 import json
+import string
 from typing import Annotated, Any
 
 import typer
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
-from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import fold
+from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import by_reason, fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.journal import BEGINNINGS, Journal
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan_text import by_reason
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import BEGINNINGS, Journal
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, show
 from railwright.runner.jobs import run_watched
@@ -22,24 +22,20 @@ _EXIT_CODES = {"failed": ExitCode.FAILED, "paused": ExitCode.PAUSED, "interrupte
 @with_ansible_options
 def status(
     ansible: AnsibleOptions,
-    rollout: Annotated[str | None, typer.Argument(help="Its id. Default: the latest.")] = None,
+    rollout: Annotated[str | None, typer.Argument(help="Its id, or its number. Default: the latest.")] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Show a rollout's journal, and who holds the fabric. Exits 1 if it failed, 5 if it is paused or interrupted.
 
     Example: railwright status -i inventory
     """
-    facts = json.loads(run_watched("status", ansible, {"__rollout_shown": rollout}).result("railwright_status"))
+    run = run_watched("status", ansible, {"__rollout_shown": rollout})
+    facts, left = json.loads(run.result("railwright_status")), run.result("railwright_left_nodes")
     journal = records.load(Journal, facts["journal"]) if facts["journal"] else None
-    state = journal and _state(journal, facts["locks"])
-    facts |= {
-        "state": state,
-        "drained": sorted(journal.drained()) if journal else [],
-        "held": {host: entry.detail for host, entry in journal.held().items()} if journal else {},
-    }
+    facts["state"] = state = journal and _state(journal, facts["locks"])
     lines = _journal_lines(journal, facts) if journal else ["No rollout is recorded."]
-    show("status", facts, [*lines, *lock_lines(facts["locks"])], format)
-    raise typer.Exit(_EXIT_CODES.get(state or "", ExitCode.OK))
+    show("status", facts, [*lines, *left["lines"], *lock_lines(facts["locks"])], format)
+    raise typer.Exit(_EXIT_CODES.get(state or "", ExitCode.PAUSED if left["is_abandoned"] else ExitCode.OK))
 
 
 def lock_lines(locks: dict[str, Any]) -> list[str]:
@@ -66,16 +62,11 @@ def _journal_lines(journal: Journal, facts: dict[str, Any]) -> list[str]:
     rows = []
     for entry in journal.entries:
         # Who and which plan stand where a run begins.
-        begins = f"by {entry.who}, " if entry.event in BEGINNINGS else ""
+        source = f" from commit {entry.commit[:12]}{entry.commit.lstrip(string.hexdigits)}" if entry.commit else ""
+        begins = f"by {entry.who}{source}, " if entry.event in BEGINNINGS else ""
         detail = shortened(entry.detail.replace("\n", " "), 200)
         rows.append([entry.time, entry.stage or "", entry.event, f"{fold(entry.hosts)} {begins}{detail}".strip()])
     lines = [f"Rollout {journal.id}: {facts['state']}", "", *table(rows), ""]
-    if facts["drained"]:
-        command = f"rollback {journal.id}" if journal.undoing else "apply"
-        lines.append(
-            f"Drained by this rollout: {fold(facts['drained'])}. `railwright {command}` goes on, and resumes them."
-        )
-    lines += [f"Left out of service: {line}" for line in by_reason(facts["held"])]
     if others := [name for name in facts["rollouts"] if name != journal.id]:
         lines.append(f"Other rollouts: {', '.join(others[-5:])}")
     return lines

@@ -2,17 +2,19 @@
 
 import json
 import sys
+import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import Outcome
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import Plan
-from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import Outcome
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import Plan
 
 from .options import AnsibleOptions
 from .playbook import PlaybookRun, run_playbook
@@ -30,6 +32,9 @@ class Draft:
     # Whether an earlier run left a rollout open.
     unfinished: bool
     rollout: str
+    # About the nodes that rollouts have left out of service, and whether one of those is beyond this state folder.
+    left_nodes: str
+    has_abandoned_nodes: bool
 
 
 @dataclass
@@ -60,8 +65,19 @@ def draft_plan(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, A
         plan=records.load(Plan, json.loads(run.result("railwright_plan"))),
         survey=records.load(Report, json.loads(run.result("railwright_survey"))),
         obstacle=records.load(Outcome, obstacle) if obstacle else None,
+        left_nodes=outcome.message,
+        has_abandoned_nodes=run.result("railwright_abandoned"),
         **run.result("railwright_journal"),
     )
+
+
+def roll_plan(
+    playbook: str, plan: Plan, ansible: AnsibleOptions, variables: Mapping[str, Any], *, wait: bool
+) -> Ending:
+    """From a copy, so that what was agreed to is what runs, however long the wait."""
+    with tempfile.TemporaryDirectory(prefix="railwright-") as folder:
+        records.save(agreed := Path(folder, "plan.json"), plan)
+        return roll(playbook, ansible, {**variables, "rollout_plan": agreed}, wait=wait)
 
 
 def roll(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, Any], *, wait: bool) -> Ending:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.run_state import RESULTS_VARIABLE
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import RESULTS_VARIABLE
 from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY
 
 from .options import AnsibleOptions

@@ -5,8 +5,8 @@ import pytest
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.gate import Reading, judge
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import identity
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.staleness import differences
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.staleness import differences
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import identity
 
 ACS = Change("acs", "0000:17:01.0", "0x1d", "0x00")
 COLLNET = Change("nccl", "NCCL_COLLNET_ENABLE", None, "1", fleet_wide=True)

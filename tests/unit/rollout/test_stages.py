@@ -2,14 +2,14 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import HostPlan, Plan
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan_text import plan_lines
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.stages import (
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.stages import (
     Circumstances,
     arrange,
     over_budget,
 )
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.text import plan_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import HostPlan, Plan
 
 ACS = Change("acs", "0000:17:01.0", "0x1d", "0x00", impact="jobs")
 HCAS = Change("nccl", "NCCL_IB_HCA", None, "=mlx5_0")

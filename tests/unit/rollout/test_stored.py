@@ -7,8 +7,13 @@ from hypothesis import strategies as st
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.journal import Entry, Journal, Store
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.plan import HostPlan, Plan, Stage, read_plan
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import Entry, Journal, Store
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import (
+    HostPlan,
+    Plan,
+    Stage,
+    read_plan,
+)
 
 PLAN = Plan(
     created="2027-01-01T00:00:00Z",

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.window_syntax import parse_windows
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows import (
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.schedule import (
     Schedule,
     Span,
     next_fit,
     spoken,
     upcoming,
 )
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.syntax import parse_windows
 
 HOUR = timedelta(hours=1)
 # Half-hour clock changes, changes at midnight, the southern summer, odd offsets and the date line.

@@ -1,0 +1,191 @@
+"""What one ansible-playbook run remembers between its tasks and plays.
+
+Tasks run in forked workers, and under --limit no host is sure to be in every play, so this is a file. It lives in
+the run's own temporary folder, which Ansible removes.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from .. import records
+from ..site import GROUP_VARIABLES
+
+# The host pattern that matches nothing, and draws no warning.
+NO_HOSTS = "!all"
+# Names the folder in which the runner wants each result whose key begins with railwright_.
+RESULTS_VARIABLE = "__railwright_results"
+_FILE = "railwright-run.json"
+
+Status = Literal["done", "failed", "refused", "blocked", "unknown", "paused"]
+
+
+@dataclass
+class Outcome:
+    """Its fields are those of the commands' JSON."""
+
+    status: Status
+    message: str
+    # When a closed window is the reason: the moment at which to try again.
+    resume_at: str | None = None
+    # Whether waiting alone may end the pause.
+    passing: bool = False
+
+
+@dataclass
+class Batches:
+    """A play's `hosts` and `serial`."""
+
+    hosts: list[str] = field(default_factory=lambda: [NO_HOSTS])
+    sizes: list[int] = field(default_factory=lambda: [0])
+
+
+@dataclass
+class Order:
+    """What the tasks of a stage do on one host."""
+
+    roles: list[str] = field(default_factory=list)
+    reboots: bool = False
+    # The backup that takes the old values, and those that a restore undoes, newest first.
+    backup_id: str | None = None
+    backups_to_undo: list[str] = field(default_factory=list)
+    # The options of the backups module.
+    backup_names: list[str] = field(default_factory=list)
+    new_backup_names: list[str] = field(default_factory=list)
+    planned: dict[str, Any] = field(default_factory=dict)
+    # The most by which its clock can be ahead of the controller's.
+    clock_lead: float = 0
+
+
+@dataclass
+class Limits:
+    """How long the hosts of a stage may be written to."""
+
+    # Names this attempt at the stage on its hosts.
+    stage: str = ""
+    # Seconds from sending a module until it may no longer begin to write, and until it is given up for lost.
+    to_write: int = 0
+    to_answer: int = 0
+    # When the hosts' clocks were asked for, and how far off the answers may be.
+    asked_at: float = 0
+    clock_error: float = 0
+    # By the controller's clock. None: there is no window to keep to.
+    window_closes: float | None = None
+
+
+@dataclass
+class LeftNode:
+    """A node that some rollout has out of service."""
+
+    rollout: str
+    # Why it is held. None while the rollout means to resume it.
+    reason: str | None
+    # What to do about it, with {nodes} for their names in the scheduler.
+    advice: str
+    scheduler_name: str
+    # Whether no run from this state folder would resume it.
+    is_abandoned: bool = False
+
+
+@dataclass
+class RunState:
+    subnet_managers: str = "subnet_managers"
+    gpu_nodes: str = "gpu_nodes"
+    ib_switches: str = "ib_switches"
+    # With no subnet manager in the inventory, the one host in whose name the controller asks UFM.
+    ufm_reader: str = NO_HOSTS
+
+    mode: Literal["apply", "rollback"] = "apply"
+    plan_only: bool = False
+    holder: dict[str, Any] = field(default_factory=dict)
+    lock_hosts: list[str] = field(default_factory=list)
+    locked: list[str] = field(default_factory=list)
+    locks: dict[str, Any] = field(default_factory=dict)
+    # Nodes outside --limit that are read to learn which fleet-wide settings the rest of the cluster has.
+    sampled_nodes: list[str] = field(default_factory=list)
+    # The subnet managers to look at, and the one that should be master.
+    watched_managers: list[str] = field(default_factory=list)
+    master: str | None = None
+    unreachable: list[str] = field(default_factory=list)
+    # What could not be read of the settings that the rollout manages; what the plan leaves for another run; and why
+    # hosts are not restored.
+    unreadable: list[str] = field(default_factory=list)
+    put_off: list[str] = field(default_factory=list)
+    unrestored: dict[str, str] = field(default_factory=dict)
+    without_backups: list[str] = field(default_factory=list)
+    # The scheduler is asked on the first of these that answers.
+    scheduler_hosts: list[str] = field(default_factory=list)
+    scheduler_host: str = "localhost"
+    scheduler_become: bool = False
+    # Why the scheduler could not say which nodes are left out of service.
+    scheduler_error: str | None = None
+    left_nodes: dict[str, LeftNode] = field(default_factory=dict)
+    # The journal that this run reads; the same, once it writes to it; and the plan that it follows there.
+    journal_id: str | None = None
+    rollout_id: str | None = None
+    plan_id: str | None = None
+    phases: dict[str, Batches] = field(default_factory=dict)
+
+    # The stage in hand, and its state in rollout/machine.py.
+    stage: int = -1
+    scope: str = ""
+    next: str = "idle"
+    orders: dict[str, Order] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+    # Its hosts that this rollout drained, those that someone else had, and those that were lost since its change.
+    drained: list[str] = field(default_factory=list)
+    drain_reason: str = ""
+    down: list[str] = field(default_factory=list)
+    lost: dict[str, str] = field(default_factory=dict)
+    # Why the stage is being restored, in a rollout.
+    failure: str | None = None
+    outcome: Outcome | None = None
+
+    @classmethod
+    def load(cls, directory: Path) -> RunState:
+        return records.load(cls, _stored(directory))
+
+    def save(self, directory: Path) -> None:
+        (directory / _FILE).write_text(json.dumps(records.dump(self)))
+
+
+def read_field(directory: Path, name: str, host: str | None = None) -> Any:
+    """One field for a playbook; `racks.hosts` and `racks.sizes` are a phase's. A stopped rollout has no phases."""
+    # Without building the records, since every host of a stage asks several times.
+    state = _stored(directory)
+    phase, dot, part = name.partition(".")
+    if dot:
+        phases = {} if state["outcome"] else state["phases"]
+        return phases.get(phase, vars(Batches()))[part]
+    if name == "cluster":
+        return [state[group] for group in GROUP_VARIABLES if state[group] != NO_HOSTS] or NO_HOSTS
+    if name == "order":
+        return _order(state["orders"].get(host) or vars(Order()), Limits(**state["limits"]))
+    return state[name]
+
+
+def _stored(directory: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((directory / _FILE).read_bytes()))
+    except FileNotFoundError:
+        return dict(records.dump(RunState()))
+
+
+def _order(order: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    """With permits that count from now, as a task is about to be sent. Their times are by the host's clock."""
+    now, lead = time.time(), order["clock_lead"]
+    closes = float("inf") if limits.window_closes is None else limits.window_closes
+    in_time = now + limits.to_write + lead
+    return {
+        **order,
+        "now": now,
+        "stage": limits.stage,
+        "timeout": limits.to_answer,
+        "is_window_open": now < closes,
+        "permit": {"stage": limits.stage, "not_after": min(in_time, closes + lead - limits.clock_error)},
+        "permit_past_window": {"stage": limits.stage, "not_after": in_time},
+    }

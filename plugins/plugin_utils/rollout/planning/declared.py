@@ -1,0 +1,75 @@
+"""What the inventory declared when a plan was made, as digests that give no secret away."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+
+from ....module_utils.core.assessment import Change
+from ....module_utils.core.files import digest, encode
+from ....module_utils.core.secrets import NEW_HIDDEN, without_credentials
+from ....module_utils.nccl.changes import variable_of
+from ....module_utils.nccl.settings import parse_settings as nccl_settings
+from ....module_utils.opensm.keys import declared_keys
+from ...intent import role_options
+from ...site import Site
+from ..store.plan import NODE_ROLES, Plan
+
+# Slow, and then cut short: enough to notice another secret, and too little to confirm a guess at one.
+_ROUNDS, _BYTES = 50_000, 3
+
+
+def role_digests(node: Site) -> dict[str, str]:
+    options = {role: without_credentials(role_options(role, node)) for role in NODE_ROLES}
+    return {role: str(digest(json.dumps(options[role], sort_keys=True)))[:8] for role in options}
+
+
+def redeclared_roles(node: Site, then: Plan, site: Site) -> set[str]:
+    """The roles for which the inventory says something else of a node than it did for this plan."""
+    earlier = then.hosts[node.host].declared if node.host in then.hosts else {}
+    roles = {role for role, now in role_digests(node).items() if earlier.get(role, now) != now}
+    return roles | {name.partition("_")[0] for name in changed_secrets(then, site)}
+
+
+def seal_secrets(plan: Plan, site: Site) -> dict[str, str]:
+    return {name: _seal(values, os.urandom(8).hex()) for name, values in _hidden_values(plan, site).items()}
+
+
+def changed_secrets(plan: Plan, site: Site) -> list[str]:
+    """The variables whose secret is no longer the one that the plan was made for."""
+    hidden = plan.without_secrets()
+    now = _hidden_values(hidden, site)
+    changed = [name for name, seal in plan.secrets.items() if _seal(now.get(name, {}), seal.partition(":")[0]) != seal]
+    for host, planned in plan.hosts.items() if hidden != plan else ():
+        for change, twin in zip(planned.changes, hidden.hosts[host].changes, strict=True):
+            if change.after != twin.after and now[_name(change)].get(host) != change.after:
+                changed.append(_name(change))
+    return sorted(set(changed))
+
+
+def _hidden_values(plan: Plan, site: Site) -> dict[str, dict[str, str | None]]:
+    """By variable and host, what is declared for each change that hides its new value."""
+    values: dict[str, dict[str, str | None]] = {}
+    members = {*site.group("gpu_nodes"), *site.group("subnet_managers")}
+    for host, planned in plan.hosts.items():
+        for change in (each for each in planned.changes if each.after == NEW_HIDDEN):
+            values.setdefault(_name(change), {})[host] = _declared(site.of(host), change) if host in members else None
+    return values
+
+
+def _name(change: Change) -> str:
+    return f"nccl_env {variable_of(change)}" if change.role == "nccl" else f"{change.role}_options {change.target}"
+
+
+def _declared(host: Site, change: Change) -> str | None:
+    if change.role == "nccl":
+        entry = nccl_settings(host.role("nccl")).declared.get(variable_of(change))
+        return entry.value if entry else None
+    return str(declared_keys(host.get(f"{change.role}_options") or {}).get(change.target))
+
+
+def _seal(values: Mapping[str, str | None], salt: str) -> str:
+    text = encode(json.dumps(values, sort_keys=True))
+    return f"{salt}:{hashlib.pbkdf2_hmac('sha256', text, salt.encode(), _ROUNDS, _BYTES).hex()}"

@@ -1,0 +1,82 @@
+"""When the fleet-wide stage has to wait, and which nodes it will leave out of service."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+from ....module_utils.core.assessment import Change
+from ....module_utils.nccl.changes import variable_of
+from ...hostnames import fold
+from ..agreement import shared_variables
+from ..context import Rollout
+from ..store.plan import Plan, in_scope
+
+SAMPLED_NODES = 3
+
+
+def may_serve(rollout: Rollout) -> list[str]:
+    """Nodes that take jobs, or will once this rollout has resumed them."""
+    ours, states = rollout.progress.drained, rollout.fleet.states
+    return [name for name in rollout.gpu_nodes if name in ours or (name in states and states[name].in_service)]
+
+
+def nodes_to_sample(rollout: Rollout, changes: Mapping[str, Sequence[Change]]) -> list[str]:
+    """A few of the nodes that --limit leaves out, spread over the inventory."""
+    progress = rollout.progress
+    is_relevant = progress.work("fleet") or progress.held or any(in_scope(each, "fleet") for each in changes.values())
+    if not is_relevant or not rollout.settings.requires_agreement:
+        return []
+    outside = [name for name in may_serve(rollout) if name not in changes]
+    outside = [name for name in outside if name not in progress.drained] or outside
+    return outside[:: max(1, len(outside) // SAMPLED_NODES)][:SAMPLED_NODES]
+
+
+def favoured_side(rollout: Rollout) -> Literal["switched", "others", "only others"]:
+    if not rollout.is_undoing:
+        return "switched"
+    return "only others" if rollout.settings.rollback_racks else "others"
+
+
+def foreseen_dissenters(
+    rollout: Rollout, plan: Plan, switched: Collection[str], gone: Collection[str] = ()
+) -> set[str]:
+    """The nodes that will stay out of service once these have their planned values. Those that are `gone` do anyway."""
+    if not rollout.settings.requires_agreement:
+        return set()
+    changes = {name: plan.changes(name, "fleet") for name in switched}
+    variables = shared_variables(change for each in changes.values() for change in each)
+    serving = [name for name in may_serve(rollout) if name not in gone]
+    others = [name for name in serving if name not in changes and name not in rollout.progress.unfinished("fleet")]
+    due = [name for name in serving if name in changes]
+    return rollout.fleet.after(changes).dissenters(variables, due, others, favoured_side(rollout))
+
+
+def reason_to_wait(rollout: Rollout, plan: Plan, switched: Collection[str]) -> str | None:
+    """Why these nodes may not get the fleet-wide settings in this run."""
+    variables = sorted({variable_of(change) for name in switched for change in plan.changes(name, "fleet")})
+    subject = f"{', '.join(variables) or 'The fleet-wide settings'} must agree on all nodes"
+    left_out = rollout.progress.unfinished("fleet") - set(rollout.task.play_hosts) - set(rollout.progress.held)
+    if left_out & set(rollout.gpu_nodes):
+        return f"{subject}, and the switch-over has begun on {fold(left_out)} too. Run again without --limit."
+    if not rollout.settings.requires_agreement or not variables:
+        return None
+    samples = [answer for answer in rollout.results.sampled_nodes().values() if not answer.silence]
+    is_lagging = rollout.state.sampled_nodes and (
+        not samples or any(in_scope(each.changes, "fleet") for each in samples)
+    )
+    outnumbered = foreseen_dissenters(rollout, plan, switched) & set(switched)
+    if is_lagging or (outnumbered and rollout.state.sampled_nodes):
+        return (
+            f"{subject}, and is left for a run without --limit. rollout_allow_disagreement: true changes it here alone."
+        )
+    if outnumbered and plan.skipped:
+        return f"{subject}, and most cannot be read. Run again when they are back."
+    return None
+
+
+def dissent_notes(dissenters: Collection[str]) -> list[str]:
+    return [
+        f"{fold(dissenters)} will differ from the other nodes in settings that a job's ranks must share, and stay"
+        " drained. rollout_allow_disagreement: true leaves them in service."
+    ] * bool(dissenters)

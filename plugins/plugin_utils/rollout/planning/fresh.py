@@ -1,0 +1,85 @@
+"""From a survey to a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ....module_utils.core.errors import InputError
+from ....module_utils.core.values import suggestion
+from ...plaintext import counted
+from ...racks import rack_identity
+from ...survey.results import Survey, describe_inventory
+from ..context import Rollout
+from ..store.plan import FABRIC_ROLES, NODE_ROLES, SCOPES, HostPlan, Plan, Scope, identity, scope_of
+from ..store.provenance import operator
+from .blockers import blockers
+from .circumstances import beyond_tags, circumstances, selected_roles
+from .declared import role_digests, seal_secrets
+from .failover import failover_notes, pending_changes
+from .fleet_wide import dissent_notes, foreseen_dissenters, reason_to_wait
+from .stages import arrange
+
+
+def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
+    roles, findings = selected_roles(rollout), survey.judged()
+    plan = Plan(author=operator(), roles=roles, hosts=host_plans(survey, roles), skipped=dict(survey.silent))
+    _check_names(rollout)
+    in_opensm = any(change.target == "sharp_enabled" for changes in survey.changes.values() for change in changes)
+    if in_opensm and "sharp" in roles and "opensm" not in roles:
+        raise InputError("SHARP is turned on or off in OpenSM, which the tags leave out. Use --tags opensm,sharp.")
+    for scope in SCOPES:
+        _leave_out(plan, beyond_tags(rollout, plan, scope), scope)
+    now = circumstances(rollout, plan)
+    switched = [name for name in plan.hosts if plan.changes(name, "fleet") or name in now.awaiting_gate["fleet"]]
+    if switched and (reason := reason_to_wait(rollout, plan, switched)):
+        _leave_out(plan, switched, "fleet")
+        now.awaiting_gate, switched = {**now.awaiting_gate, "fleet": {}}, []
+        rollout.state.put_off.append(reason)
+    plan.stages = arrange(plan.hosts, rollout.settings, now)
+
+    for name in {name for stage in plan.stages if stage.scope != "fabric" for name in stage.hosts}:
+        plan.hosts[name].declared = role_digests(rollout.site.of(name))
+    plan.secrets = seal_secrets(plan, rollout.site)
+    plan.known_findings = sorted({identity(each) for each in findings if each.status not in ("ok", "advice")})
+    plan.findings = blockers(rollout, survey, findings, plan)
+    plan.notes = [
+        *rollout.state.put_off,
+        *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
+    ]
+    if not plan.findings:
+        plan.notes += dissent_notes(foreseen_dissenters(rollout, plan, switched))
+    if not plan.findings and (faults := sum(finding.status == "fault" for finding in findings)):
+        plan.notes.append(f"A rollout cannot fix {counted(faults, 'fault')}. See `railwright drift --deep`.")
+    if not roles:
+        plan.notes.append(f"The tags leave none of the roles {', '.join((*FABRIC_ROLES, *NODE_ROLES))}.")
+    return plan.seal()
+
+
+def host_plans(survey: Survey, roles: Collection[str]) -> dict[str, HostPlan]:
+    return {
+        name: HostPlan(survey.hosts[name].rack, changes) for name, changes in pending_changes(survey, roles).items()
+    }
+
+
+def _leave_out(plan: Plan, names: Collection[str], scope: Scope) -> None:
+    for host in (plan.hosts[name] for name in names if name in plan.hosts):
+        host.changes = [change for change in host.changes if scope_of(change) != scope]
+
+
+def _check_names(rollout: Rollout) -> None:
+    """A misspelt rack would silently lose its window or its place."""
+    settings, gpu_nodes = rollout.settings, rollout.gpu_nodes
+    named = {"rack_order": settings.rack_order, "rack_windows": settings.rack_windows}
+    problems = []
+    if any(named.values()):
+        racks = {rack_identity(str(host.rack)) for host in describe_inventory(rollout.task, gpu_nodes).values()}
+        problems += [
+            f"rollout_{variable}: no GPU node is in rack {rack}.{suggestion(rack, racks)}"
+            for variable, names in named.items()
+            for rack in names
+            if rack_identity(rack) not in racks
+        ]
+    if isinstance(settings.canary, str) and settings.canary not in gpu_nodes:
+        problems.append(f"rollout_canary: {settings.canary} is not a GPU node.{suggestion(settings.canary, gpu_nodes)}")
+    if problems:
+        raise InputError(*problems)

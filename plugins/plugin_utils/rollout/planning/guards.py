@@ -1,0 +1,77 @@
+"""What a plan must pass before anything changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ....module_utils.core.errors import InputError
+from ....module_utils.core.values import Options
+from ...hostnames import fold
+from ...intent import role_options
+from ...schedulers.scheduler import HOW_TO_DECLARE, NodeState, require_known
+from ..context import Rollout, Stop
+from ..store.plan import Plan, Stage
+from ..windows import timing
+from .circumstances import unavailable
+from .stages import over_budget
+
+
+def guard(rollout: Rollout, plan: Plan) -> None:
+    """Refuse now whatever would stop a later stage for certain."""
+    nodes = rollout.fleet.states
+    _require_declarations(rollout, plan, nodes)
+    for stage in plan.stages:
+        if stage.scope == "fabric":
+            _require_all_managers(rollout, plan, stage)
+        require_budget(rollout, stage, nodes)
+    if plan.stages and needs_window(rollout, plan.stages[0], nodes):
+        timing.time_to_spare(rollout, plan.stages[0])
+
+
+def needs_window(rollout: Rollout, stage: Stage, nodes: Mapping[str, NodeState]) -> bool:
+    """False for a soak, and for drained nodes whose changes an earlier run made: judging and resuming harms nothing.
+
+    The fabric always does, since its gate may end in restarting the subnet managers on their old files.
+    """
+    if stage.phase == "soak":
+        return False
+    if rollout.is_undoing or stage.scope == "fabric":
+        return True
+    to_drain = stage.drains and any(nodes[host].in_service for host in set(stage.hosts) - rollout.progress.drained)
+    return to_drain or any(rollout.plan.changes(host, stage.scope) for host in stage.hosts)
+
+
+def require_budget(rollout: Rollout, stage: Stage, nodes: Mapping[str, NodeState]) -> None:
+    message = over_budget(rollout.settings, rollout.plan, stage, unavailable(rollout, nodes), len(nodes))
+    if message and needs_window(rollout, stage, nodes):
+        raise Stop("paused", message, temporary=True)
+
+
+def _require_declarations(rollout: Rollout, plan: Plan, nodes: Mapping[str, NodeState]) -> None:
+    undeclared = Options("rollout", {})
+    if rollout.settings.scheduler is None and any(stage.drains for stage in plan.stages):
+        undeclared.problems.append(HOW_TO_DECLARE)
+    for stage in plan.stages if not rollout.settings.override_reason else ():
+        undeclared.gather(lambda stage=stage: timing.schedules_for(rollout, stage.scope, stage.hosts))  # type: ignore[misc]
+        if any(timing.HOW_TO_DECLARE in problem for problem in undeclared.problems):
+            break
+    undeclared.gather(
+        lambda: require_known(nodes, {host for stage in plan.stages if stage.drains for host in stage.hosts})
+    )
+    if rollout.settings.gate_benchmarks:
+        undeclared.gather(lambda: role_options("validate", rollout.site))
+    undeclared.finish()
+
+
+def _require_all_managers(rollout: Rollout, plan: Plan, stage: Stage) -> None:
+    absent = set(rollout.site.group("subnet_managers")) - set(stage.hosts)
+    if rollout.is_undoing:
+        absent &= rollout.progress.changed("fabric")
+    if absent - set(plan.skipped):
+        raise InputError(f"The subnet managers change together, but --limit leaves out {fold(absent)}. Add them.")
+    if absent:
+        raise Stop(
+            "paused",
+            f"The subnet managers change together, but {fold(absent)} cannot be read. Bring it back, or leave the"
+            " fabric for later with --skip-tags opensm,sharp.",
+        )

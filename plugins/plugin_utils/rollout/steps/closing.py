@@ -1,0 +1,103 @@
+"""The last steps of a run: what the journal, the webhook and the operator are told."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import records
+from ...bridge.run_state import Outcome
+from ...hostnames import by_reason, fold
+from ...plaintext import counted
+from ..context import Rollout, Stop
+from ..store.journal import Event
+from ..store.plan import SCOPES
+from .accounting import left_lines
+from .notice import notify
+
+
+def abort(rollout: Rollout) -> None:
+    """A task has failed that no step was to judge."""
+    raise Stop("failed", f"Ansible stopped the stage: {rollout.task.arguments['message']}")
+
+
+def close(rollout: Rollout) -> None:
+    state = rollout.state
+    state.outcome = outcome = state.outcome or _completed(rollout)
+    event = _last_event(rollout, outcome)
+    abandoned = any(node.is_abandoned for node in state.left_nodes.values())
+    if outcome.status == "done" and abandoned and not state.plan_only:
+        outcome.status = "paused"
+        outcome.message = "This run has nothing left to do, but another rollout has left nodes drained."
+    outcome.message = "\n".join(filter(None, [outcome.message, *left_lines(state)]))
+    if state.rollout_id is not None:
+        try:
+            rollout.record(event, outcome.message)
+        finally:
+            notify(rollout, event, outcome.message)
+
+
+def verdict(rollout: Rollout) -> dict[str, Any]:
+    outcome = rollout.state.outcome or Outcome("failed", "The rollout did not reach its end.")
+    rollout.task.show(outcome.message)
+    return {
+        "failed": outcome.status != "done",
+        "msg": f"{outcome.status.capitalize()}: {outcome.message}",
+        "railwright_outcome": records.dump(outcome),
+        "railwright_rollout": rollout.state.rollout_id,
+        "railwright_abandoned": any(node.is_abandoned for node in rollout.state.left_nodes.values()),
+    }
+
+
+def _completed(rollout: Rollout) -> Outcome:
+    state, plan = rollout.state, rollout.plan
+    if state.plan_only:
+        return Outcome("done", "")
+    if state.stage + 1 != len(plan.stages):
+        return Outcome("failed", f"Only {state.stage + 1} of {counted(len(plan.stages), 'stage')} ran. Run again.")
+    if state.unrestored:
+        lines = ["These hosts are not restored:", *by_reason(state.unrestored)]
+        is_retried = set(state.unrestored) - set(state.without_backups)
+        return Outcome(
+            "failed", "\n".join(lines + ["Fix that, and run `railwright rollback` again."] * bool(is_retried))
+        )
+    if not rollout.dry and (waiting := _awaiting_gate(rollout)):
+        advice = "Run again with them, and with all roles."
+        return Outcome("paused", "\n".join([f"{fold(waiting)} have yet to be judged. {advice}", *state.put_off]))
+    lines = [_headline(rollout), *state.put_off, *(f"Skipped {line}" for line in by_reason(plan.skipped))]
+    if state.unreadable:
+        return Outcome("unknown", "\n".join([*lines, "But some settings could not be read:", *state.unreadable]))
+    return Outcome("done", "\n".join(lines))
+
+
+def _headline(rollout: Rollout) -> str:
+    name, state = rollout.state.rollout_id, rollout.state
+    if rollout.dry or not name:
+        return "Nothing was changed."
+    if rollout.is_undoing:
+        changed = rollout.progress.changed()
+        return f"Rollout {name} is {f'partly undone. {fold(changed)} keep its changes' if changed else 'undone'}."
+    if state.put_off or state.unreadable:
+        return f"Rollout {name} has done what it could."
+    return f"Rollout {name} is complete{' on the hosts that answered' * bool(rollout.plan.skipped)}."
+
+
+def _awaiting_gate(rollout: Rollout) -> set[str]:
+    """Hosts that an earlier run left unfinished, and that --limit, --tags or a saved plan kept out of this one."""
+    progress, members = rollout.progress, {*rollout.gpu_nodes, *rollout.site.group("subnet_managers")}
+    unfinished = {
+        host
+        for scope in SCOPES
+        for host, work in progress.work(scope).items()
+        if work.is_unjudged or (work.is_unfinished and not rollout.is_undoing)
+    }
+    given_up = ({*rollout.plan.skipped, *progress.held} & set(rollout.gpu_nodes)) - progress.unfinished("fabric")
+    return ((unfinished - given_up) | progress.drained) & members
+
+
+def _last_event(rollout: Rollout, outcome: Outcome) -> Event:
+    if outcome.status not in ("done", "unknown"):
+        # While it has nodes drained, a rollout stays open, so that the next run puts them back.
+        return "failed" if outcome.status == "failed" and not rollout.progress.drained else "paused"
+    if not rollout.is_undoing:
+        return "finished"
+    return "partly rolled back" if rollout.progress.changed() else "rolled back"

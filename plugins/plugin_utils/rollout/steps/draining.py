@@ -1,0 +1,110 @@
+"""The first steps of a stage: its window, the budget, and taking its nodes out of service."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+
+from ...bridge.run_state import Limits
+from ...hostnames import fold
+from ...schedulers.scheduler import NodeState, drain_reason, require_known
+from .. import backups
+from ..context import Rollout, Stop
+from ..planning.circumstances import unavailable
+from ..planning.guards import needs_window, require_budget
+from ..windows import timing
+from ..windows.schedule import spoken
+
+LONGEST_POLL = 30
+
+
+def enter(rollout: Rollout) -> str:
+    """Move on to the next stage of the plan, which must be the batch that Ansible has in hand."""
+    state = rollout.state
+    state.stage += 1
+    stage, batch = rollout.stage, set(rollout.site.get("ansible_play_batch"))
+    state.scope, state.orders, state.drained, state.down, state.lost = stage.scope, {}, [], [], {}
+    state.limits = Limits(os.urandom(8).hex(), to_answer=rollout.settings.change_timeout)
+    state.watched_managers = [state.master] if state.master and stage.scope != "fabric" else []
+    rollout.choose_scheduler_hosts(avoid=stage.hosts)
+    if batch != set(stage.hosts):
+        raise Stop("failed", f"{stage.name} is {fold(stage.hosts)}, but Ansible has {fold(batch)} left.")
+    return "stage begins"
+
+
+def admit(rollout: Rollout) -> str:
+    stage = rollout.stage
+    if stage.phase == "soak":
+        return "soak left"
+    if stage.scope == "rack" or stage.is_trial:
+        return "nodes to empty"
+    # A running job has read the fleet-wide settings already. Only one that starts later could get a mixture.
+    require_window(rollout, rollout.fleet.states)
+    _order_backups(rollout)
+    return "jobs go on"
+
+
+def drain(rollout: Rollout) -> str:
+    stage = rollout.stage
+    if not rollout.dry:
+        nodes = rollout.scheduler.states(rollout.gpu_nodes, jobs=False)
+        spare = require_window(rollout, nodes)
+        require_budget(rollout, stage, nodes)
+        take_out_of_service(rollout, nodes)
+        if stage.drains:
+            _wait_for_jobs(rollout, stage.hosts, min(spare, rollout.settings.drain_timeout))
+    _order_backups(rollout)
+    return "drained"
+
+
+def require_window(rollout: Rollout, nodes: Mapping[str, NodeState]) -> float:
+    """Returns the seconds to spare."""
+    if rollout.stage.drains and not rollout.dry:
+        require_known(nodes, rollout.stage.hosts)
+    if rollout.dry or not needs_window(rollout, rollout.stage, nodes):
+        return float("inf")
+    return timing.time_to_spare(rollout, rollout.stage)
+
+
+def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> None:
+    state, stage, progress = rollout.state, rollout.stage, rollout.progress
+    down = unavailable(rollout, nodes) - {host for host, hold in progress.held.items() if hold.temporary}
+    state.down = [host for host in stage.hosts if host in down and host in nodes and nodes[host].reason]
+    if not stage.drains:
+        return
+    # A Slurm node that merely does not respond has no reason, and takes jobs again as soon as it does.
+    slurm, ours = rollout.settings.scheduler == "slurm", progress.drained
+    free = [host for host in stage.hosts if nodes[host].in_service or (slurm and nodes[host].reason is None)]
+    rollout.record_hosts("draining", [host for host in free if host not in ours])
+    state.drained = [host for host in stage.hosts if host in ours or host in free]
+    state.drain_reason = drain_reason(rollout.journal.id)
+    rollout.scheduler.drain(state.drained)
+
+
+def _order_backups(rollout: Rollout) -> None:
+    """Each host opens the backups that the stage may restore, and begins a new one for it to write to."""
+    state, stage = rollout.state, rollout.stage
+    new_id = f"{rollout.journal.id}.{len(rollout.journal.entries)}"
+    for host in stage.hosts:
+        order = state.orders[host] = backups.order_to_read(rollout, host, backups.to_undo(rollout, host))
+        if not rollout.is_undoing:
+            order.backup_id, order.new_backup_names = new_id, backups.names_of(new_id, stage.scope)
+    state.limits.asked_at = time.time()
+
+
+def _wait_for_jobs(rollout: Rollout, hosts: Sequence[str], limit: float) -> None:
+    deadline, pause, announced = time.monotonic() + limit, 1.0, list[str]()
+    while busy := [host for host, node in rollout.scheduler.states(hosts).items() if node.busy]:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            raise Stop(
+                "paused",
+                f"Jobs still run on {fold(busy)} after {spoken(limit)}, so {rollout.stage.name} is unchanged. Run again"
+                " later, or raise rollout_drain_timeout.",
+                temporary=True,
+            )
+        if busy != announced:
+            rollout.say(f"waiting up to {spoken(left)} for jobs on {fold(busy)}")
+        time.sleep(min(pause, left))
+        announced, pause = busy, min(pause * 1.5, LONGEST_POLL)

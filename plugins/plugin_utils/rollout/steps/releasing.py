@@ -1,0 +1,98 @@
+"""Putting nodes back into service: only those that are right, and that agree with the nodes already there."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ...hostnames import fold, hosts_by
+from .. import machine
+from ..agreement import DISAGREES, shared_variables
+from ..context import Rollout
+from ..planning.fleet_wide import favoured_side
+from ..planning.stages import spare_nodes
+
+
+def release_stage(rollout: Rollout) -> str:
+    stage, later = rollout.stage, rollout.plan.stages[rollout.state.stage + 1 :]
+    # A later rack's nodes stay drained, so that they need not wait for jobs again.
+    waiting = {host for each in later if each.scope == "rack" and each.phase != "soak" for host in each.hosts}
+    _release(rollout, waiting - set(stage.hosts))
+    soaks = any(rollout.progress.of(host).work["rack"].state == "soaking" for host in stage.hosts)
+    return "to soak" if soaks and stage.scope == "rack" and not rollout.dry else "resumed"
+
+
+def release_all(rollout: Rollout) -> None:
+    state = rollout.state
+    if state.rollout_id and (state.next == machine.IDLE or (state.outcome and state.outcome.status == "failed")):
+        # A node that died half changed must not keep the rollout open for ever, nor come back into service unseen.
+        lost = rollout.progress.drained & {*state.unreachable, *rollout.plan.skipped}
+        unsure = [
+            host for host in sorted(lost) if not rollout.progress.of(host).may_serve or _is_switched(rollout, host)
+        ]
+        rollout.hold(
+            dict.fromkeys(set(unsure) - set(rollout.progress.holds_due), "lost during the rollout"), temporary=True
+        )
+    _release(rollout, ())
+
+
+def _release(rollout: Rollout, waiting: Collection[str]) -> None:
+    if rollout.state.rollout_id is None:
+        return
+    progress = rollout.progress
+    ours = progress.drained | {host for host, hold in progress.held.items() if hold.temporary}
+    due = {host for host in ours - {*waiting, *progress.holds_due} if progress.of(host).may_serve}
+    # Fleet-wide settings are judged by what this run has read.
+    due -= {host for host in due if _is_switched(rollout, host) and not rollout.fleet.is_read(host)}
+    due -= _disagreeing(rollout, due)
+    _tell_holds(rollout)
+    nodes = rollout.scheduler.resume(sorted(due))
+    rollout.record_hosts("released", sorted(due))
+    if kept := [host for host in due if host in nodes and not nodes[host].in_service and nodes[host].reason]:
+        rollout.task.say(f"{fold(kept)} stay out of service, for a reason that is not this rollout's")
+
+
+def _is_switched(rollout: Rollout, host: str) -> bool:
+    """Whether this rollout has written the node's fleet-wide settings, or held it until they agree."""
+    progress = rollout.progress.of(host)
+    return progress.work["fleet"].state != "untouched" or progress.hold is not None
+
+
+def _disagreeing(rollout: Rollout, due: Collection[str]) -> set[str]:
+    """Holds the nodes, about to be resumed or in service, that would hang a job with the rest."""
+    planned = [change for host in rollout.plan.hosts for change in rollout.plan.changes(host, "fleet")]
+    switched = {host for host in due if _is_switched(rollout, host)}
+    stage = rollout.plan.stage_of("fleet")
+    to_switch = set(stage.hosts if stage and not rollout.is_undoing else ()) & set(due) - switched
+    if not rollout.settings.requires_agreement or not rollout.settings.has_scheduler or not (switched or to_switch):
+        return set()
+    for plan_id in {
+        entry.plan for entry in rollout.journal.entries if (entry.event, entry.scope) == ("changing", "fleet")
+    }:
+        plan = rollout.stored_plan(plan_id)
+        planned += [change for host in plan.hosts for change in plan.changes(host, "fleet")]
+    serving, progress = _serving(rollout), rollout.progress
+    variables, favour = shared_variables(planned), favoured_side(rollout)
+
+    dissenters = rollout.fleet.dissenters(variables, switched, (serving | set(due)) - switched, favour)
+    newly = [host for host in sorted(dissenters) if host not in progress.held or host in serving]
+    rollout.hold(dict.fromkeys(newly, DISAGREES), temporary=True)
+    # A few nodes that lack what the rest have stay drained from their rack's stage until the fleet-wide one.
+    lagging = rollout.fleet.dissenters(variables, to_switch, serving - dissenters, "others") & to_switch
+    is_few = stage and len(stage.hosts) <= spare_nodes(len(rollout.gpu_nodes))
+    return dissenters | (lagging if is_few else set())
+
+
+def _serving(rollout: Rollout) -> set[str]:
+    nodes, progress = rollout.scheduler.states(rollout.gpu_nodes, jobs=False), rollout.progress
+    if rollout.settings.scheduler == "slurm":  # A node that merely does not respond takes jobs as soon as it does.
+        serving = {host for host, node in nodes.items() if node.in_service or node.reason is None}
+    else:  # Without its `available` command, a site's scheduler says that every node is in service.
+        serving = {host for host, node in nodes.items() if node.in_service} - {*progress.drained, *progress.held}
+    return serving - set(progress.holds_due)
+
+
+def _tell_holds(rollout: Rollout) -> None:
+    for hold, hosts in hosts_by(rollout.progress.holds_due).items():
+        rollout.scheduler.drain(hosts, hold.reason)
+        rollout.record_hosts("held", hosts, hold.reason, temporary=hold.temporary)
+        rollout.task.say(f"{fold(hosts)} kept out of service: {hold.reason}")

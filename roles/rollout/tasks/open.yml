@@ -1,0 +1,32 @@
+---
+- name: Choose where the lock is kept and the scheduler is asked
+  railwright.fabric.rollout_step:
+    step: begin
+    mode: "{{ __rollout_mode | default('apply') }}"
+    plan_only: "{{ __rollout_plan_only | default(false) }}"
+  run_once: true
+
+- name: Take the fabric's lock
+  ansible.builtin.import_tasks: on_managers.yml
+  vars:
+    __rollout_step: lock
+    __rollout_hosts: lock_hosts
+
+- name: Read the journal and the scheduler
+  ansible.builtin.import_tasks: on_scheduler.yml
+  vars:
+    __rollout_step: ask
+
+- name: Learn which fleet-wide settings the nodes outside --limit have
+  railwright.fabric.node_info:
+    acs: "{{ lookup('railwright.fabric.options', 'acs', host=item) }}"
+    gpudirect: "{{ lookup('railwright.fabric.options', 'gpudirect', host=item) }}"
+    nccl: "{{ lookup('railwright.fabric.options', 'nccl', host=item) }}"
+    firmware: "{{ lookup('railwright.fabric.options', 'firmware', host=item) }}"
+  loop: "{{ lookup('railwright.fabric.run', 'sampled_nodes') }}"
+  run_once: true
+  delegate_to: "{{ item }}"
+  become: "{{ railwright_become | default(true) }}"
+  timeout: "{{ __rollout_options.change_timeout }}"
+  ignore_errors: true
+  register: __rollout_sampled
