@@ -49,10 +49,10 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
         now = conf if kind is CONF else Document(host.read_text(path), kind)
         if path in settings.files:
             wanted = now.rewritten(model, settings.exclusive, held)
-            result.findings += _judge_site_keys(path, wanted)
+            result.findings += judge_site_keys(path, wanted)
         else:
             wanted = now.rewritten(Model(), held=held)  # No longer asked for.
-        result.extend(_plan(path, now, wanted))
+        result.extend(plan_file(path, now, wanted))
         if kind is CONF:
             result.findings += _judge_content(host, settings, hardware, wanted)
             result.findings += judge_overrides(host, wanted.values, files)
@@ -84,12 +84,12 @@ def _judge_content(host: Host, settings: NcclSettings, hardware: Hardware, wante
     return judge_text(wanted.text or "", context)
 
 
-def _judge_site_keys(path: str, wanted: Document) -> list[Finding]:
+def judge_site_keys(path: str, wanted: Document) -> list[Finding]:
     message = f"{path} has a key that the inventory does not declare. It is kept."
     return [checks.UNMANAGED("advice", message, subject=name) for name in wanted.unmanaged if name.isidentifier()]
 
 
-def _plan(path: str, now: Document, wanted: Document) -> Assessment:
+def plan_file(path: str, now: Document, wanted: Document) -> Assessment:
     if now.text == wanted.text:
         return Assessment()
     plan = Assessment(steps=[WriteFile(path, wanted.text)])
