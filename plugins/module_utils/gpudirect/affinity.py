@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Optional
+
 from ..core.findings import Finding
 from ..node.hardware import Hardware
 from ..pcie.tree import NEAR, Device
@@ -35,13 +37,15 @@ def _judge_gpu(hardware: Hardware, index: int, gpu: Device) -> list[Finding]:
         message = "The VPD that pairs a Data Direct function with its NIC cannot be read."
         return [checks.AFFINITY("unknown", message, subject=gpu.address, fix="Read the node as root.")]
     declared = str(index) in hardware.declared or gpu.address in hardware.declared
-    return [
-        checks.AFFINITY(
-            "advice" if declared else "fault",
-            "A GPU has no NIC nearby, so NCCL sends its traffic through the CPU or through another GPU.",
-            subject=gpu.address,
-            expected="PIX or PXB",
-            actual=pairs[0].distance if pairs else "none",
-            fix="None is needed if gpudirect_pairs is right." if declared else None,
-        )
-    ]
+    return [no_nic_nearby(gpu.address, pairs[0].distance if pairs else None, declared)]
+
+
+def no_nic_nearby(gpu: str, distance: Optional[str], declared: bool) -> Finding:
+    return checks.AFFINITY(
+        "advice" if declared else "fault",
+        "A GPU has no NIC nearby, so NCCL sends its traffic through the CPU or through another GPU.",
+        subject=gpu,
+        expected="PIX or PXB",
+        actual=distance or "none",
+        fix="None is needed if gpudirect_pairs is right." if declared else None,
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Optional
 
 from ..core.findings import Finding
@@ -33,10 +33,33 @@ def derive(
     else:
         # Perhaps only until the driver is back; and other nodes' ranks count on the same settings here.
         model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL, COLLNET}
+    _add_kept_and_declared(model, settings, current)
+    return model, findings
 
+
+def derive_without_hardware(
+    settings: NcclSettings, current: Document, given: Collection[str]
+) -> tuple[Model, list[Finding]]:
+    """For a saved file, of a node that is taken to have InfiniBand rails. Keys of variables not `given` are kept."""
+    model = Model(undecided={HCA})
+    _add_routing(model, settings, current.values.get(SERVICE_LEVEL))
+    findings = _add_sharp(model, settings, settings.sharp_plugin is not False)
+    for name, entry in current.managed.items():
+        if declared_in(entry.reason) not in (None, *given):
+            model.entries[name] = entry
+    _add_kept_and_declared(model, settings, current)
+    return model, [] if settings.sharp_plugin is None else findings
+
+
+def declared_in(reason: str) -> Optional[str]:
+    """The variable that a key's reason names. None for a derived key."""
+    return reason.removeprefix(_DECLARED).removesuffix(".") if reason.startswith(_DECLARED) else None
+
+
+def _add_kept_and_declared(model: Model, settings: NcclSettings, current: Document) -> None:
     # What was derived earlier stays, in every file. What was only declared goes with its declaration.
     for name, entry in current.managed.items():
-        if name in model.undecided and not entry.reason.startswith(_DECLARED):
+        if name in model.undecided and declared_in(entry.reason) is None:
             model.entries[name] = entry
     for name, declared in settings.declared.items():
         if declared.value is None:
@@ -44,7 +67,6 @@ def derive(
             model.removed.add(name)
         else:
             model.entries[name] = Entry(declared.value, f"{_DECLARED}{declared.source}.")
-    return model, findings
 
 
 def _add_rails(model: Model, hardware: Hardware, written: Optional[Entry]) -> Finding:

@@ -13,6 +13,9 @@ from .reading import LONGEST, read_line, split_lines
 
 
 def judge_syntax(text: str) -> list[Finding]:
+    if "\0" in text:
+        message = "The file is UTF-16 or holds NUL bytes, so NCCL misreads it."
+        return [checks.SYNTAX("fault", message, fix="Save it as UTF-8.")]
     findings = []
     seen: dict[str, str] = {}
     for line in split_lines(text):

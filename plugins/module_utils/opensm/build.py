@@ -21,10 +21,15 @@ _FIRST_NVIDIA_MAJOR = 5
 
 @dataclass(frozen=True)
 class Build:
+    # Empty for a saved file.
     version: str
     nvidia: bool
     # Every key that it knows. Empty where the program cannot be run, as when UFM keeps it in a container.
     defaults: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return f"OpenSM {self.version}".rstrip()
 
 
 def read_build(host: Host, program: str) -> Build:

@@ -63,6 +63,11 @@ def key_name(key: str) -> str:
     return re.split(r"[=:]", key[: secret.end()] if secret else key, maxsplit=1)[0][:80]
 
 
+def without_numbers(key: str) -> str:
+    """Findings quote a line's first word. A long number in it may be a secret that has lost the space before it."""
+    return re.sub(r"0[xX][0-9a-fA-F]+|[0-9]{4}[0-9a-fA-F]*", "(number)", key)
+
+
 def number(value: Optional[str]) -> Optional[int]:
     """As C's strtoul reads it with base 0, so a leading zero means octal."""
     match = re.fullmatch(r"0[xX]([0-9a-fA-F]{1,64})|(0[0-7]{0,30})|(-?[1-9][0-9]{0,30})", value or "")

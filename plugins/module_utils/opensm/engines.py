@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Optional
 
@@ -11,6 +11,8 @@ from .conf import UNSET
 # What OpenSM routes with when every listed engine fails, unless the list has NO_FALLBACK.
 LAST_RESORT = "minhop"
 NO_FALLBACK = "no_fallback"
+# Not an engine: OpenSM chooses one.
+AUTO_ENGINE = "auto"
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,15 @@ ENGINES: dict[str, Engine] = {
         _nvidia("ar_dor", "dor", adaptive=True),
         _nvidia("ar_torus", "torus-2QoS", adaptive=True),
         _nvidia("dfp", adaptive=True, sharp=True),
+        # SHARP's manual names only dfp for Dragonfly+. dfp2 is its successor, and sharp_hello proves it or not.
         _nvidia("dfp2", adaptive=True, sharp=True),
-        *(_nvidia(name) for name in ("kdor-hc", "kdor-ghc", "chain", "pqft", "auto")),
+        *(_nvidia(name) for name in ("kdor-hc", "kdor-ghc", "chain", "pqft", AUTO_ENGINE)),
     )
 }
+
+# For messages. dor is left out, since it serves only on a hypercube.
+_FOR_SHARP = [name for name, engine in ENGINES.items() if engine.sharp and name != "dor"]
+SHARP_ENGINE_NAMES = f"{', '.join(_FOR_SHARP[:-1])} or {_FOR_SHARP[-1]}"
 
 # ar_updn is NVIDIA's default and its advice for large GPU fabrics; unlike ar_ftree it accepts an uneven tree.
 ADAPTIVE_ENGINE_BY_SHAPE = {"fat_tree": "ar_updn", "dragonfly_plus": "dfp2"}
@@ -62,6 +69,20 @@ def listed_engines(routing_engine: Optional[str]) -> tuple[str, ...]:
     """The engines that a routing_engine value has OpenSM try, in order."""
     words = (routing_engine or "").replace(",", " ").split()
     return tuple(word for word in words if word not in (NO_FALLBACK, UNSET)) or (LAST_RESORT,)
+
+
+def first_engine(keys: Mapping[str, str]) -> str:
+    """The one that OpenSM tries first. It passes over a name that it does not know."""
+    return next((name for name in listed_engines(keys.get("routing_engine")) if name in ENGINES), LAST_RESORT)
+
+
+def why_no_sharp(engine: str, keys: Mapping[str, str]) -> Optional[str]:
+    """`keys` are those of OpenSM's that are known."""
+    if not engine_named(engine).sharp:
+        return f"SHARP cannot run over {engine}."
+    if engine == "dor" and keys.get("dor_hyper_cube_mode") == "FALSE":
+        return "SHARP cannot run over dor unless dor_hyper_cube_mode is TRUE."
+    return None
 
 
 def adaptive_counterpart(engines: Sequence[str], shape: str) -> str:

@@ -13,10 +13,8 @@ from ..topology.discovery import LocalPort
 from . import conf
 from .services import Process, option_in, processes_named, read_unit
 from .settings import Settings
+from .ufm import GV_CFG, UFM_CONFIG, UFM_HOME
 
-UFM_HOME = "/opt/ufm"
-_UFM_CONFIG = f"{UFM_HOME}/files/conf/opensm/opensm.conf"
-_UFM_SETTINGS = f"{UFM_HOME}/files/conf/gv.cfg"
 _UNITS = ("opensmd", "opensm")
 _ONE_OFF_OPTIONS = {"-c", "--create-config", "-o", "--once", "--version"}
 # Options on OpenSM's command line win over its file.
@@ -64,7 +62,7 @@ def find_installation(host: Host, settings: Settings) -> Installation:
     process = find_process(host, settings)
     if _is_ufm(host, settings, process):
         # Its OpenSM may be in a container, and any other on this host says nothing about it.
-        return Installation(process, None, None, settings.config_file or _UFM_CONFIG, {}, ufm=True)
+        return Installation(process, None, None, settings.config_file or UFM_CONFIG, {}, ufm=True)
     unit: Optional[str]
     if process is None:
         unit, argv = _stopped_unit(host, settings)
@@ -123,7 +121,7 @@ def _is_ufm(host: Host, settings: Settings, process: Optional[Process]) -> bool:
     """UFM's files may also be the remains of one that a plain OpenSM has replaced."""
     config_file = (process and process.option("-F", "--config")) or settings.config_file or ""
     is_plain = bool(settings.service) or (process is not None and _has_own_unit(process))
-    return config_file.startswith(f"{UFM_HOME}/") or (host.path(_UFM_SETTINGS).exists() and not is_plain)
+    return config_file.startswith(f"{UFM_HOME}/") or (host.path(GV_CFG).exists() and not is_plain)
 
 
 def _has_own_unit(process: Process) -> bool:

@@ -9,14 +9,18 @@ from ..core.findings import EVERYTHING, Finding
 from ..core.secrets import NEW_HIDDEN
 from ..core.values import suggestion
 from . import checks, conf
+from .by_table import is_misspelt, misread_lines
 from .engines import listed_engines
-from .judge_file import imaginary_keys, silent_mistakes
+from .judge_file import imaginary_keys, repeated_keys, silent_mistakes, unreadable
+from .judge_routing import judge_routing
 from .judge_run import judge_engine, judge_sweep
 from .keys import IMAGINARY_KEYS, needs_restart
+from .known_keys import BOOLEAN_KEYS, KNOWN_KEYS
 from .log import MASTER, STANDBY
 from .observe import STOPPED, Observed
 from .plan import RESTART, Difference, Plan
-from .settings import UNMANAGED, Settings
+from .settings import Settings
+from .ufm import how_to_set
 from .wanted import acceptable_engines, beyond_build
 
 ROLE = ("opensm",)
@@ -24,7 +28,7 @@ ROLE = ("opensm",)
 
 def judge_capability(settings: Settings, seen: Observed) -> Finding:
     build = seen.build
-    name = f"{'NVIDIA' if build.nvidia else 'upstream'} OpenSM {build.version}"
+    name = f"{'NVIDIA' if build.nvidia else 'upstream'} {build.name}"
     missing = list(beyond_build(settings, build.nvidia))
     if not missing:
         return checks.CAPABILITY("ok", f"{name} can do what is declared.")
@@ -36,9 +40,10 @@ def judge_capability(settings: Settings, seen: Observed) -> Finding:
 def obstacles(seen: Observed, plan: Plan, new_complaints: Sequence[str]) -> Iterator[Finding]:
     """Why the plan must not be carried out."""
     installation, known = seen.installation, seen.build.defaults
-    unknown = [key for key, value in plan.declared.items() if known and value is not None and key not in known]
+    declared = [key for key, value in plan.declared.items() if value is not None]
+    unknown = [key for key in declared if (key not in known if known else is_misspelt(key))]
     for key in unknown:
-        message = f"OpenSM {seen.build.version} does not know the key {key}.{suggestion(key, known)}"
+        message = f"{seen.build.name} does not know the key {key}.{suggestion(key, known or KNOWN_KEYS)}"
         yield checks.CAPABILITY("fault", message, subject=key, fix="Correct or remove it.", blocks=ROLE)
     for complaint in new_complaints:
         if not any(f'"{key}"' in complaint for key in unknown):
@@ -62,9 +67,6 @@ def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
         if value is None or conf.same_value(value, seen.keys.get(key)):
             continue
         expected = conf.shown(key, value, NEW_HIDDEN)
-        setting = f"'{key} {expected}' in {seen.installation.config_file}"
-        if key == "sharp_enabled":
-            setting = f"'sharp_enabled = {str(value == '2').lower()}' under [Sharp] in gv.cfg"
         findings.append(
             checks.UFM(
                 "fault",
@@ -72,33 +74,44 @@ def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
                 subject=key,
                 expected=expected,
                 configured=conf.shown(key, seen.keys.get(key)),
-                fix=f"Set {setting}, and restart UFM in a maintenance window.",
+                fix=how_to_set(key, str(expected), seen.installation.config_file),
                 blocks=ROLE,
             )
         )
-    for name in ("partitions", "qos_policy", "congestion_control_policy", "root_guids", "compute_guids"):
-        if getattr(settings, name) not in (None, UNMANAGED):
-            message = "UFM runs this subnet manager, and Railwright neither writes nor checks this for it."
-            fix = "Make the setting in UFM, and take the variable out of the inventory."
-            findings.append(checks.UFM("fault", message, subject=f"opensm_{name}", fix=fix, blocks=ROLE))
+    for variable in settings.declared_files:
+        message = "UFM runs this subnet manager, and Railwright neither writes nor checks this for it."
+        fix = "Make the setting in UFM, and take the variable out of the inventory."
+        findings.append(checks.UFM("fault", message, subject=variable, fix=fix, blocks=ROLE))
     return findings or [checks.UFM("ok", "UFM's opensm.conf says what is declared.")]
 
 
 def judge_files(settings: Settings, seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Finding]:
-    edited = plan.edited_names
-    booleans = [key for key, value in seen.build.defaults.items() if value in ("TRUE", "FALSE") and key not in edited]
-    syntax = silent_mistakes(seen.text or "", booleans) + [
-        checks.SYNTAX("fault", f"OpenSM says of opensm.conf: {complaint}")
-        for complaint in complaints
-        if not any(f'token: "{key}' in complaint for key in IMAGINARY_KEYS)
-    ]
-    findings = syntax or [checks.SYNTAX("ok", "OpenSM understands opensm.conf.")]
+    """Of the mistakes that the plan leaves in opensm.conf. `complaints` are OpenSM's own, where it can be asked."""
+    edited, findings = plan.edited_names, _syntax(seen, plan, complaints)
+    if not any(finding.status == "fault" for finding in findings):
+        findings.append(checks.SYNTAX("ok", "OpenSM understands opensm.conf."))
     for finding in imaginary_keys(seen.written):
         findings.append(replace(finding, status="drift", fix="Run site.yml.") if finding.subject in edited else finding)
-    if settings.asks_for_granularity:
-        message = "OpenSM has no flowlet or per-packet switch; this value just turns adaptive routing on."
-        findings.append(checks.FLOWLET("advice", message))
-    return findings + list(_leftovers(seen, plan))
+    return [*findings, *judge_routing(settings, plan.keys, seen.run.engine), *_leftovers(seen, plan)]
+
+
+def _syntax(seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Finding]:
+    text, defaults = seen.text or "", seen.build.defaults
+    if refusal := unreadable(text):
+        return [refusal]
+    if defaults:
+        booleans = frozenset(key for key, value in defaults.items() if value in ("TRUE", "FALSE"))
+        misread = [
+            checks.SYNTAX("fault", f"OpenSM says of opensm.conf: {complaint}")
+            for complaint in complaints
+            if not any(f'token: "{key}' in complaint for key in IMAGINARY_KEYS)
+        ]
+    else:
+        booleans, misread = BOOLEAN_KEYS, misread_lines(text)
+        if plan.text != text:
+            left = {(finding.subject, finding.message) for finding in misread_lines(plan.text)}
+            misread = [finding for finding in misread if (finding.subject, finding.message) in left]
+    return [*misread, *silent_mistakes(text, booleans - plan.edited_names), *repeated_keys(text)]
 
 
 def judge_config(seen: Observed, plan: Plan) -> list[Finding]:

@@ -3,13 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection
+from typing import Optional
 
 from ..core.findings import Finding, Status
 from . import checks, conf
 from .keys import IMAGINARY_KEYS
+from .known_keys import KNOWN_KEYS
 
 _WOULD_BE_TRUE = ("true", "yes", "on", "1")
+
+
+def unreadable(text: str) -> Optional[Finding]:
+    message = "The file is UTF-16 or holds NUL bytes, so OpenSM misreads it and keeps its defaults."
+    return checks.SYNTAX("fault", message, fix="Save it as ASCII or UTF-8.") if "\0" in text else None
+
+
+def repeated_keys(text: str) -> list[Finding]:
+    values = Counter(key for key, _ in {(entry.key, entry.value) for entry in conf.entries(text)})
+    return [
+        checks.SYNTAX("advice", "The key is set more than once, and the last line wins.", subject=key)
+        for key, count in sorted(values.items())
+        # The cc_ca_ keys take one line for each service level.
+        if count > 1 and key in KNOWN_KEYS and not key.startswith("cc_ca_")
+    ]
 
 
 def imaginary_keys(written: Collection[str], status: Status = "fault") -> list[Finding]:
@@ -33,5 +51,5 @@ def silent_mistakes(text: str, boolean_keys: Collection[str]) -> list[Finding]:
             findings.append(checks.SYNTAX("fault", message, subject=key, actual="FALSE", configured=value))
         elif conf.is_secret(key) and (conf.number(value) is None or key != conf.key_name(key).lower()):
             message = "A line with a secret key is not 'name number', so OpenSM keeps the default key."
-            findings.append(checks.SYNTAX("fault", message, subject=conf.key_name(key)))
+            findings.append(checks.SYNTAX("fault", message, subject=conf.key_name(conf.without_numbers(key))))
     return findings

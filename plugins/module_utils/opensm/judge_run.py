@@ -1,4 +1,4 @@
-"""Judges what a master's log says it did. Drift, the proof after a change and `inspect` all use this."""
+"""Judges what a master's log says it did. Drift, the proof after a change, `inspect` and the UFM reader use this."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Optional
 
 from ..core.findings import Finding, Status
 from . import checks
+from .engines import AUTO_ENGINE
 from .log import Run
 
 
@@ -24,7 +25,7 @@ def judge_engine(run: Run, acceptable: Sequence[str], configured: Optional[str] 
             configured=configured,
             fix="Keep the log from OpenSM's start, with force_log_flush TRUE and log_flags 0x03; a restart renews it.",
         )
-    if run.engine == wanted or wanted == "auto":
+    if run.engine == wanted or wanted == AUTO_ENGINE:
         return checks.ENGINE("ok", f"The fabric is routed with {run.engine}.", actual=run.engine)
     is_listed = run.engine in acceptable
     message = f"OpenSM fell back from {wanted} to {run.engine}{', as its list allows' if is_listed else ''}.{why}"

@@ -13,14 +13,17 @@ from ..core.host import Host
 from ..topology.discovery import LocalPort
 from . import conf
 from .build import Build, read_build
-from .installation import UFM_HOME, Installation, Port, find_installation, infiniband_ports
+from .by_table import taken_keys
+from .installation import Installation, Port, find_installation, infiniband_ports
 from .keys import effective
+from .known_keys import NVIDIA_DEFAULTS
 from .log import MASTER, STANDBY, Run
 from .logfile import latest_run
 from .managers import ask_master
 from .record import Record, read_record
 from .services import changed_since_start
 from .settings import Settings
+from .ufm import UFM_LOG
 
 STOPPED = "stopped"
 # It runs, but neither its log nor sminfo tells whether it is the master.
@@ -52,7 +55,11 @@ class Observed:
     is_public: bool = False
 
     def effective(self, written: Mapping[str, str]) -> dict[str, str]:
-        return {**effective(written, self.build.defaults or written), **self.installation.overrides}
+        defaults = self.build.defaults
+        if not defaults:
+            written = taken_keys(written)
+            defaults = {**(NVIDIA_DEFAULTS if self.build.nvidia else {}), **written}
+        return {**effective(written, defaults), **self.installation.overrides}
 
     @property
     def written(self) -> dict[str, str]:
@@ -74,7 +81,7 @@ class Observed:
     @property
     def log_file(self) -> str:
         if self.installation.ufm:
-            return f"{UFM_HOME}/files/log/opensm.log"
+            return UFM_LOG
         return self.running_keys.get("log_file", "")
 
     @property

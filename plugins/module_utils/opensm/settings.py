@@ -10,7 +10,15 @@ from typing import Any, Optional, Union
 from ..core import values
 from ..core.values import Options
 from ..sharp import settings as sharp
-from .engines import ADAPTIVE_ENGINE_BY_SHAPE, ENGINES, LAST_RESORT, NO_FALLBACK, engine_named
+from .engines import (
+    ADAPTIVE_ENGINE_BY_SHAPE,
+    ENGINES,
+    LAST_RESORT,
+    NO_FALLBACK,
+    SHARP_ENGINE_NAMES,
+    engine_named,
+    why_no_sharp,
+)
 from .keys import IMAGINARY_KEYS, Value, declared_keys, secret_lines
 from .partitions import DEFAULT_PKEY, Partition, declared_partitions
 
@@ -81,6 +89,12 @@ class Settings:
     @property
     def declares_routing(self) -> bool:
         return bool(self.engines) or self.adaptive_routing is not None
+
+    @property
+    def declared_files(self) -> list[str]:
+        """The declared variables that stand for a file beside opensm.conf."""
+        names = ("root_guids", "compute_guids", "partitions", "qos_policy", "congestion_control_policy")
+        return [f"opensm_{name}" for name in names if getattr(self, name) not in (None, UNMANAGED)]
 
 
 def fabric_intent(opensm: Mapping[str, Any], sharp_state: Any = None) -> FabricIntent:
@@ -207,11 +221,8 @@ def _refuse_contradictions(options: Options, settings: Settings) -> None:
         mode_is_on = keys["ar_mode"] not in (False, "0")
         if mode_is_on != settings.adaptive_routing and (settings.adaptive_routing or keys["ar_mode"] != "3"):
             options.refuse("options", "ar_mode contradicts the declared routing. Leave it to opensm_adaptive_routing.")
-    if settings.sharp and settings.engines and not engine_named(settings.engines[0]).sharp:
-        options.refuse(
-            "routing_algorithm",
-            f"SHARP cannot run over {settings.engines[0]}. Use adaptive, updn or ftree, or change sharp_state.",
-        )
+    if settings.sharp and settings.engines and (reason := why_no_sharp(settings.engines[0], {})):
+        options.refuse("routing_algorithm", f"{reason} Use {SHARP_ENGINE_NAMES}, or change sharp_state.")
     if settings.qos_policy and settings.qos is False:
         options.refuse("qos_policy", "would be ignored, since opensm_qos is false. Remove one of them.")
     for partition in settings.partitions or ():

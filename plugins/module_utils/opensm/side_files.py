@@ -88,6 +88,13 @@ def wanted_files(
     return files
 
 
+def listed_guid_files(settings: Settings, seen: Observed) -> SideFiles:
+    """Where the GUIDs that the inventory lists belong. For a saved opensm.conf, so no file is read."""
+    listed = {ROOTS: settings.root_guids, COMPUTE_NODES: settings.compute_guids}
+    paths = {key: _path(key, settings, seen) for key, guids in listed.items() if isinstance(guids, tuple)}
+    return SideFiles(paths, dict.fromkeys(paths, ""), dict.fromkeys(paths, ""))
+
+
 def _policy_texts(settings: Settings) -> dict[str, Callable[[Optional[str]], Optional[str]]]:
     texts: dict[str, Callable[[Optional[str]], Optional[str]]] = {}
     if (partitions := settings.partitions) is not None:

@@ -8,6 +8,7 @@ from typing import Optional
 from . import conf
 from .engines import NO_FALLBACK, adaptive_counterpart, engine_named, listed_engines
 from .keys import SHARED_SECRETS, Value, spelt
+from .known_keys import BOOLEAN_KEYS, NUMERIC_KEYS
 from .settings import Settings
 
 AUTO_MODE, ALL_SERVICE_LEVELS = "3", "0xFFFF"
@@ -31,7 +32,12 @@ def wanted_keys(settings: Settings, current: Mapping[str, str], nvidia: bool = T
     }
     keys.update({key: value for key, value in declared.items() if value is not None})
     keys.update(settings.options)
-    return {key: spelt(key, value, current.get(key)) for key, value in keys.items()}
+    return {key: spelt(key, value, _example(key, current)) for key, value in keys.items()}
+
+
+def _example(key: str, current: Mapping[str, str]) -> Optional[str]:
+    """A value of the kind that the key takes. A saved file or UFM's reply may not have the key."""
+    return current.get(key, "FALSE" if key in BOOLEAN_KEYS else "0" if key in NUMERIC_KEYS else None)
 
 
 def wanted_engines(settings: Settings, current: Mapping[str, str]) -> tuple[str, ...]:

@@ -12,19 +12,15 @@ from ..core.steps import RunCommand, WriteFile
 from ..core.values import suggestion
 from ..opensm import conf
 from ..opensm.assess import Examined
-from ..opensm.engines import engine_named, listed_engines
-from ..opensm.keys import spelt
 from ..opensm.log import MASTER
 from ..opensm.observe import STOPPED, UNTOLD
-from ..opensm.partitions import DEFAULT_PKEY, FULL_MEMBER
+from ..opensm.partitions import DEFAULT_PKEY
 from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
 from . import checks
+from .judge import BLOCKS, ON, declared_keys, judge_config, judge_routing_for_sharp
 from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
 from .settings import Settings
-
-BLOCKS = ("sharp",)
-ON = "2"
 
 
 def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
@@ -39,16 +35,20 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
         "needs_proof": False,
     }
     assessment = Assessment(facts={"sharp": facts})
-    # An upstream OpenSM has a finding of its own. UFM runs its own sharp_am, and is told through gv.cfg.
-    if not seen.build.nvidia or seen.installation.ufm:
+    if not seen.build.nvidia:  # An upstream OpenSM has a finding of its own.
+        return assessment
+    ran = None if opensm.assessment.facts["opensm"]["reroutes"] else seen.run.engine
+    assessment.findings += judge_routing_for_sharp(settings.enabled, opensm.plan.keys, ran)
+    if seen.installation.ufm:  # UFM runs its own sharp_am, and is told through gv.cfg.
         return assessment
     manager = find_manager(host, settings)
     facts["running"] = manager.unit.active
     if settings.enabled is None:
         assessment.findings += _report_only(manager, bool(facts["in_opensm"]), seen.state == MASTER)
+        _plan_config(assessment, host, settings, manager, {})
     elif not settings.enabled:
         _plan_stop(assessment, manager, "SHARP is declared off, but sharp_am runs or would at boot.")
-        _plan_config(assessment, host, manager, dict.fromkeys(_declared(settings, {})))
+        _plan_config(assessment, host, settings, manager, declared_keys(settings, {}))
     else:
         _plan_enabled(assessment, host, settings, manager, opensm)
     facts.update(pending=bool(assessment.steps), needs_proof=bool(assessment.steps) or host.path(UNPROVED).exists())
@@ -65,16 +65,18 @@ def _needs_opensm(opensm: Examined) -> bool:
 
 
 def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manager: Manager, opensm: Examined) -> None:
-    known = known_keys(host, manager.program) if manager.program and _declared(settings, {}) else {}
-    declared = _declared(settings, known)
-    problems = list(_unmet(settings, manager, opensm)) + list(_unknown_keys(declared, known))
-    assessment.findings += problems or [checks.PREREQUISITE("ok", "This host can run SHARP's manager.")]
+    known = known_keys(host, manager.program) if manager.program and declared_keys(settings, {}) else {}
+    declared = declared_keys(settings, known)
+    assessment.findings[:0] = _not_installed(settings, manager)
+    assessment.findings += [*_missing_partition(settings, opensm), *_unknown_keys(declared, known)]
+    if not any(finding.blocks for finding in assessment.findings):
+        assessment.findings.append(checks.PREREQUISITE("ok", "This host can run SHARP's manager."))
     if not manager.unit.exists and manager.installer:
         install = [manager.installer, "-s", "-d", UNIT]
         assessment.steps.append(RunCommand(install, [manager.installer, "-r", "-d", UNIT]))
         assessment.changes.append(Change("sharp", f"{UNIT}.service", None, "installed"))
         assessment.findings.append(checks.MANAGER("drift", "sharp_am has no unit.", subject="unit"))
-    is_edited = _plan_config(assessment, host, manager, declared)
+    is_edited = _plan_config(assessment, host, settings, manager, declared)
     if opensm.seen.state == UNTOLD:
         message = "Whether this host is the master is not known, so sharp_am is left as it is."
         fix = "Mend opensm.running on this host."
@@ -118,38 +120,26 @@ def _plan_stop(assessment: Assessment, manager: Manager, why: str) -> None:
     assessment.steps.append(SetManager(run=False))
 
 
-def _plan_config(assessment: Assessment, host: Host, manager: Manager, wanted: Mapping[str, Optional[str]]) -> bool:
+def _plan_config(
+    assessment: Assessment, host: Host, settings: Settings, manager: Manager, wanted: Mapping[str, Optional[str]]
+) -> bool:
     old = host.read_text(manager.config_file) or ""
     new = conf.edit(old, wanted)
+    assessment.findings += judge_config(settings, manager.config_file, old, new)
     for difference in differences(conf.parse(old), conf.parse(new)):
-        key, (before, after) = difference.name, difference.shown
-        message = "sharp_am.cfg does not say what is declared."
-        assessment.findings.append(checks.CONFIG("drift", message, subject=key, expected=after, configured=before))
-        assessment.changes.append(Change("sharp", key, before, after, "jobs"))
-    if new == old:
-        assessment.findings.append(checks.CONFIG("ok", f"{manager.config_file} says what is declared."))
-        return False
-    assessment.steps.append(WriteFile(manager.config_file, new, conf.mode_for(new)))
-    return True
+        assessment.changes.append(Change("sharp", difference.name, *difference.shown, "jobs"))
+    if new != old:
+        assessment.steps.append(WriteFile(manager.config_file, new, conf.mode_for(new)))
+    return new != old
 
 
-def _declared(settings: Settings, known: Mapping[str, str]) -> dict[str, Optional[str]]:
-    keys = {key: spelt(key, value, known.get(key, "").upper()) for key, value in settings.options.items()}
-    if settings.pkey is not None:
-        keys["ib_qpc_pkey"] = f"0x{settings.pkey | FULL_MEMBER:04x}"
-    return keys
-
-
-def _unmet(settings: Settings, manager: Manager, opensm: Examined) -> Iterator[Finding]:
+def _not_installed(settings: Settings, manager: Manager) -> Iterator[Finding]:
     if not manager.unit.exists and not (manager.program and manager.installer):
         message = f"SHARP is not installed in {settings.prefix}."
         yield checks.PREREQUISITE("fault", message, fix="Install it, or set sharp_prefix.", blocks=BLOCKS)
-    reroutes = opensm.assessment.facts["opensm"]["reroutes"]
-    planned = listed_engines(opensm.plan.keys.get("routing_engine"))[0]
-    engine = planned if reroutes else opensm.seen.run.engine or planned
-    if not engine_named(engine).sharp:
-        fix = "Have OpenSM route with ar_updn, updn, ar_ftree, ftree or dfp2: see opensm_routing_algorithm."
-        yield checks.PREREQUISITE("fault", f"SHARP cannot run over {engine}.", subject="engine", fix=fix, blocks=BLOCKS)
+
+
+def _missing_partition(settings: Settings, opensm: Examined) -> Iterator[Finding]:
     if settings.pkey not in (None, DEFAULT_PKEY, *opensm.pkeys):
         message = f"No partition has the PKey 0x{settings.pkey:04x} that sharp_pkey names."
         yield checks.PREREQUISITE("fault", message, subject="pkey", fix="Add it to opensm_partitions.", blocks=BLOCKS)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..core.findings import Finding, Status
+from ..opensm.engines import SHARP_ENGINE_NAMES
 from . import checks
 
 
@@ -29,7 +30,7 @@ FAILURES = (
     Failure(
         "failed to set topology type according to routing engine",
         "sharp_am cannot work with the engine that ran. minhop is often a silent fallback.",
-        "Have OpenSM route with ar_updn, updn, ar_ftree or ftree, and check its log for a fallback.",
+        f"Have OpenSM route with {SHARP_ENGINE_NAMES}, and check its log for a fallback.",
     ),
     Failure("No Aggregation Manager (sharp_am) detected", *_NO_MANAGER),
     Failure("no AM service record found", *_NO_MANAGER),

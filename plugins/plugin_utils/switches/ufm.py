@@ -9,15 +9,19 @@ from typing import Any
 from ...module_utils.core.errors import HostError
 from ...module_utils.core.findings import Finding, Status
 from ...module_utils.opensm import conf
-from ...module_utils.opensm.engines import engine_named
-from ...module_utils.opensm.settings import UNMANAGED, Settings
+from ...module_utils.opensm.checks import GUID_FILES
+from ...module_utils.opensm.engines import ADAPTIVE_ENGINE_BY_SHAPE, listed_engines
+from ...module_utils.opensm.judge_routing import judge_routing
+from ...module_utils.opensm.judge_run import judge_engine
+from ...module_utils.opensm.log import Run
+from ...module_utils.opensm.settings import Settings
+from ...module_utils.opensm.ufm import UFM_LOG, how_to_set
 from ...module_utils.opensm.wanted import acceptable_engines, wanted_engines, wanted_keys
+from ...module_utils.sharp.judge import judge_routing_for_sharp
 from ...module_utils.switches.readings import Reading, reported
 from ..plaintext import shortened, visible
 from . import checks
 
-OPENSM_CONF = "/opt/ufm/files/conf/opensm/opensm.conf"
-GV_CFG = "/opt/ufm/files/conf/gv.cfg"
 ACTIVE_ENGINE = "routing_engine_active"
 _OTHER_TYPES = ("host", "gateway", "router")
 
@@ -73,7 +77,7 @@ def judge_manager(settings: Settings, current: Mapping[str, str]) -> list[Findin
     ]
     if wanted and not findings:
         findings.append(checks.SETTINGS("ok", "UFM has the declared settings."))
-    return [engine, *findings, *_not_compared(settings)]
+    return [engine, *findings, *_judge_keys(settings, current, engine.status == "drift"), *_not_compared(settings)]
 
 
 def _agrees(key: str, value: str, current: Mapping[str, str]) -> bool:
@@ -83,47 +87,45 @@ def _agrees(key: str, value: str, current: Mapping[str, str]) -> bool:
 
 
 def _judge_engine(settings: Settings, current: Mapping[str, str]) -> Finding:
-    active = current[ACTIVE_ENGINE]
-    if settings.sharp and not settings.declares_routing and not engine_named(active).sharp:
-        message = f"SHARP cannot run over {active}, which UFM routes with."
-        return checks.ENGINE("drift", message, actual=active, fix=_how_to_set("routing_engine", "ar_updn"))
-    if not settings.declares_routing:
+    active, configured = current[ACTIVE_ENGINE], listed_engines(current["routing_engine"])
+    acceptable = acceptable_engines(settings, current) if settings.declares_routing else configured
+    status = judge_engine(Run(engine=active), acceptable).status
+    if status == "ok" and not settings.declares_routing:
         return checks.ENGINE("advice", f"UFM routes with {active}.", fix="Declare opensm_routing_algorithm.")
-    if active in acceptable_engines(settings, current):
+    if status == "ok":
         return checks.ENGINE("ok", f"UFM routes with {active}.", actual=active)
     wanted = ",".join(wanted_engines(settings, current))
-    fell_back = current["routing_engine"] == wanted
-    return checks.ENGINE(
-        "fault" if fell_back else "drift",
-        f"UFM is set to {wanted}, but fell back to {active}." if fell_back else f"UFM routes with {active}.",
-        subject="routing_engine",
-        expected=wanted,
-        actual=active,
-        fix="/opt/ufm/files/log/opensm.log says why." if fell_back else _how_to_set("routing_engine", wanted),
-    )
+    message, fix = f"UFM is set to {wanted}, but fell back to {active}.", f"{UFM_LOG} says why."
+    if configured != listed_engines(wanted) and not (active in acceptable and configured == (active,)):
+        status, message, fix = "drift", f"UFM routes with {active}.", how_to_set("routing_engine", wanted)
+    return checks.ENGINE(status, message, subject="routing_engine", expected=wanted, actual=active, fix=fix)
+
+
+def _judge_keys(settings: Settings, current: Mapping[str, str], rerouted: bool) -> list[Finding]:
+    """With the judges of any other subnet manager, on the keys as they would be once they say what is declared."""
+    wanted = {key: value for key, value in wanted_keys(settings, current).items() if value is not None}
+    keys, active = {**current, **wanted}, current[ACTIVE_ENGINE]
+    findings = [
+        finding
+        for finding in judge_routing(settings, keys, active)
+        if finding.check != GUID_FILES.name or "root_guid_file" in keys  # UFM's reply need not have every key.
+    ]
+    for finding in judge_routing_for_sharp(settings.sharp, keys, None if rerouted else active):
+        if finding.status == "fault":
+            fix = how_to_set("routing_engine", ADAPTIVE_ENGINE_BY_SHAPE[settings.shape])
+            finding = checks.ENGINE("fault", finding.message, subject=finding.subject, actual=active, fix=fix)
+        findings.append(finding)
+    return findings
 
 
 def _differs(key: str, wanted: str, actual: str | None) -> Finding:
     message = f"UFM does not report {key}." if actual is None else f"UFM has {key} {actual}, not {wanted}."
     status: Status = "unknown" if actual is None else "drift"
-    return checks.SETTINGS(status, message, subject=key, expected=wanted, actual=actual, fix=_how_to_set(key, wanted))
-
-
-def _how_to_set(key: str, value: str) -> str:
-    if key == "sharp_enabled":
-        return f"In {GV_CFG}, under [Sharp], set `sharp_enabled = {str(value == '2').lower()}`. Then restart UFM."
-    return f"In {OPENSM_CONF} set `{key} {value}`. Then restart UFM."
+    return checks.SETTINGS(status, message, subject=key, expected=wanted, actual=actual, fix=how_to_set(key, wanted))
 
 
 def _not_compared(settings: Settings) -> list[Finding]:
-    declared = {
-        "opensm_root_guids": settings.root_guids not in (None, UNMANAGED),
-        "opensm_compute_guids": settings.compute_guids not in (None, UNMANAGED),
-        "opensm_partitions": settings.partitions is not None,
-        "opensm_qos_policy": settings.qos_policy,
-        "opensm_congestion_control_policy": settings.congestion_control_policy,
-        "the secret keys in opensm_options": any(map(conf.is_secret, settings.options)),
-    }
-    names = ", ".join(name for name, is_declared in declared.items() if is_declared)
+    secrets = ["the secret keys in opensm_options"] * any(map(conf.is_secret, settings.options))
+    names = ", ".join(settings.declared_files + secrets)
     fix = "Check them in UFM, which keeps its own."
     return [checks.SETTINGS("advice", f"Not compared with UFM: {names}.", fix=fix)] if names else []

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import Settings, parse_settings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 
 MEBIBYTE = 2**20
@@ -27,6 +28,9 @@ class Saved:
         """The given variables of one role, as its options."""
         prefix = f"{role}_"
         return {name.removeprefix(prefix): value for name, value in self.variables.items() if name.startswith(prefix)}
+
+    def opensm_settings(self) -> Settings:
+        return parse_settings({**self.role("opensm"), "sharp_state": self.variables.get("sharp_state")})
 
 
 @dataclass(frozen=True)

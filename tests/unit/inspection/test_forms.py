@@ -19,7 +19,7 @@ FORMS = {
     "title and prompt": lambda text: f"From Tuesday\n\n[root@sm01 ~]# cat saved\n{text}\n[root@sm01 ~]# ".encode(),
 }
 # The real program would misread these in most forms, which is a finding.
-CONFIG_FILES = ("opensm-conf", "nccl-conf")
+CONFIG_FILES = ("opensm-conf", "nccl-conf", "sharp-conf")
 
 
 def verdict(path):

@@ -169,7 +169,7 @@ def test_ufm_is_told_the_setting_and_never_edited(tmp_path):
     host = ManagerHost(tmp_path, SITE, argv=("--config", path))
     host.write_text(path, "routing_engine updn\n")
     with pytest.raises(
-        HostError, match=r"'routing_engine ar_updn' in /opt/ufm.*'sharp_enabled = true' under \[Sharp\]"
+        HostError, match=r"In /opt/ufm\S+ set `routing_engine ar_updn`.*under \[Sharp\], set `sharp_enabled = true`"
     ):
         apply(host, routing_algorithm=6, sharp_state="enabled")
     assert host.read_text(path) == "routing_engine updn\n"

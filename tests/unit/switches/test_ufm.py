@@ -144,9 +144,9 @@ def test_values_are_compared_as_opensm_reads_them():
     assert "`ar_mode 3`" in finding.fix
 
 
-def test_sharp_over_an_undeclared_minhop_is_drift():
+def test_sharp_over_an_undeclared_minhop_is_a_fault():
     (finding,) = wrong(judged({"sharp_state": "enabled"}, routing_engine_active="minhop", sharp_enabled=2))
-    assert "SHARP cannot run over minhop" in finding.message
+    assert (finding.check, finding.status, finding.message) == ("ufm.engine", "fault", "SHARP cannot run over minhop.")
 
 
 def test_a_declared_secret_is_neither_compared_nor_shown():

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
 import re
+from dataclasses import asdict
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.files import decode
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import printable
-from ansible_collections.railwright.fabric.plugins.module_utils.nccl import checks
-from ansible_collections.railwright.fabric.plugins.module_utils.nccl.assess import judge_text
-from ansible_collections.railwright.fabric.plugins.module_utils.nccl.lint import Context
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.reading import effective
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.saved import judge_saved
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import fabric_intent
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
@@ -28,14 +28,12 @@ def _recognise(lines: list[str]) -> int:
 def _judge(saved: Saved) -> Report:
     if not any(re.match(r"[^#]*=", line) for line in saved.lines()):
         raise InputError("It sets no variable. An nccl.conf has lines of the form NAME=value.")
-    raw = saved.raw()
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in raw:
-        finding = checks.SYNTAX(
-            "fault", "The file is not UTF-8, so NCCL reads nothing from it.", fix="Save it as UTF-8."
-        )
-        return Report(kind="nccl-conf", facts={"effective": {}}, findings=[finding])
-    text = printable(decode(raw))
-    return Report(kind="nccl-conf", facts={"effective": effective(text)}, findings=judge_text(text, Context()))
+    options = saved.role("nccl")
+    fabric = fabric_intent(saved.role("opensm"), saved.variables.get("sharp_state"))
+    settings = parse_settings({**options, **asdict(fabric)})
+    text = printable(decode(saved.raw()))
+    findings = judge_saved(text, settings, [f"nccl_{name}" for name in options])
+    return Report(kind="nccl-conf", facts={"effective": {} if "\0" in text else effective(text)}, findings=findings)
 
 
 KINDS = (Kind("nccl-conf", "An nccl.conf, read as NCCL reads it", _recognise, _judge, MEBIBYTE),)

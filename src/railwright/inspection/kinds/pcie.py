@@ -15,6 +15,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.acs.settings imp
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import checks as gpudirect
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.affinity import no_nic_nearby
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import judge_tree
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import Hardware
@@ -51,7 +52,7 @@ def _judge_lspci(saved: Saved) -> Report:
         report.findings.append(WHOLE("unknown", f"The file seems to be cut off or filtered: {gap}."))
     report.findings += judge_tree(hardware) + reading.findings
     if reading.bridges is not None:
-        report.findings += judge_registers(reading.bridges, UNMANAGED_FIX)
+        report.findings += judge_registers(reading.bridges, None if settings.managed else UNMANAGED_FIX)
     report.facts |= {
         "platform": hardware.platform,
         "pairs": [
@@ -81,6 +82,7 @@ def _judge_matrix(saved: Saved) -> Report:
     columns = header.partition("CPU Affinity")[0].split()
     rows = {words[0]: words[1:] for words in (line.split() for line in lines if line != header) if words}
     names = {label[:-1]: words[0] for label, words in rows.items() if re.fullmatch(r"NIC[0-9]+:", label) and words}
+    declared = parse_pairs(saved.role("gpudirect"))
     findings, pairs = [], []
     for gpu in (column for column in columns if column.startswith("GPU")):
         cells = dict(zip(columns, rows.get(gpu, []), strict=False))
@@ -90,10 +92,7 @@ def _judge_matrix(saved: Saved) -> Report:
             {"gpu": gpu, "nic": nic, "distance": cell} for nic, cell in nics.items() if cell == nearest and cell in NEAR
         ]
         if len(cells) == len(columns) and nearest not in NEAR:
-            message = "A GPU has no NIC nearby."
-            findings.append(
-                gpudirect.AFFINITY("fault", message, subject=gpu, expected="PIX or PXB", actual=nearest or "none")
-            )
+            findings.append(no_nic_nearby(gpu, nearest, gpu.removeprefix("GPU") in declared))
     unnamed = [column for column in columns if column.startswith("NIC") and column not in names]
     if unnamed or any(len(rows.get(column, [])) < len(columns) for column in columns):
         findings.append(WHOLE("unknown", "The matrix, or the legend that names its NICs, is cut off."))

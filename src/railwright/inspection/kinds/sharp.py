@@ -1,9 +1,12 @@
-"""sharp_hello's output, and the failure lines of sharp_am and of SHARP's clients."""
+"""sharp_am.cfg, sharp_hello's output, and the failure lines of sharp_am and of SHARP's clients."""
 
 import re
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.files import decode
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import checks
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.judge import declared_keys, judge_config
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.output import (
     FAILURES,
     Output,
@@ -15,6 +18,27 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Re
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 _SHARP_LINE = re.compile(r"sharp_job_id:|resource request quota|sharp_am\[[0-9]+\]|LoadFabric critical error")
+# The keys that NVIDIA's manual names and no other file has. Only an installed sharp_am can list them all.
+_CONFIG_KEY = re.compile(
+    r"ib_qpc_\w+|ib_port_guid|smx_\w+|dynamic_tree_\w+|reservation_\w+|fabric_update_interval|lst_file_\w+|max_tree_radix"
+)
+
+
+def _recognise_config(lines: list[str]) -> int:
+    return 2 * any(_CONFIG_KEY.fullmatch(entry.key) for entry in conf.entries("\n".join(lines)))
+
+
+def _judge_config(saved: Saved) -> Report:
+    text, settings = decode(saved.raw()), parse_settings(saved.role("sharp"))
+    if "\0" in text:
+        raise InputError("It is UTF-16 or holds NUL bytes. Save sharp_am.cfg as UTF-8.")
+    written = conf.parse(text)
+    findings = judge_config(settings, "sharp_am.cfg", text, conf.edit(text, declared_keys(settings, written)))
+    if settings.enabled is None:
+        message = "Not compared with any variable, since sharp_state is not given."
+        findings.append(checks.CONFIG("advice", message, fix="Add -e sharp_state=enabled."))
+    shown = {conf.key_name(conf.without_numbers(key)): conf.shown(key, value) for key, value in written.items()}
+    return Report(kind="sharp-conf", facts={"effective": shown}, findings=findings)
 
 
 def _recognise(lines: list[str]) -> int:
@@ -44,4 +68,7 @@ def _judge(saved: Saved) -> Report:
     return Report(kind="sharp", facts=facts, findings=findings)
 
 
-KINDS = (Kind("sharp", "sharp_hello's output, or a log of sharp_am or a client", _recognise, _judge, 1024 * MEBIBYTE),)
+KINDS = (
+    Kind("sharp-conf", "sharp_am.cfg", _recognise_config, _judge_config, MEBIBYTE),
+    Kind("sharp", "sharp_hello's output, or a log of sharp_am or a client", _recognise, _judge, 1024 * MEBIBYTE),
+)

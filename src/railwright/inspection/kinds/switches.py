@@ -4,7 +4,6 @@ import re
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm import settings as opensm
 from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import FACTS, Reading, assess_readings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.switch_firmware import mixed_versions
@@ -54,7 +53,7 @@ def _judge_reply(saved: Saved) -> Report:
         raise InputError(f"{saved.name} is not whole JSON. Save UFM's reply again.") from None
     except HostError as error:
         raise InputError(f"{saved.name}: {error}") from None
-    settings = opensm.parse_settings({**saved.role("opensm"), "sharp_state": saved.variables.get("sharp_state")})
+    settings = saved.opensm_settings()
     return Report(kind="ufm", facts={"engine": keys[ufm.ACTIVE_ENGINE]}, findings=ufm.judge_manager(settings, keys))
 
 

@@ -1,7 +1,9 @@
 """The keys of upstream OpenSM 3.3.23 and of NVIDIA's OpenSM of 2024, by the kind of value.
 
-On a host the installed program is asked instead. This is for saved files, and newer builds have more keys.
+On a host the installed program is asked instead. This is for saved files and UFM's, and newer builds have more keys.
 """
+
+from __future__ import annotations
 
 _BOOLEAN = """
 accum_log_file aguid_inout_notice allow_both_pkeys allow_sm_port_reset auto_join_hca_wo_topo avoid_throttled_links
@@ -58,7 +60,7 @@ activity_report_subjects additional_gi_supporting_devices additional_mepi_force_
 allowed_sm_guids cc_ca_cong_setting_ccti_increase cc_ca_cong_setting_ccti_min cc_ca_cong_setting_ccti_timer
 cc_ca_cong_setting_trigger_threshold cc_cct cc_sw_cong_setting_credit_mask
 cc_sw_cong_setting_credit_starvation_return_delay cc_sw_cong_setting_victim_mask cn_guid_file
-congestion_control_policy_file console device_configuration_file dump_files_dir enhanced_qos_policy_file
+congestion_control_policy_file console device_configuration_file dimn_ports_file dump_files_dir enhanced_qos_policy_file
 event_db_dump_file event_plugin_name event_plugin_options fast_recovery_conf_file ftree_ca_order_dump_file guid
 guid_routing_order_file hbf_weights held_back_sw_file hm_ca_flapping_action hm_ca_illegal_action hm_ca_manual_action
 hm_ca_noisy_action hm_ca_reboot_action hm_ca_seterr_action hm_ca_unresponsive_action hm_ports_health_policy_file
@@ -81,3 +83,6 @@ KNOWN_KEYS = BOOLEAN_KEYS | NUMERIC_KEYS | frozenset(_TEXT.split())
 
 # The highest value that OpenSM takes, and what it uses instead of a higher one.
 LIMITS = {"sm_priority": (15, "0"), "lmc": (7, "0")}
+
+# The defaults of NVIDIA's OpenSM that a verdict rests on. The engine's holds from 5.10.
+NVIDIA_DEFAULTS = {"routing_engine": "ar_updn", "dor_hyper_cube_mode": "FALSE"}

@@ -1,0 +1,43 @@
+"""Takes a saved nccl.conf through drift's judges, as the file of a node whose hardware is not known."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..core.findings import Finding
+from . import checks
+from .assess import judge_site_keys, judge_text, plan_file
+from .derive import ADAPTIVE_ROUTING, declared_in, derive_without_hardware
+from .document import Document
+from .formats import CONF
+from .lint import Context
+from .reading import split_lines
+from .settings import NcclSettings
+
+
+def judge_saved(text: str, settings: NcclSettings, given: Collection[str]) -> list[Finding]:
+    """`given` names the variables at hand, which may be only some of a site's."""
+    now = Document(text, CONF)
+    if not given and settings == NcclSettings():
+        return judge_text(text, _context(settings, now))
+    model, findings = derive_without_hardware(settings, now, given)
+    wanted = now.rewritten(model, settings.exclusive)
+    differences = plan_file(CONF.default_path, now, wanted).findings
+    if _without_comments(wanted) == _without_comments(now):  # A copy often loses them, and NCCL reads none.
+        differences = [checks.CONFIGURED("ok", "The file has the values that the given variables stand for.")]
+    findings += [*differences, *judge_site_keys(CONF.default_path, wanted)]
+    return findings + judge_text(wanted.text or "", _context(settings, wanted))
+
+
+def _without_comments(document: Document) -> list[str]:
+    return sorted(line for line in split_lines(document.text or "") if line.strip() and not line.startswith("#"))
+
+
+def _context(settings: NcclSettings, document: Document) -> Context:
+    """The other derived values follow from hardware that is not known, so an edit of them could not be told."""
+    entry = document.managed.get(ADAPTIVE_ROUTING)
+    is_derived = entry is not None and entry.value == "1" and declared_in(entry.reason) is None
+    return Context(
+        adaptive_levels=settings.service_levels if settings.adaptive_routing else (),
+        derived=[ADAPTIVE_ROUTING] if is_derived else (),
+    )
