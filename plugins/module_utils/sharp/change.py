@@ -18,7 +18,7 @@ from ..opensm.logfile import mark_end
 from ..opensm.observe import UNTOLD, Observed
 from ..opensm.restore import backup_name
 from ..opensm.services import control, read_unit
-from .assess import ON
+from .judge import ON
 from .service import LOG, UNIT, UNPROVED, SetManager, await_settled
 from .settings import Settings
 
