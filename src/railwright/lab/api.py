@@ -1,44 +1,20 @@
-"""The lab as a Python object.
-
-Stand-in programs import this on the hosts, so what only the controller needs is imported where it is used.
-"""
+"""The lab as a Python object."""
 
 from __future__ import annotations
 
-import json
-import subprocess
 from collections.abc import Callable
-from functools import cached_property
-from pathlib import Path
-from typing import Any
 
-from railwright.lab.errors import LabError, LabUsageError
-from railwright.lab.fabric import Fabric, plan_fabric
-from railwright.lab.files import HostFiles
-from railwright.lab.hosts import Host, Role, plan_hosts
-from railwright.lab.layout import ON_HOST, Layout, default_directory
-from railwright.lab.locking import is_locked, wait_until
+from railwright.lab.cabling import recable
+from railwright.lab.cluster import Cluster
+from railwright.lab.errors import LabUsageError
+from railwright.lab.fabric import Fabric
+from railwright.lab.faults import find_fault
+from railwright.lab.lifecycle import bring_up, take_down
 from railwright.lab.options import LabOptions
-from railwright.lab.runtime.control import Control
-from railwright.lab.simulator import Simulator
 
 
-class Lab:
-    """The lab in one folder, running or not. All its state is in that folder, so any process may make one."""
-
-    def __init__(self, directory: Path | str | None = None) -> None:
-        self.directory = Path(directory or default_directory()).resolve()
-        self.layout = Layout(self.directory)
-        self.inventory = self.layout.inventory
-        self.ssh_config = self.layout.ssh_config
-        self.shared = self.layout.shared
-        self.simulator = Simulator(self.layout.simulator)
-        self.control = Control(self.layout.control_socket)
-
-    @classmethod
-    def here(cls) -> Lab:
-        """The lab as a program on one of its hosts sees it."""
-        return cls(ON_HOST)
+class Lab(Cluster):
+    """A cluster that can be started, broken, mended and stopped."""
 
     def up(
         self,
@@ -48,125 +24,28 @@ class Lab:
         progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         """Build and start the lab. A `tied` one stops when this process ends, even by SIGKILL."""
-        from railwright.lab.lifecycle import bring_up
-
         for derived in ("options", "hosts"):
             vars(self).pop(derived, None)
         bring_up(self, options or LabOptions(), tied=tied, progress=progress)
 
     def down(self) -> bool:
         """Stop the lab and remove what it made. False if there was none."""
-        from railwright.lab.lifecycle import take_down
-
         return take_down(self)
-
-    @property
-    def is_running(self) -> bool:
-        return is_locked(self.layout.alive_lock)
-
-    @cached_property
-    def options(self) -> LabOptions:
-        saved = self._read_model(self.layout.options)
-        return LabOptions(**{**saved, "racks": tuple(saved["racks"]), "platforms": tuple(saved["platforms"])})
-
-    @cached_property
-    def hosts(self) -> dict[str, Host]:
-        return plan_hosts(self.options)
-
-    def host(self, name: str) -> Host:
-        if name not in self.hosts:
-            names = list(self.hosts)
-            listed = ", ".join(names if len(names) <= 12 else [*names[:6], "...", names[-1]])
-            raise LabUsageError(f"This lab has no host {name!r}. It has {listed}.")
-        return self.hosts[name]
-
-    def hosts_with_role(self, role: Role) -> list[Host]:
-        return [host for host in self.hosts.values() if host.role == role]
-
-    def files(self, host: str) -> HostFiles:
-        return HostFiles(self.layout.host_root(self.host(host).name))
-
-    def path(self, host: str, path: str) -> Path:
-        return self.files(host).path(path)
-
-    def ssh_address(self, host: str) -> tuple[str, int]:
-        endpoints = self._read_model(self.layout.endpoints)
-        return self.host(host).address(endpoints["network"]), endpoints["ssh_port"]
-
-    def helper_port(self, name: str) -> int:
-        return int(self._read_model(self.layout.endpoints)["helpers"][name])
-
-    def run(
-        self, host: str, command: str, *, check: bool = True, timeout: float = 60, stdin: str = ""
-    ) -> subprocess.CompletedProcess[str]:
-        """Run shell text as root, as if at the host's console: it works when SSH does not."""
-        result = self.control.execute(self.host(host).name, command, stdin, timeout)
-        if check and result.returncode:
-            output = (result.stderr or result.stdout).strip()
-            raise LabError(f"`{command}` exited {result.returncode} on {host}: {output}")
-        return result
-
-    def reboot(self, host: str) -> None:
-        """Cycle the power, and wait until the host takes logins again."""
-        self.control.request("power-cycle", host=self.host(host).name)
-        self.wait_for_hosts(host)
-
-    def wait_for_hosts(self, *names: str) -> None:
-        """Until these hosts, or all, have finished booting."""
-        timeout = 120 + len(names or self.hosts)
-        wait_until(lambda: self.control.request("booted", hosts=names, timeout=timeout)["booted"], "a boot", timeout)
-
-    def set_reachable(self, host: str, reachable: bool, *, hang: bool = False) -> None:
-        """Cut or restore SSH. Open connections drop; new ones are reset or, with `hang`, never answered."""
-        access = "open" if reachable else "silent" if hang else "closed"
-        self.control.request("set-access", host=self.host(host).name, access=access)
 
     def inject(self, fault: str, target: str | None = None) -> str:
         """Cause a fault, and say what was done."""
-        from railwright.lab.faults import find_fault
-
         chosen = find_fault(fault)
         self.require_running()
         return chosen.inject(self, chosen.choose_target(self, target))
 
     def mend(self, fault: str, target: str | None = None) -> str:
         """Undo a fault that on a real cluster would need a person."""
-        from railwright.lab.faults import find_fault
-
         chosen = find_fault(fault)
         if chosen.mend is None:
             raise LabUsageError(f"{fault} is Railwright's to mend: run `railwright apply`, or site.yml.")
         self.require_running()
         return chosen.mend(self, chosen.choose_target(self, target, mending=True))
 
-    @property
-    def fabric(self) -> Fabric:
-        """The fabric as it is cabled now: a copy, which can be changed and given to `recable`."""
-        return Fabric.from_json(self.layout.fabric.read_text())
-
-    @property
-    def designed_fabric(self) -> Fabric:
-        return plan_fabric(self.options, self.hosts.values())
-
     def recable(self, fabric: Fabric) -> None:
         """Any change but to `Cable.up` restarts the simulator and the subnet managers, and zeroes the counters."""
-        from railwright.lab.cabling import recable
-
         recable(self, fabric)
-
-    def console(self, command: str) -> str:
-        """Give the simulator's console one command, and return its reply."""
-        return self.simulator.console(command)
-
-    def require_running(self) -> None:
-        if not self.is_running:
-            raise self._not_running()
-
-    def _read_model(self, path: Path) -> Any:
-        try:
-            return json.loads(path.read_text())
-        except (FileNotFoundError, NotADirectoryError):
-            raise self._not_running() from None
-
-    def _not_running(self) -> LabError:
-        return LabUsageError(f"No lab is running in {self.directory}. Start one with `railwright lab up`.")

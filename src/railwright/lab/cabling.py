@@ -12,7 +12,7 @@ from railwright.lab.hardware.infiniband import write_link
 from railwright.lab.parts import parts_for
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 
 def net_file(fabric: Fabric) -> str:
@@ -38,12 +38,12 @@ def net_file(fabric: Fabric) -> str:
     return "\n".join(lines) + "\n"
 
 
-def save_fabric(lab: Lab, fabric: Fabric) -> None:
+def save_fabric(lab: Cluster, fabric: Fabric) -> None:
     replace_file(lab.layout.fabric, fabric.to_json())
     replace_file(lab.simulator.net_file, net_file(fabric))
 
 
-def recable(lab: Lab, wanted: Fabric) -> None:
+def recable(lab: Cluster, wanted: Fabric) -> None:
     current = lab.fabric
     # The console can pull a cable and plug it back; everything else is read only at start.
     needs_restart = _all_plugged(current) != _all_plugged(wanted)

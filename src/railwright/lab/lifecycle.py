@@ -26,10 +26,10 @@ from railwright.lab.parts import Part, parts_for
 from railwright.lab.runtime import privileges
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 
-def bring_up(lab: Lab, options: LabOptions, *, tied: bool, progress: Callable[[str], None]) -> None:
+def bring_up(lab: Cluster, options: LabOptions, *, tied: bool, progress: Callable[[str], None]) -> None:
     _require_free(lab)
     route = privileges.choose_route(needs_cgroup=not options.light)
     if not options.light:
@@ -56,7 +56,7 @@ def bring_up(lab: Lab, options: LabOptions, *, tied: bool, progress: Callable[[s
         raise
 
 
-def take_down(lab: Lab) -> bool:
+def take_down(lab: Cluster) -> bool:
     layout = lab.layout
     if not layout.marker.exists():
         return False
@@ -72,7 +72,7 @@ def take_down(lab: Lab) -> bool:
     return True
 
 
-def _require_free(lab: Lab) -> None:
+def _require_free(lab: Cluster) -> None:
     if lab.is_running:
         raise LabUsageError(
             f"A lab is already running in {lab.directory}. End it with `railwright lab down`, or give another --dir."
@@ -91,7 +91,7 @@ def _require_free(lab: Lab) -> None:
         raise LabUsageError(f"SSH or Ansible would misread the path {lab.directory}. Give a plainer --dir.")
 
 
-def _claim(lab: Lab) -> None:
+def _claim(lab: Cluster) -> None:
     """Clear away a lab that crashed, then take the folder."""
     _require_free(lab)
     take_down(lab)
@@ -104,7 +104,7 @@ def _claim(lab: Lab) -> None:
         raise LabUsageError(f"Cannot keep a lab in {lab.directory}: {error.strerror}.") from None
 
 
-def _build(lab: Lab, options: LabOptions, parts: list[Part], packages: Path) -> None:
+def _build(lab: Cluster, options: LabOptions, parts: list[Part], packages: Path) -> None:
     layout = lab.layout
     for folder in (layout.model, layout.run, layout.logs, layout.shared, layout.hosts):
         folder.mkdir()
@@ -121,7 +121,7 @@ def _build(lab: Lab, options: LabOptions, parts: list[Part], packages: Path) -> 
             part.install(lab, host, files)
 
 
-def _stop(lab: Lab) -> None:
+def _stop(lab: Cluster) -> None:
     """The supervisor is the first process of the lab's PID namespace, so the kernel ends the rest with it."""
     record = lab.layout.supervisor_pid
     wait_until(lambda: record.exists() or not lab.is_running, "the lab to finish starting", timeout=30)

@@ -6,7 +6,7 @@ import os
 import subprocess
 from dataclasses import dataclass
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import Fabric
 from railwright.lab.hardware.pci import ACS_CONTROL_OFFSET, PciDevice
 from railwright.lab.hardware.platforms import GPU_CLASS, device_paths
@@ -50,12 +50,12 @@ def job_hosts() -> tuple[list[str], int]:
     return listing.split(), int(os.environ["SLURM_NTASKS"])
 
 
-def read_nodes(lab: Lab, names: list[str]) -> list[Node]:
+def read_nodes(lab: Cluster, names: list[str]) -> list[Node]:
     fabric = lab.fabric
     return [_read_node(lab, fabric, lab.host(name)) for name in names]
 
 
-def _read_node(lab: Lab, fabric: Fabric, host: Host) -> Node:
+def _read_node(lab: Cluster, fabric: Fabric, host: Host) -> Node:
     settings = {**_nccl_conf(lab, host.name), **os.environ}
     has_dma_buf = "P" not in lab.path(host.name, "/sys/module/nvidia/taint").read_text()
     gpudirect = has_dma_buf or lab.path(host.name, "/sys/module/nvidia_peermem").exists()
@@ -70,7 +70,7 @@ def _read_node(lab: Lab, fabric: Fabric, host: Host) -> Node:
     return Node(host.name, settings, rails, gpudirect)
 
 
-def _nccl_conf(lab: Lab, host: str) -> dict[str, str]:
+def _nccl_conf(lab: Cluster, host: str) -> dict[str, str]:
     path = lab.path(host, "/etc/nccl.conf")
     lines = path.read_text(errors="replace").splitlines() if path.exists() else []
     return dict(line.partition("=")[::2] for line in reversed(lines))  # The first of two wins.
@@ -82,7 +82,7 @@ def _selects(wanted: str, device: str) -> bool:
     return any(device == name if exact else device.startswith(name) for name in names) != wanted.startswith("^")
 
 
-def _redirected(lab: Lab, host: Host, rail: Hca) -> bool:
+def _redirected(lab: Cluster, host: Host, rail: Hca) -> bool:
     """Whether ACS sends this rail's traffic up to the CPU. A guest's registers are only emulated."""
     if host.platform == "vm":
         return False
@@ -94,7 +94,7 @@ def _redirected(lab: Lab, host: Host, rail: Hca) -> bool:
     return any(_acs_control(lab, host, path[-2]) & (_REQUEST_REDIRECT | _COMPLETION_REDIRECT) for path in (gpu, nic))
 
 
-def _acs_control(lab: Lab, host: Host, port: PciDevice) -> int:
+def _acs_control(lab: Cluster, host: Host, port: PciDevice) -> int:
     return lab.path(host.name, f"/sys/bus/pci/devices/{port.address}/config").read_bytes()[ACS_CONTROL_OFFSET]
 
 

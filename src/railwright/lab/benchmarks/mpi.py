@@ -6,8 +6,8 @@ import argparse
 import os
 import sys
 
-from railwright.lab.api import Lab
 from railwright.lab.benchmarks.model import HOSTS_VARIABLE, MARK, at_size, job_hosts, read_nodes
+from railwright.lab.cluster import Cluster
 
 _TCP = 1.2
 
@@ -17,7 +17,7 @@ def osu_bw() -> int:
     if processes != 2:
         print("This test requires exactly two processes", file=sys.stderr)
         return 1
-    plateau = min(next(iter(node.rails.values()), _TCP) for node in read_nodes(Lab.here(), hosts))
+    plateau = min(next(iter(node.rails.values()), _TCP) for node in read_nodes(Cluster.here(), hosts))
     print(f"{MARK}\n# OSU MPI-CUDA Bandwidth Test v7.5\n# Datatype: MPI_CHAR.\n# Size      Bandwidth (MB/s)")
     for size in (2**power for power in range(23)):
         print(f"{size:<10}{1000 * at_size(plateau, size, 0.8):18.2f}")

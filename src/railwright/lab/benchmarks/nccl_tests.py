@@ -9,8 +9,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from railwright.lab.api import Lab
 from railwright.lab.benchmarks.model import MARK, Node, at_size, job_hosts, read_nodes
+from railwright.lab.cluster import Cluster
 from railwright.lab.nvidia.state import read_state, sharp_serving
 
 COLLECTIVES = ("all_reduce", "reduce_scatter", "all_gather", "alltoall")
@@ -20,7 +20,7 @@ _TCP, _NVLINK = 2.5, 460.0
 
 @dataclass
 class Job:
-    lab: Lab
+    lab: Cluster
     collective: str
     nodes: list[Node]
     gpus: int
@@ -53,7 +53,7 @@ def main() -> int:
     parser.add_argument("-f", type=int, default=2)
     parser.add_argument("-g", type=int, default=1)
     options = parser.parse_known_args()[0]
-    lab, (hosts, processes) = Lab.here(), job_hosts()
+    lab, (hosts, processes) = Cluster.here(), job_hosts()
     job = Job(lab, program.removesuffix("_perf"), read_nodes(lab, hosts), processes // len(hosts) * options.g)
 
     print(f"{MARK}\n# Collective test starting: {program}")
@@ -161,7 +161,7 @@ def _print_table(job: Job, sizes: list[int], with_sharp: bool) -> None:
     print(f"# Out of bounds values : 0 OK\n# Avg bus bandwidth    : {sum(figures) / len(figures):g}")
 
 
-def _count_packets(lab: Lab, packets: int) -> None:
+def _count_packets(lab: Cluster, packets: int) -> None:
     """The stand-in for ibdiagnet shows this total."""
     with (lab.shared / "sharp-packets").open("r+") as counter:
         fcntl.flock(counter, fcntl.LOCK_EX)

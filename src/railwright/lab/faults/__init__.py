@@ -12,18 +12,18 @@ from railwright.lab.errors import LabUsageError
 from railwright.lab.options import FLAVOURS
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 
-def gpu_nodes(lab: Lab) -> list[str]:
+def gpu_nodes(lab: Cluster) -> list[str]:
     return [host.name for host in lab.hosts_with_role("gpu")]
 
 
-def subnet_managers(lab: Lab) -> list[str]:
+def subnet_managers(lab: Cluster) -> list[str]:
     return [host.name for host in lab.hosts_with_role("sm")]
 
 
-def switches(lab: Lab) -> list[str]:
+def switches(lab: Cluster) -> list[str]:
     return [switch.name for switch in lab.fabric.switches]
 
 
@@ -31,18 +31,18 @@ def switches(lab: Lab) -> list[str]:
 class Fault:
     name: str
     summary: str
-    inject: Callable[[Lab, str], str]
+    inject: Callable[[Cluster, str], str]
     """Takes the target's name, and returns a sentence that says what was done."""
-    mend: Callable[[Lab, str], str] | None = None
+    mend: Callable[[Cluster, str], str] | None = None
     """For what a person would have to mend. Without it, mending is Railwright's job."""
-    targets: Callable[[Lab], Sequence[str]] = gpu_nodes
+    targets: Callable[[Cluster], Sequence[str]] = gpu_nodes
     """Where it can strike; the first is the default."""
     flavours: tuple[str, ...] = FLAVOURS
     in_light_lab: bool = False
-    mend_targets: Callable[[Lab], Sequence[str]] | None = None
+    mend_targets: Callable[[Cluster], Sequence[str]] | None = None
     """For a fault that changes its own list of targets."""
 
-    def choose_target(self, lab: Lab, wanted: str | None, *, mending: bool = False) -> str:
+    def choose_target(self, lab: Cluster, wanted: str | None, *, mending: bool = False) -> str:
         if lab.options.flavour not in self.flavours:
             raise LabUsageError(f"{self.name} needs a lab of the {' or '.join(self.flavours)} flavour.")
         if lab.options.light and not self.in_light_lab:

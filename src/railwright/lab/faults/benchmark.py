@@ -8,15 +8,15 @@ from railwright.lab.benchmarks.model import NO_DEVICE, SLOW
 from railwright.lab.faults import Fault
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 
 def _marked_by(path: str, name: str, summary: str, broken: str) -> Fault:
-    def inject(lab: Lab, host: str) -> str:
+    def inject(lab: Cluster, host: str) -> str:
         lab.files(host).write(path, "")
         return f"{broken.format(host)} `railwright validate` finds that."
 
-    def mend(lab: Lab, host: str) -> str:
+    def mend(lab: Cluster, host: str) -> str:
         lab.path(host, path).unlink(missing_ok=True)
         return f"Benchmarks on {host} are at full speed again."
 

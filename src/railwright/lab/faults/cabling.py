@@ -5,26 +5,27 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from railwright.lab.cabling import recable
 from railwright.lab.fabric import Cable, Fabric
 from railwright.lab.faults import Fault, gpu_nodes
 from railwright.lab.programs.counters import SYMBOL_ERRORS, TRANSMITTED, set_rates
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 HOT_LOAD, COLD_LOAD = 0.8, 0.05
 ERRORS_PER_SECOND = 20
 
 
-def leaves(lab: Lab) -> list[str]:
+def leaves(lab: Cluster) -> list[str]:
     return [leaf.name for leaf in lab.fabric.of_kind("leaf")]
 
 
-def spines(lab: Lab) -> list[str]:
+def spines(lab: Cluster) -> list[str]:
     return [spine.name for spine in lab.fabric.of_kind("spine")]
 
 
-def leaves_and_nodes(lab: Lab) -> list[str]:
+def leaves_and_nodes(lab: Cluster) -> list[str]:
     return [*leaves(lab), *gpu_nodes(lab)]
 
 
@@ -32,57 +33,57 @@ def uplinks(fabric: Fabric, leaf: str) -> list[Cable]:
     return [cable for cable in fabric.cables if cable.lower.node == leaf]
 
 
-def carry(lab: Lab, leaf: str, loads: dict[int, float]) -> None:
+def carry(lab: Cluster, leaf: str, loads: dict[int, float]) -> None:
     """Make a leaf's uplink ports count as if they carried these shares of their rate."""
     words = {cable.lower.port: cable.gbps * 1e9 / 32 for cable in uplinks(lab.fabric, leaf)}
     set_rates(lab, leaf, TRANSMITTED, {port: load * words[port] for port, load in loads.items()})
 
 
-def _swap(lab: Lab, node: str, *, swapped: bool) -> str:
+def _swap(lab: Cluster, node: str, *, swapped: bool) -> str:
     fabric, designed = lab.fabric, lab.designed_fabric
     devices = [hca.device for hca in lab.host(node).rails[-2:]]
     ends = [designed.hca_cable(node, device).upper for device in devices]
     for device, end in zip(devices, reversed(ends) if swapped else ends, strict=True):
         fabric.hca_cable(node, device).upper = end
-    lab.recable(fabric)
+    recable(lab, fabric)
     return f"The cables of {node} {' and '.join(devices)} are {'swapped' if swapped else 'on their own leaves'}."
 
 
-def _set_width(lab: Lab, target: str, *, width: int) -> str:
+def _set_width(lab: Cluster, target: str, *, width: int) -> str:
     fabric = lab.fabric
     in_node = target in lab.hosts
     cable = fabric.hca_cable(target, lab.host(target).rails[1].device) if in_node else uplinks(fabric, target)[-1]
     cable.width = width
-    lab.recable(fabric)
+    recable(lab, fabric)
     return f"The link from {cable.upper.node} port {cable.upper.port} to {target} is {width}x wide."
 
 
-def _power(lab: Lab, spine: str, *, on: bool) -> str:
+def _power(lab: Cluster, spine: str, *, on: bool) -> str:
     fabric = lab.fabric
     for cable in fabric.cables_of(spine):
         if fabric.nodes[cable.lower.node].is_switch:
             cable.up = on
-    lab.recable(fabric)
+    recable(lab, fabric)
     return f"{spine} is {'back' if on else 'dead, with all its links down'}."
 
 
-def _silence(lab: Lab, spine: str, *, silent: bool) -> str:
+def _silence(lab: Cluster, spine: str, *, silent: bool) -> str:
     lab.console(f'Error "{spine}" {100 if silent else 0}')
     return f"{spine} {'keeps its links but answers no query' if silent else 'answers again'}."
 
 
-def _skew(lab: Lab, leaf: str) -> str:
+def _skew(lab: Cluster, leaf: str) -> str:
     hot, *cold = (cable.lower.port for cable in uplinks(lab.fabric, leaf))
     carry(lab, leaf, {hot: HOT_LOAD, **dict.fromkeys(cold, COLD_LOAD)})
     return f"The counters of {leaf} show most of its traffic on port {hot}. `railwright drift --deep` samples them."
 
 
-def _stop_traffic(lab: Lab, leaf: str) -> str:
+def _stop_traffic(lab: Cluster, leaf: str) -> str:
     carry(lab, leaf, {})
     return f"{leaf} is idle."
 
 
-def _count_errors(lab: Lab, leaf: str, *, rising: bool) -> str:
+def _count_errors(lab: Cluster, leaf: str, *, rising: bool) -> str:
     port = uplinks(lab.fabric, leaf)[1].lower.port
     set_rates(lab, leaf, SYMBOL_ERRORS, {port: ERRORS_PER_SECOND} if rising else {})
     if not rising:

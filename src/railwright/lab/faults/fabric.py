@@ -15,7 +15,7 @@ from railwright.lab.nvidia.state import changing_state
 from railwright.lab.parts.opensm import WRAPPERS, sm_state
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 CONFIG = "/etc/opensm/opensm.conf"
 NVIDIA = ("nvidia",)
@@ -23,20 +23,20 @@ STRANGER_UNIT = f"""
     [Service]
     ExecStart=/usr/libexec/lab/opensm -F {CONFIG}
     """
-Act = Callable[["Lab", str], str]
+Act = Callable[["Cluster", str], str]
 
 
-def _standby_first(lab: Lab) -> list[str]:
+def _standby_first(lab: Cluster) -> list[str]:
     return master_first(lab)[::-1]
 
 
-def _set_keys(lab: Lab, host: str, **keys: str | None) -> None:
+def _set_keys(lab: Cluster, host: str, **keys: str | None) -> None:
     text = re.sub(rf"(?m)^({'|'.join(keys)}) .*\n", "", lab.files(host).read(CONFIG))
     lab.files(host).write(CONFIG, text + "".join(f"{key} {value}\n" for key, value in keys.items() if value))
 
 
 def _editing(sentence: str, **keys: str | None) -> Act:
-    def edit(lab: Lab, host: str) -> str:
+    def edit(lab: Cluster, host: str) -> str:
         _set_keys(lab, host, **keys)
         return sentence.format(host=host)
 
@@ -44,7 +44,7 @@ def _editing(sentence: str, **keys: str | None) -> Act:
 
 
 def _switching(name: str, value: object, sentence: str) -> Act:
-    def switch(lab: Lab, _: str) -> str:
+    def switch(lab: Cluster, _: str) -> str:
         with changing_state(lab) as state:
             setattr(state, name, value)
         return sentence
@@ -52,16 +52,16 @@ def _switching(name: str, value: object, sentence: str) -> Act:
     return switch
 
 
-def _service(lab: Lab) -> str:
+def _service(lab: Cluster) -> str:
     return "opensmd" if lab.options.flavour == "nvidia" else "opensm"
 
 
-def _has_swept(lab: Lab, host: str) -> bool:
+def _has_swept(lab: Cluster, host: str) -> bool:
     last = lab.run(host, "grep -hE 'Entering|SUBNET UP' /var/log/opensm*.log | tail -1", check=False).stdout
     return "SUBNET UP" in last and sm_state(lab, host) == "MASTER"
 
 
-def _fall_back(lab: Lab, host: str) -> str:
+def _fall_back(lab: Cluster, host: str) -> str:
     # On the nvidia flavour the spines' aggregation nodes keep ftree from seeing a tree.
     engine = "ar_ftree" if lab.options.flavour == "nvidia" else "ar_updn"
     _set_keys(lab, host, routing_engine=engine, root_guid_file=None, cn_guid_file=None)
@@ -70,12 +70,12 @@ def _fall_back(lab: Lab, host: str) -> str:
     return f"OpenSM on {host} was asked for {engine}, fell back to minhop, and logged SUBNET UP."
 
 
-def _stop_opensm(lab: Lab, host: str) -> str:
+def _stop_opensm(lab: Cluster, host: str) -> str:
     lab.run(host, f"systemctl stop {_service(lab)}")
     return f"OpenSM on {host} is stopped."
 
 
-def _fail_over(lab: Lab, host: str) -> str:
+def _fail_over(lab: Cluster, host: str) -> str:
     others = [name for name in subnet_managers(lab) if name != host and sm_state(lab, name)]
     if not others:
         raise LabUsageError("No other subnet manager runs that could take over.")
@@ -86,7 +86,7 @@ def _fail_over(lab: Lab, host: str) -> str:
     return f"{others[0]} has taken over from {host}. A sharp_am on {host} stays behind, serving nobody."
 
 
-def _start_stranger(lab: Lab, host: str) -> str:
+def _start_stranger(lab: Cluster, host: str) -> str:
     files = lab.files(host)
     files.mkdir("/var/cache/opensm")
     files.write(CONFIG, "sm_priority 1\n")
@@ -97,12 +97,12 @@ def _start_stranger(lab: Lab, host: str) -> str:
     return f"A user has started OpenSM on {host}. It stands by, ready to take over with its own settings."
 
 
-def _stop_stranger(lab: Lab, host: str) -> str:
+def _stop_stranger(lab: Cluster, host: str) -> str:
     lab.run(host, "systemctl stop stranger", check=False)
     return f"No OpenSM runs on {host}."
 
 
-def _stop_sharp_am(lab: Lab, host: str) -> str:
+def _stop_sharp_am(lab: Cluster, host: str) -> str:
     if lab.run(host, "systemctl is-active sharp_am", check=False).returncode:
         raise LabUsageError(f"sharp_am is not running on {host}. Run site.yml first.")
     lab.run(host, "systemctl stop sharp_am")
@@ -110,7 +110,7 @@ def _stop_sharp_am(lab: Lab, host: str) -> str:
 
 
 def _set_adaptive_routing(enabled: bool) -> Act:
-    def change(lab: Lab, switch: str) -> str:
+    def change(lab: Cluster, switch: str) -> str:
         with changing_state(lab) as state:
             others = [name for name in state.adaptive_routing_off if name != switch]
             state.adaptive_routing_off = others if enabled else [*others, switch]
@@ -120,7 +120,7 @@ def _set_adaptive_routing(enabled: bool) -> Act:
 
 
 def _set_ipoib(up: bool) -> Act:
-    def change(lab: Lab, host: str) -> str:
+    def change(lab: Cluster, host: str) -> str:
         set_ipoib(lab, host, up=up)
         return f"IPoIB is {'up' if up else 'down'} on {host}."
 

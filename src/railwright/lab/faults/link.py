@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from railwright.lab.cabling import recable
 from railwright.lab.faults import Fault, gpu_nodes
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 
-def nodes_and_leaves(lab: Lab) -> list[str]:
+def nodes_and_leaves(lab: Cluster) -> list[str]:
     return [*gpu_nodes(lab), *(leaf.name for leaf in lab.fabric.of_kind("leaf"))]
 
 
-def _plug(lab: Lab, target: str, *, up: bool) -> str:
+def _plug(lab: Cluster, target: str, *, up: bool) -> str:
     fabric = lab.fabric
     if target in lab.hosts:
         cable = fabric.hca_cable(target, lab.host(target).rails[0].device)
@@ -23,7 +24,7 @@ def _plug(lab: Lab, target: str, *, up: bool) -> str:
         cable = next(cable for cable in fabric.cables if cable.lower.node == target)
         near = f"{target} port {cable.lower.port}"
     cable.up = up
-    lab.recable(fabric)
+    recable(lab, fabric)
     return f"The cable from {near} to {cable.upper.node} port {cable.upper.port} is {'whole' if up else 'cut'}."
 
 

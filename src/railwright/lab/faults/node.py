@@ -9,13 +9,13 @@ from railwright.lab.hardware.pci import ACS_ISOLATION, write_acs_control
 from railwright.lab.hardware.platforms import GPU_CLASS, device_paths
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 NCCL_CONF = "/etc/nccl.conf"
 OLD_FIRMWARE = {"ConnectX-7": "28.36.1010", "ConnectX-8": "40.43.1014"}
 
 
-def turn_acs_on(lab: Lab, name: str) -> str:
+def turn_acs_on(lab: Cluster, name: str) -> str:
     """On every port of the switch beside the first GPU, and on the root port above it."""
     paths = device_paths(lab.host(name))
     gpu = next(path for path in paths if path[-1].class_code == GPU_CLASS)
@@ -25,7 +25,7 @@ def turn_acs_on(lab: Lab, name: str) -> str:
     return f"ACS redirects again on the bridges around GPU {gpu[-1].address} of {name}."
 
 
-def edit_nccl_conf(lab: Lab, name: str) -> str:
+def edit_nccl_conf(lab: Cluster, name: str) -> str:
     path = lab.path(name, NCCL_CONF)
     edit = f"NCCL_IB_HCA=={lab.host(name).rails[0].device}"
     lines = path.read_text().splitlines() if path.exists() else []
@@ -34,15 +34,15 @@ def edit_nccl_conf(lab: Lab, name: str) -> str:
     return f"{NCCL_CONF} on {name} now says {edit}, which leaves NCCL one rail."
 
 
-def downgrade_firmware(lab: Lab, name: str) -> str:
+def downgrade_firmware(lab: Cluster, name: str) -> str:
     return _set_firmware(lab, name, OLD_FIRMWARE[lab.host(name).rails[0].chip.name])
 
 
-def restore_firmware(lab: Lab, name: str) -> str:
+def restore_firmware(lab: Cluster, name: str) -> str:
     return _set_firmware(lab, name, lab.host(name).rails[0].chip.firmware)
 
 
-def _set_firmware(lab: Lab, name: str, version: str) -> str:
+def _set_firmware(lab: Cluster, name: str, version: str) -> str:
     first = lab.host(name).rails[0]
     # A virtual function runs its adapter's firmware, and the only one belongs to the first rail.
     for hca in (first, *(hca for hca in lab.host(name).hcas if hca.purpose == "virtual")):

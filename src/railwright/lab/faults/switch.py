@@ -9,7 +9,7 @@ from railwright.lab.faults import Fault, switches
 from railwright.lab.nvidia.state import SWITCH_FIRMWARE, Conduct, changing_state
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 OLD_FIRMWARE = "31.2010.4102"
 NEWER_FIRMWARE = "31.2016.2054"
@@ -20,8 +20,8 @@ MISCONDUCT: dict[str, tuple[Conduct, str]] = {
 }
 
 
-def _run(version: str) -> Callable[[Lab, str], str]:
-    def change(lab: Lab, switch: str) -> str:
+def _run(version: str) -> Callable[[Cluster, str], str]:
+    def change(lab: Cluster, switch: str) -> str:
         with changing_state(lab) as state:
             state.firmware[switch] = version
             state.flashed.pop(switch, None)
@@ -30,14 +30,14 @@ def _run(version: str) -> Callable[[Lab, str], str]:
     return change
 
 
-def _flash_without_reset(lab: Lab, switch: str) -> str:
+def _flash_without_reset(lab: Cluster, switch: str) -> str:
     with changing_state(lab) as state:
         state.flashed[switch] = NEWER_FIRMWARE
     return f"{switch} has {NEWER_FIRMWARE} in its flash, and has not been reset."
 
 
-def _behave(conduct: Conduct, manner: str) -> Callable[[Lab, str], str]:
-    def change(lab: Lab, target: str) -> str:
+def _behave(conduct: Conduct, manner: str) -> Callable[[Cluster, str], str]:
+    def change(lab: Cluster, target: str) -> str:
         with changing_state(lab) as state:
             state.conduct[target] = conduct
         return f"{target} {manner}."
@@ -45,7 +45,7 @@ def _behave(conduct: Conduct, manner: str) -> Callable[[Lab, str], str]:
     return change
 
 
-def _ufm(lab: Lab) -> Sequence[str]:
+def _ufm(lab: Cluster) -> Sequence[str]:
     return ["ufm"]
 
 

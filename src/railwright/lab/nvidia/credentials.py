@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 USER = "admin"
 ADDRESS = "127.0.0.1"
@@ -22,7 +22,7 @@ class Credentials:
     folder: Path
 
     @classmethod
-    def of(cls, lab: Lab) -> Credentials:
+    def of(cls, lab: Cluster) -> Credentials:
         return cls(lab.layout.ssh / "switches")
 
     @property

@@ -7,7 +7,7 @@ import signal
 import socket
 from pathlib import Path
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.nvidia.state import read_state
 
 SWITCH_PSID = "MT_0000000577"
@@ -29,7 +29,7 @@ def main() -> int:
 
 
 def _query_switch(device: str, lid: int) -> int:
-    lab = Lab.here()
+    lab = Cluster.here()
     state = read_state(lab)
     switch = next((switch for switch in lab.fabric.switches if switch.lid == lid), None)
     conduct = state.conduct.get(switch.name, "normal") if switch else "refuse"
@@ -46,7 +46,7 @@ def _query_adapter(device: str) -> int:
         address = (adapter / "device").resolve().name
         if device in (adapter.name, address, address.removeprefix("0000:")):
             running, guid, psid = ((adapter / name).read_text().strip() for name in ("fw_ver", "node_guid", "board_id"))
-            flashed = read_state(Lab.here()).flashed.get(socket.gethostname(), running)
+            flashed = read_state(Cluster.here()).flashed.get(socket.gethostname(), running)
             same_chip = flashed.partition(".")[0] == running.partition(".")[0]
             return _print_image(running, flashed if same_chip else running, guid.replace(":", ""), psid)
     return _cannot_open(device, "No such file or directory")

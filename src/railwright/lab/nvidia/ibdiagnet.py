@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import Fabric, Node
 from railwright.lab.nvidia.state import State, read_state, sharp_serving
 
@@ -24,7 +24,7 @@ def main() -> int:
     for name in IGNORED_OPTIONS:
         parser.add_argument(name, dest="ignored", action="append")
     options = parser.parse_args()
-    lab = Lab.here()
+    lab = Cluster.here()
     fabric, state = _reachable(lab.fabric), read_state(lab)
 
     print(f'Running version:   "{VERSION}"', flush=True)
@@ -112,7 +112,7 @@ def _routing_rows(fabric: Fabric, adaptive: list[Node], state: State) -> list[Se
     ]
 
 
-def _sharp_rows(lab: Lab, fabric: Fabric, state: State) -> list[Sequence[object]]:
+def _sharp_rows(lab: Cluster, fabric: Fabric, state: State) -> list[Sequence[object]]:
     """The stand-ins for the benchmarks keep the count."""
     counter = lab.shared / "sharp-packets"
     packets = int(counter.read_text() or 0) if counter.exists() else 0

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from railwright.lab.nvidia.state import changing_state
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 
-def set_ipoib(lab: Lab, host: str, *, up: bool) -> None:
+def set_ipoib(lab: Cluster, host: str, *, up: bool) -> None:
     with changing_state(lab) as state:
         state.ipoib_down = [name for name in state.ipoib_down if name != host] + ([] if up else [host])
     for operstate in lab.path(host, "/sys/class/net").glob("ib*/operstate"):

@@ -12,7 +12,7 @@ import sys
 import threading
 from typing import Any
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.nvidia.opensm_config import as_nvidia
 from railwright.lab.nvidia.opensm_keys import NVIDIA_ONLY
 from railwright.lab.nvidia.state import changing_state, holding
@@ -46,7 +46,7 @@ def _relay_console(order: dict[str, Any]) -> None:
 
 
 def _relay_log(order: dict[str, Any]) -> None:
-    lab, host = Lab.here(), socket.gethostname()
+    lab, host = Cluster.here(), socket.gethostname()
     with open(order["log_fd"], errors="replace") as lines, contextlib.ExitStack() as mastership:
         is_master = False
         for line in lines:

@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.nvidia.opensm_config import (
     DEFAULT_ENGINE,
     STATIC_BASE,
@@ -133,7 +133,7 @@ def _found_roots(config: Config, engines: list[str]) -> list[str]:
     if not (searches and engines and STATIC_BASE.get(engines[0], engines[0]) == "updn"):
         return []
     roots = Path("/run/lab-spines")
-    roots.write_text("".join(f"0x{spine.guid:016x}\n" for spine in Lab.here().fabric.of_kind("spine")))
+    roots.write_text("".join(f"0x{spine.guid:016x}\n" for spine in Cluster.here().fabric.of_kind("spine")))
     return [f"root_guid_file {roots}"]
 
 

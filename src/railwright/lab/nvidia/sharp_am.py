@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import hca_name
 from railwright.lab.nvidia.state import State, holding, live_master, read_state
 
@@ -50,7 +50,7 @@ def main() -> int:
     if options.output:
         Path(options.output).write_text("".join(f"{key} {settings[key]}\n\n" for key in DEFAULTS))
         return 0
-    return _exit(_bad_pkey(settings["ib_qpc_pkey"]) or _serve(Lab.here(), socket.gethostname()))
+    return _exit(_bad_pkey(settings["ib_qpc_pkey"]) or _serve(Cluster.here(), socket.gethostname()))
 
 
 def _joined_config(arguments: list[str]) -> list[str]:
@@ -71,7 +71,7 @@ def _bad_pkey(written: str) -> str | None:
     return f"ib_qpc_pkey {written} is not a full member's PKey. Exiting."
 
 
-def _serve(lab: Lab, host: str) -> str:
+def _serve(lab: Cluster, host: str) -> str:
     """Returns why it cannot go on."""
     started = time.monotonic()
     while live_master(lab) is None and time.monotonic() - started < WAIT_FOR_MASTER:
@@ -91,7 +91,7 @@ def _serve(lab: Lab, host: str) -> str:
     return problem
 
 
-def _problem(lab: Lab, host: str, master: str | None, state: State) -> str | None:
+def _problem(lab: Cluster, host: str, master: str | None, state: State) -> str | None:
     if master != host:
         nodes = lab.fabric.nodes
         theirs = nodes[hca_name(master, "mlx5_0")].lid if master else 0

@@ -5,7 +5,7 @@ import os
 import socket
 import time
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import hca_name
 from railwright.lab.nvidia.state import State, changing_state, sharp_serving
 
@@ -18,7 +18,7 @@ def main() -> int:
     parser.add_argument("-d", "--ib_dev", default="mlx5_0:1")
     parser.add_argument("-v", "--verbose", type=int, default=2)
     options = parser.parse_args()
-    lab, host = Lab.here(), socket.gethostname()
+    lab, host = Cluster.here(), socket.gethostname()
     with changing_state(lab) as state:
         state.sharp_jobs += 1
 
@@ -45,7 +45,7 @@ def main() -> int:
     return 1 if errors else 0
 
 
-def _unreachable(lab: Lab, host: str, port: str, state: State) -> list[str]:
+def _unreachable(lab: Cluster, host: str, port: str, state: State) -> list[str]:
     """The errors of a client that gets no answer from an aggregation manager."""
     device, _, number = port.partition(":")
     if not os.path.isdir(f"/sys/class/infiniband/{device}/ports/{number or 1}"):

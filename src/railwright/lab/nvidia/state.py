@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal
 from railwright.lab.files import replace_file
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
 SWITCH_FIRMWARE = "31.2014.2084"
 MANAGED_SWITCHES = {"spine01": "mlnx-os", "spine02": "nvos"}
@@ -70,7 +70,7 @@ class State:
         return self.number("sharp_enabled") == 2
 
 
-def read_state(lab: Lab) -> State:
+def read_state(lab: Cluster) -> State:
     try:
         return State(**json.loads((lab.shared / "nvidia.json").read_text()))
     except FileNotFoundError:
@@ -78,19 +78,19 @@ def read_state(lab: Lab) -> State:
 
 
 @contextlib.contextmanager
-def changing_state(lab: Lab) -> Iterator[State]:
+def changing_state(lab: Cluster) -> Iterator[State]:
     with _locked(lab.shared / "nvidia.lock", fcntl.LOCK_EX):
         state = read_state(lab)
         yield state
         replace_file(lab.shared / "nvidia.json", json.dumps(asdict(state)))
 
 
-def holding(lab: Lab, role: str, host: str) -> contextlib.AbstractContextManager[None]:
+def holding(lab: Cluster, role: str, host: str) -> contextlib.AbstractContextManager[None]:
     """Say that a daemon has this role. It is a lock, so a killed daemon loses the role too."""
     return _locked(lab.shared / f"{host}.{role}", fcntl.LOCK_EX)
 
 
-def holds(lab: Lab, role: str, host: str) -> bool:
+def holds(lab: Cluster, role: str, host: str) -> bool:
     try:
         with _locked(lab.shared / f"{host}.{role}", fcntl.LOCK_SH | fcntl.LOCK_NB):
             return False
@@ -98,12 +98,12 @@ def holds(lab: Lab, role: str, host: str) -> bool:
         return True
 
 
-def live_master(lab: Lab) -> str | None:
+def live_master(lab: Cluster) -> str | None:
     master = read_state(lab).master
     return master if master and holds(lab, "master", master) else None
 
 
-def sharp_serving(lab: Lab) -> bool:
+def sharp_serving(lab: Cluster) -> bool:
     """Whether a job would find an aggregation manager, and switches that aggregate."""
     master = live_master(lab)
     return master is not None and holds(lab, "sharp_am", master) and read_state(lab).sharp_enabled

@@ -102,7 +102,7 @@ class Login(paramiko.ServerInterface):
 
 
 if __name__ == "__main__":
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
-    lab = Lab(Path(sys.argv[1]))
+    lab = Cluster(Path(sys.argv[1]))
     Switch(sys.argv[2], sys.argv[3], Credentials.of(lab), lambda: read_state(lab)).serve(helper_socket())

@@ -98,7 +98,7 @@ class Request(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
 
-    lab = Lab(Path(sys.argv[1]))
+    lab = Cluster(Path(sys.argv[1]))
     Ufm(Credentials.of(lab), lambda: read_state(lab), lambda: lab.fabric).serve(helper_socket())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from railwright.lab.discovery import exported
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
@@ -23,7 +23,7 @@ HELPER_SOCKET_FD = 3
 class Helper:
     """A server beside the controller: `python -m MODULE LAB_DIRECTORY ARGUMENTS...`, restarted if it dies.
 
-    It gets its listening socket from `helper_socket()`; clients get the port from `Lab.helper_port(name)`.
+    It gets its listening socket from `helper_socket()`; clients get the port from `Cluster.helper_port(name)`.
     """
 
     name: str
@@ -48,25 +48,25 @@ class Part:
         """Debian packages, whose /usr every host then sees."""
         return ()
 
-    def prepare(self, lab: Lab) -> None:
+    def prepare(self, lab: Cluster) -> None:
         """Once, before any host exists: the place to fill `lab.shared`."""
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         """Once for each host, before its first boot."""
 
-    def helpers(self, lab: Lab) -> Sequence[Helper]:
+    def helpers(self, lab: Cluster) -> Sequence[Helper]:
         return ()
 
-    def boot(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def boot(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         """At every boot of a host, before its first process."""
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         """Add hosts and variables. The helpers' ports are known by now."""
 
-    def ready(self, lab: Lab) -> None:
+    def ready(self, lab: Cluster) -> None:
         """Every host has booted: wait here until the part is usable."""
 
-    def simulator_restarted(self, lab: Lab) -> None:
+    def simulator_restarted(self, lab: Cluster) -> None:
         """Programs that were attached to the old simulator have to attach again."""
 
 

@@ -8,7 +8,7 @@ from railwright.lab.benchmarks.nccl_tests import COLLECTIVES
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
 
@@ -32,11 +32,11 @@ NVIDIA_SMI = f"""
 
 
 class Benchmarks(Part):
-    def prepare(self, lab: Lab) -> None:
+    def prepare(self, lab: Cluster) -> None:
         (lab.shared / "sharp-packets").write_text("0")
         (lab.shared / "sharp-packets").chmod(0o666)
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.role == "sm":
             return
         programs = {f"{collective}_perf": ("nccl_tests", "main") for collective in COLLECTIVES}

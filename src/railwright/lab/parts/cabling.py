@@ -10,19 +10,19 @@ from railwright.lab.parts import Part
 from railwright.lab.programs import counters
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
 
 
 class Cabling(Part):
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.name == counters.HOST:
             files.program("/usr/libexec/lab/counters", counters.__name__)
             files.unit(f"{counters.SERVICE}.service", "[Service]\nExecStart=/usr/libexec/lab/counters\n")
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         fabric = lab.designed_fabric
         baseline = lab.inventory / "cabling-baseline.txt"
         baseline.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from railwright.lab.hardware.sysfs import write_sysfs
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.hosts import Host
     from railwright.lab.options import LabOptions
 
@@ -40,14 +40,14 @@ class Kernel(Part):
     def packages(self, options: LabOptions) -> Sequence[str]:
         return ("pciutils", "infiniband-diags")
 
-    def prepare(self, lab: Lab) -> None:
+    def prepare(self, lab: Cluster) -> None:
         if lab.options.light:
             for platform, host in {host.platform: host for host in reversed(lab.hosts.values())}.items():
                 files = HostFiles(lab.layout.light_sysfs / str(platform))
                 _install_hardware(lab, host, files)
                 kernel.reset_pci(host, files, [])
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         arguments = "iommu=pt" if host.platform in ("gb300", "vm") else "intel_iommu=on iommu=pt"
         files.write("/etc/default/grub", f'GRUB_CMDLINE_LINUX="{arguments}"\nGRUB_CMDLINE_LINUX_DEFAULT="quiet"\n')
         files.write(kernel.GRUB_CONFIG, f"menuentry 'Linux' {{\n\t{KERNEL_LINE} {arguments} quiet\n}}\n")
@@ -68,7 +68,7 @@ class Kernel(Part):
         if lab.options.flavour == "nvidia" and host.hcas:
             files.script("/usr/bin/ofed_info", f"#!/bin/sh\necho MLNX_OFED_LINUX-{modules.OFED_VERSION}.0:\n")
 
-    def boot(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def boot(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         arguments = kernel.kernel_arguments(files.read(kernel.GRUB_CONFIG))
         kernel.write_proc_files(host, files, arguments)
         if lab.options.light:
@@ -79,7 +79,7 @@ class Kernel(Part):
         modules.describe_driver(files, files.path("/sys/module/nvidia"))
 
 
-def _install_hardware(lab: Lab, host: Host, files: HostFiles) -> None:
+def _install_hardware(lab: Cluster, host: Host, files: HostFiles) -> None:
     write_sysfs(files.path("/sys"), host, lab.fabric)
     modules.install_modules(host, files)
 

@@ -10,7 +10,7 @@ from railwright.lab.nvidia.state import read_state
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
@@ -55,7 +55,7 @@ class Nvidia(Part):
     def wanted(self, options: LabOptions) -> bool:
         return options.flavour == "nvidia"
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.role == "sm":
             _install_opensm(files)
             _install_sharp_am(files)
@@ -66,11 +66,11 @@ class Nvidia(Part):
             files.program(f"{SHARP}/bin/sharp_hello", f"{STAND_INS}.sharp_hello")
             files.program("/usr/bin/ibdiagnet", f"{STAND_INS}.ibdiagnet")
 
-    def boot(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def boot(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.name in read_state(lab).ipoib_down:
             set_ipoib(lab, host.name, up=False)
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         # The stand-in settles at once, and a simulated fabric is routed in a second.
         inventory.declare(sharp_settle_time="2s", opensm_timeout="60s")
 

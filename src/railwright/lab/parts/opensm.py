@@ -10,7 +10,7 @@ from railwright.lab.locking import wait_until
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
@@ -49,7 +49,7 @@ class OpenSm(Part):
     def packages(self, options: LabOptions) -> Sequence[str]:
         return ("opensm", "ibsim-utils", "libumad2sim0", "infiniband-diags")
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         for name in IN_BAND_TOOLS if host.hcas else ():
             files.program(f"/usr/sbin/{name}", WRAPPERS, "tool")
         if host.role != "sm":
@@ -65,20 +65,20 @@ class OpenSm(Part):
         if host.name != "sm01":
             _hold_back(files, _service(lab))
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         if lab.options.flavour == "nvidia":
             inventory.declare(opensm_routing_algorithm="ar_updn", opensm_adaptive_routing=True, sharp_state="enabled")
         else:
             inventory.declare(opensm_routing_algorithm="ftree")
 
-    def ready(self, lab: Lab) -> None:
+    def ready(self, lab: Cluster) -> None:
         master, standby = PRIORITIES
         _wait_for_state(lab, master, "MASTER")
         lab.path(standby, _HOLD).unlink()
         lab.run(standby, f"systemctl start {_service(lab)}")
         _wait_for_state(lab, standby, "STANDBY")
 
-    def simulator_restarted(self, lab: Lab) -> None:
+    def simulator_restarted(self, lab: Cluster) -> None:
         running = [name for name in PRIORITIES if lab.run(name, "pgrep -x opensm", check=False).returncode == 0]
         for name in running:
             # Without its simulator OpenSM cannot shut down in good order.
@@ -97,30 +97,30 @@ def _hold_back(files: HostFiles, service: str) -> None:
     files.write(f"{UNITS}/{service}.service.d/lab.conf", f"[Unit]\nConditionPathExists=!{_HOLD}\n")
 
 
-def _install_debian_service(lab: Lab, files: HostFiles) -> None:
+def _install_debian_service(lab: Cluster, files: HostFiles) -> None:
     for name in ("opensm.service", "opensm@.service"):
         files.unit(name, (lab.layout.packages / UNITS.lstrip("/") / name).read_text())
     files.link("/etc/systemd/system/network-online.target.wants/opensm.service", f"{UNITS}/opensm.service")
     files.write("/etc/default/opensm", (lab.layout.packages / "etc/default/opensm").read_text())
 
 
-def _service(lab: Lab) -> str:
+def _service(lab: Cluster) -> str:
     return "opensmd" if lab.options.flavour == "nvidia" else "opensm"
 
 
-def sm_state(lab: Lab, host: str) -> str | None:
+def sm_state(lab: Cluster, host: str) -> str | None:
     """MASTER, STANDBY or DISCOVER, as the host's own subnet manager answers; None if it does not."""
     words = lab.run(host, "sminfo -D 0", check=False).stdout.split()
     return words[-1].removeprefix("SMINFO_") if words and words[-1].startswith("SMINFO_") else None
 
 
-def start_opensm(lab: Lab, host: str) -> None:
+def start_opensm(lab: Cluster, host: str) -> None:
     # A restart, because Debian's opensm.service stays active when the daemon that it started has died.
     lab.run(host, f"pgrep -x opensm || systemctl restart {_service(lab)}")
     wait_until(lambda: sm_state(lab, host) in ("MASTER", "STANDBY"), f"OpenSM on {host}")
 
 
-def _wait_for_state(lab: Lab, host: str, state: str) -> None:
+def _wait_for_state(lab: Cluster, host: str, state: str) -> None:
     wait_until(lambda: sm_state(lab, host) == state, f"OpenSM on {host} to be {state}")
     if state == "MASTER":
         wait_until(lambda: "Active" in lab.run(host, "smpquery -D portinfo 0", check=False).stdout, "the subnet")

@@ -11,7 +11,7 @@ from railwright.lab.locking import wait_until
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
@@ -86,7 +86,7 @@ class Slurm(Part):
     def packages(self, options: LabOptions) -> Sequence[str]:
         return ("slurmctld", "slurmd", "slurm-client", "munge", "mount")
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.role == "sm":
             return
         # All hosts share one network namespace, so each slurmd has a port of its own.
@@ -116,10 +116,10 @@ class Slurm(Part):
         show_limit = "ExecStartPost=-/usr/libexec/lab/show-memlock $MAINPID"
         files.unit("slurmd.service", DAEMON.format(name="slurmd", extra=show_limit), enabled=True)
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         inventory.declare(rollout_scheduler="slurm", rollout_scheduler_host=CONTROLLER)
 
-    def ready(self, lab: Lab) -> None:
+    def ready(self, lab: Cluster) -> None:
         def late() -> list[str]:
             idle = lab.run(CONTROLLER, "sinfo --noheader --Node --format='%N %T'", check=False).stdout.splitlines()
             return [node.name for node in lab.hosts_with_role("gpu") if f"{node.name} idle" not in idle]

@@ -12,7 +12,7 @@ from railwright.lab.parts import Part
 from railwright.lab.parts.system import ADMIN
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
@@ -40,7 +40,7 @@ class Ssh(Part):
     def packages(self, options: LabOptions) -> Sequence[str]:
         return ("openssh-server",)
 
-    def prepare(self, lab: Lab) -> None:
+    def prepare(self, lab: Cluster) -> None:
         folder = lab.layout.ssh
         folder.mkdir(mode=0o700)
         for key in ("host_key", "id_ed25519"):
@@ -60,12 +60,12 @@ class Ssh(Part):
             "KexAlgorithms curve25519-sha256\n"
         )
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         files.write("/etc/ssh/sshd_config", SSHD_CONFIG)
         files.write("/etc/ssh/ssh_host_ed25519_key", (lab.layout.ssh / "host_key").read_text(), 0o600)
         files.write("/etc/ssh/authorized_keys", (lab.layout.ssh / "id_ed25519.pub").read_text())
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         options = lab.layout.ssh / "options"
         user = ADMIN if lab.options.become else "root"
         _, port = lab.ssh_address(next(iter(lab.hosts)))

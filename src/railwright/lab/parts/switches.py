@@ -10,18 +10,18 @@ from railwright.lab.nvidia.state import MANAGED_SWITCHES
 from railwright.lab.parts import Helper, Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
 
 
-def managed_switches(lab: Lab) -> dict[str, str]:
+def managed_switches(lab: Cluster) -> dict[str, str]:
     """Each one's operating system."""
     return MANAGED_SWITCHES if lab.options.flavour == "nvidia" else {}
 
 
-def ufm_variables(lab: Lab) -> dict[str, str]:
+def ufm_variables(lab: Cluster) -> dict[str, str]:
     """What points Railwright at the lab's UFM. The inventory leaves them out: its fabric is run by OpenSM."""
     credentials = Credentials.of(lab)
     return {
@@ -32,22 +32,22 @@ def ufm_variables(lab: Lab) -> dict[str, str]:
 
 
 class Switches(Part):
-    def prepare(self, lab: Lab) -> None:
+    def prepare(self, lab: Cluster) -> None:
         if managed_switches(lab):
             Credentials.of(lab).create(managed_switches(lab))
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.role != "head":
             files.program("/usr/bin/flint", "railwright.lab.nvidia.flint")
 
-    def helpers(self, lab: Lab) -> Sequence[Helper]:
+    def helpers(self, lab: Cluster) -> Sequence[Helper]:
         switches = [
             Helper(name, "railwright.lab.nvidia.switch_server", (name, system))
             for name, system in managed_switches(lab).items()
         ]
         return [*switches, Helper("ufm", "railwright.lab.nvidia.ufm_server")] if switches else []
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         ports = {name: lab.helper_port(name) for name in managed_switches(lab)}
         if not ports:
             return

@@ -11,7 +11,7 @@ from railwright.lab.hosts import GROUPS
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.inventory import Inventory
@@ -50,11 +50,11 @@ class System(Part):
     def packages(self, options: LabOptions) -> Sequence[str]:
         return ("python3", "procps", "sudo")
 
-    def prepare(self, lab: Lab) -> None:
+    def prepare(self, lab: Cluster) -> None:
         (lab.shared / "scratch").mkdir()
         (lab.shared / "scratch").chmod(0o1777)
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         for name, text in ETC.items():
             files.write(f"/etc/{name}", text)
         files.write("/etc/hostname", f"{host.name}\n")
@@ -75,7 +75,7 @@ class System(Part):
         for name, target in links.items():
             files.link(name, target)
 
-    def inventory(self, lab: Lab, inventory: Inventory) -> None:
+    def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         for host in lab.hosts.values():
             inventory.add_host(GROUPS[host.role], host.name, **({"rack": host.rack} if host.rack else {}))
         inventory.declare(

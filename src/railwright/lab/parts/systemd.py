@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
-    from railwright.lab.api import Lab
+    from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
     from railwright.lab.options import LabOptions
@@ -73,7 +73,7 @@ class Systemd(Part):
     def packages(self, options: LabOptions) -> Sequence[str]:
         return ("systemd",)
 
-    def install(self, lab: Lab, host: Host, files: HostFiles) -> None:
+    def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         for target in PLAIN_TARGETS:
             files.unit(f"{target}.target", "[Unit]\nDefaultDependencies=no\n")
         for action in ("reboot", "poweroff"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.errors import LabError
 from railwright.lab.files import replace_file
 
@@ -17,7 +17,7 @@ SYMBOL_ERRORS = "PortCounters.SymbolErrorCounter"
 _STEP_SECONDS = 0.1
 
 
-def set_rates(lab: Lab, switch: str, counter: str, per_second: dict[int, float]) -> None:
+def set_rates(lab: Cluster, switch: str, counter: str, per_second: dict[int, float]) -> None:
     """Have one counter rise on these ports of a switch, and on no other port of it."""
     rates = {
         name: rate for name, rate in _rates(lab).items() if not name.startswith(f'"{switch}"[') or counter not in name
@@ -27,14 +27,14 @@ def set_rates(lab: Lab, switch: str, counter: str, per_second: dict[int, float])
     lab.run(HOST, f"systemctl {'start' if rates else 'stop'} {SERVICE}")
 
 
-def _rates(lab: Lab) -> dict[str, float]:
+def _rates(lab: Cluster) -> dict[str, float]:
     path = lab.shared / "counters.json"
     rates: dict[str, float] = json.loads(path.read_text()) if path.exists() else {}
     return rates
 
 
 def main() -> int:
-    lab = Lab.here()
+    lab = Cluster.here()
     values: dict[str, float] = {}
     before = time.monotonic()
     while True:

@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.files import replace_file
 from railwright.lab.locking import open_lock
 from railwright.lab.runtime import cgroups, linux
@@ -26,7 +26,7 @@ SPARE_IDS = 0x7FF00000
 
 
 def main() -> int:
-    lab = Lab(sys.argv[1])
+    lab = Cluster(sys.argv[1])
     uid, gid, owner = map(int, sys.argv[2:])
     os.umask(0o022)
     fcntl.flock(open_lock(lab.layout.alive_lock), fcntl.LOCK_EX)
@@ -36,7 +36,7 @@ def main() -> int:
     return 0 if os.read(started_reader, 1) else 1
 
 
-def _guard(lab: Lab, uid: int, gid: int, owner: int, started: int) -> None:
+def _guard(lab: Cluster, uid: int, gid: int, owner: int, started: int) -> None:
     os.setsid()
     log = os.open(lab.layout.log("supervisor"), os.O_WRONLY | os.O_APPEND)
     os.dup2(log, 1)
@@ -65,7 +65,7 @@ def _guard(lab: Lab, uid: int, gid: int, owner: int, started: int) -> None:
             cgroups.remove(cgroup)
 
 
-def _start_supervisor(lab: Lab, uid: int, gid: int, cgroup: Path | None, started: int) -> int:
+def _start_supervisor(lab: Cluster, uid: int, gid: int, cgroup: Path | None, started: int) -> int:
     outside, inside = socket.socketpair()
 
     def enter_namespaces() -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.errors import LabError
 from railwright.lab.hosts import Host
 from railwright.lab.parts import Part
@@ -26,7 +26,7 @@ HOST_NAMESPACES = linux.NEW_MOUNT | linux.NEW_UTS | linux.NEW_IPC | linux.NEW_NE
 class Site:
     """What all the hosts of a lab share."""
 
-    lab: Lab
+    lab: Cluster
     loop: Loop
     parts: Sequence[Part]
     network_namespace: int

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import railwright
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.hardware.kernel import PROC_FILES
 from railwright.lab.hosts import Host
 from railwright.lab.runtime import linux
@@ -15,7 +15,7 @@ OWN_FOLDERS = ("usr/local", "usr/lib/systemd/system", "usr/lib/systemd/system-ge
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
-def prepare_privileged_layer(lab: Lab) -> None:
+def prepare_privileged_layer(lab: Cluster) -> None:
     """sudo must be set-user-ID, which nothing on the user's disk should be: its copy lives in the lab's memory."""
     layer = _privileged_layer(lab)
     layer.mkdir()
@@ -28,7 +28,7 @@ def prepare_privileged_layer(lab: Lab) -> None:
     _assembly_point(lab).mkdir()
 
 
-def enter_root(lab: Lab, host: Host) -> None:
+def enter_root(lab: Cluster, host: Host) -> None:
     """Call it in the host's first process."""
     linux.private_mounts()
     files, root = lab.layout.host_root(host.name), _assembly_point(lab)
@@ -51,7 +51,7 @@ def enter_root(lab: Lab, host: Host) -> None:
     linux.switch_root(root)
 
 
-def hand_back_files(lab: Lab) -> None:
+def hand_back_files(lab: Cluster) -> None:
     """Give the user the folders that the hosts' other accounts made, or the user could not remove them."""
     for top in (lab.layout.shared, lab.layout.hosts):
         for _, folders, _, descriptor in os.fwalk(top):
@@ -59,15 +59,15 @@ def hand_back_files(lab: Lab) -> None:
             folders[:] = [name for name in folders if name != "sys"]
 
 
-def _privileged_layer(lab: Lab) -> Path:
+def _privileged_layer(lab: Cluster) -> Path:
     return lab.layout.run / "privileged"
 
 
-def _assembly_point(lab: Lab) -> Path:
+def _assembly_point(lab: Cluster) -> Path:
     return lab.layout.run / "root"
 
 
-def _mount_usr(lab: Lab, files: Path, root: Path) -> None:
+def _mount_usr(lab: Cluster, files: Path, root: Path) -> None:
     work = files.parent / "overlay"
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir()
@@ -117,7 +117,7 @@ def _mount_dev(host: Host, dev: Path) -> None:
         (dev / f"nvidia{number}").symlink_to("null")
 
 
-def _mount_lab(lab: Lab, target: Path) -> None:
+def _mount_lab(lab: Cluster, target: Path) -> None:
     layout = lab.layout
     sources = {path.name: path for path in (layout.model, layout.run, layout.hosts, layout.packages, layout.shared)}
     sources["python/railwright"] = Path(railwright.__file__).parent

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from railwright.lab.api import Lab
+from railwright.lab.cluster import Cluster
 from railwright.lab.errors import LabError
 from railwright.lab.files import replace_file
 from railwright.lab.parts import Helper, parts_for
@@ -30,7 +30,7 @@ Reply = Callable[[dict[str, Any]], None]
 
 
 class Supervisor:
-    def __init__(self, lab: Lab, cgroup: Path | None) -> None:
+    def __init__(self, lab: Cluster, cgroup: Path | None) -> None:
         linux.private_mounts()
         linux.mount("proc", "/proc")
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
