@@ -26,6 +26,7 @@ from railwright.cli import (
     validate,
     windows,
 )
+from railwright.cli.help import HeadedCommand, HeadedGroup
 from railwright.lab.cli import app as lab
 from railwright.runner.playbook import NoVerdictError
 
@@ -36,15 +37,19 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 
 EPILOG = """
-Examples:\n
-railwright demo\n
-railwright drift -i inventory\n
-railwright plan -i inventory -o change.json\n
-railwright apply change.json -i inventory --wait\n
+\b
+Examples:
+  railwright demo
+  railwright drift -i inventory
+  railwright plan -i inventory -o change.json
+  railwright apply change.json -i inventory --wait
+
 Exit codes: 0 all is well, 1 failed or rolled back, 2 bad input, 3 drift or a fault, 4 unknown, 5 paused.
 """
 
-app = typer.Typer(no_args_is_help=True, epilog=EPILOG, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=HeadedGroup, no_args_is_help=True, epilog=EPILOG, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -64,8 +69,10 @@ def _railwright(
 
 for _panel, _commands in COMMANDS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
-app.add_typer(lab, name="lab", rich_help_panel="Try it")
+        app.command(cls=HeadedCommand, rich_help_panel=_panel)(_command)
+for _entry in lab.registered_commands:
+    _entry.cls = HeadedCommand
+app.add_typer(lab, name="lab", cls=HeadedGroup, rich_help_panel="Try it")
 
 
 def main() -> None:

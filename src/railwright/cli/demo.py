@@ -29,7 +29,9 @@ STAND_INS = {
 
 
 def demo(
-    flavour: Annotated[str, typer.Option(help="nvidia, or upstream: no adaptive routing or SHARP.")] = "nvidia",
+    flavour: Annotated[
+        str, typer.Option(metavar="NAME", help="nvidia, or upstream: no adaptive routing or SHARP.")
+    ] = "nvidia",
 ) -> None:
     """See the whole job done, on a lab that is started and removed again. Needs no InfiniBand.
 

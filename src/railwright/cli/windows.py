@@ -13,7 +13,7 @@ from railwright.runner.options import AnsibleOptions
 @with_ansible_options
 def windows(
     ansible: AnsibleOptions,
-    count: Annotated[int, typer.Option("--count", "-n", min=1, max=100, help="How many to list.")] = 3,
+    count: Annotated[int, typer.Option("--count", "-n", metavar="N", min=1, max=100, help="How many to list.")] = 3,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """List the next maintenance windows, with freezes taken out. Contacts no host.

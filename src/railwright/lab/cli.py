@@ -46,10 +46,16 @@ def _reporting_errors() -> Iterator[None]:
 @app.command(epilog="Example: railwright lab up --racks 4x2 --platform h100,gb300")
 def up(
     directory: Directory = None,
-    racks: Annotated[str, typer.Option(help="Nodes in each rack; 18x4 is four racks of 18.")] = "3,2,3",
-    flavour: Annotated[str, typer.Option(help="nvidia (with stand-ins for closed programs) or upstream.")] = "nvidia",
-    platform: Annotated[str, typer.Option(help="h100, gb300 or vm; or a comma list, one per rack.")] = "h100",
-    scheduler: Annotated[str, typer.Option(help="slurm or none.")] = "slurm",
+    racks: Annotated[
+        str, typer.Option(metavar="SIZES", help="Nodes in each rack; 18x4 is four racks of 18.")
+    ] = "3,2,3",
+    flavour: Annotated[
+        str, typer.Option(metavar="NAME", help="nvidia (with stand-ins for closed programs) or upstream.")
+    ] = "nvidia",
+    platform: Annotated[
+        str, typer.Option(metavar="NAMES", help="h100, gb300 or vm; or a comma list, one per rack.")
+    ] = "h100",
+    scheduler: Annotated[str, typer.Option(metavar="NAME", help="slurm or none.")] = "slurm",
     light: Annotated[bool, typer.Option("--light", help="GPU nodes with sshd alone, for thousands of them.")] = False,
     become: Annotated[bool, typer.Option("--become", help="Log in as admin and use sudo, not as root.")] = False,
 ) -> None:

@@ -20,7 +20,7 @@ class AnsibleOptions:
     ] = None
     tags: Annotated[list[str] | None, _option("--tags", "-t", metavar="ROLES", help="Only these roles.")] = None
     skip_tags: Annotated[list[str] | None, _option("--skip-tags", metavar="ROLES", help="Not these roles.")] = None
-    forks: Annotated[int | None, _option("--forks", "-f", min=1, help="How many hosts at a time.")] = None
+    forks: Annotated[int | None, _option("--forks", "-f", metavar="N", min=1, help="How many hosts at a time.")] = None
     user: Annotated[str | None, _option("--user", "-u", metavar="NAME", help="The SSH user.")] = None
     private_key: Annotated[str | None, _option("--private-key", metavar="FILE", help="The SSH key.")] = None
     ask_pass: Annotated[bool, _option("--ask-pass", "-k", help="Ask for the SSH password.")] = False
