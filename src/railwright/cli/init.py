@@ -40,6 +40,15 @@ def init(
         list[str] | None, typer.Option("--subnet-manager", metavar="HOST", help="A host that runs OpenSM or UFM.")
     ] = None,
     scheduler: Annotated[Scheduler, typer.Option("--scheduler", help="What drains nodes.")] = Scheduler.SLURM,
+    window: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--window",
+            metavar="WINDOW",
+            help="When hosts may change: a cron line or a start, then a duration and a time zone; or always, "
+            "the default. Repeat it for more windows.",
+        ),
+    ] = None,
 ) -> None:
     """Write a site folder: an inventory, commented settings and site.yml.
 
@@ -48,23 +57,31 @@ def init(
       railwright init site
       railwright init site --topology fabric.txt --subnet-manager sm01,sm02
       railwright init site --topology fabric.txt --rack-pattern '^(r[0-9]+)n'
+      railwright init site --window '0 2 * * SAT 4h Europe/Berlin'
+      railwright init site --window '2027-03-01 22:00 6h UTC'
     """
     # Imported here, so that Jinja2 costs other commands nothing.
-    from railwright.scaffold.site import site_files, write_site
+    from railwright.scaffold.site import GITIGNORE, ignores_state, site_files, write_site
+    from railwright.scaffold.windows import window_entries
 
     if rack_pattern and not topology:
         raise InputError("--rack-pattern needs --topology, which gives the hosts' names.")
     managers = list(dict.fromkeys(re.findall(r"[^,\s]+", ",".join(subnet_manager or []))))
     if odd := [name for name in managers if not PLAIN_NAME.fullmatch(name)]:
         raise InputError(f"--subnet-manager {odd[0]!r} is not a host name.")
+    windows = window_entries(window or [])
     fabric = read_topology(topology) if topology else None
     adoption = adopt(fabric, rack_pattern, managers) if fabric else None
-    files = site_files(fabric, adoption, managers, scheduler.value)
-    write_site(directory, files)
-    print(f"Wrote {', '.join(files)} in {directory}.")
+    files = site_files(fabric, adoption, managers, scheduler.value, windows)
+    written = write_site(directory, files)
+    print(f"Wrote {', '.join(written)} in {directory}.")
+    if not ignores_state(directory):
+        kept = shlex.quote(str(directory / GITIGNORE))
+        print(f"Your .gitignore is kept. To keep journals out of git: printf '\\n.railwright/\\n' >> {kept}")
     print(*_remarks(adoption, managers), sep="\n")
     print(f"Then look, without changing anything: cd {shlex.quote(str(directory))} && railwright drift")
-    print("Changes are allowed at any time until you set rollout_windows in the settings.")
+    if not windows:
+        print("Changes are allowed at any time until you set rollout_windows in the settings.")
 
 
 def _remarks(adoption: Adoption | None, managers: Sequence[str]) -> Iterator[str]:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -18,12 +20,17 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import
 
 HOSTS, SETTINGS = "inventory/hosts.yml", "inventory/group_vars/all/settings.yml"
 UNNAMED, BASELINE = "unnamed-adapters.txt", f"inventory/{BASELINE_NAME}"
+GITIGNORE = ".gitignore"
 # Half the ports of an NDR switch, for the commented example.
 _USUAL_UPLINKS = 32
 
 
 def site_files(
-    topology: Topology | None, adoption: Adoption | None, subnet_managers: Sequence[str], scheduler: str
+    topology: Topology | None,
+    adoption: Adoption | None,
+    subnet_managers: Sequence[str],
+    scheduler: str,
+    windows: Sequence[Mapping[str, Any]],
 ) -> dict[str, str]:
     """The text of each file, by its path in the folder."""
     templates = jinja2.Environment(
@@ -39,16 +46,19 @@ def site_files(
         "adoption": adoption,
         "subnet_managers": subnet_managers,
         "scheduler": scheduler,
+        "windows": windows,
         "uplinks": as_designed([len(layout.uplinks(leaf)) for leaf in layout.leaves]) or _USUAL_UPLINKS,
         "unnamed": table([("Node GUID", "Cabled to", "Description"), *unnamed]),
     }
-    paths = ["ansible.cfg", "site.yml", HOSTS, SETTINGS, *([UNNAMED] if unnamed else [])]
-    files = {path: templates.get_template(f"{Path(path).name}.j2").render(values) for path in paths}
+    paths = [GITIGNORE, "ansible.cfg", "site.yml", HOSTS, SETTINGS, *([UNNAMED] if unnamed else [])]
+    files = {path: templates.get_template(f"{Path(path).name.lstrip('.')}.j2").render(values) for path in paths}
     return files | ({BASELINE: format_baseline(Baseline(topology))} if topology else {})
 
 
-def write_site(folder: Path, files: Mapping[str, str]) -> None:
-    """All the files or none, and never over one that exists."""
+def write_site(folder: Path, files: Mapping[str, str]) -> list[str]:
+    """All the files or none, and never over one that exists. A repository keeps its own .gitignore."""
+    if os.path.lexists(folder / GITIGNORE):
+        files = {path: text for path, text in files.items() if path != GITIGNORE}
     taken = [path for path in files if os.path.lexists(folder / path)]
     if taken:
         raise InputError(f"{folder} already has {first_few(taken)}. Nothing was written; name another folder.")
@@ -63,3 +73,11 @@ def write_site(folder: Path, files: Mapping[str, str]) -> None:
         for file in written:
             file.unlink(missing_ok=True)
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Name another folder.") from error
+    return list(files)
+
+
+def ignores_state(folder: Path) -> bool:
+    try:
+        return bool(re.search(rb"(?m)^[^#!\n]*\.railwright/?\s*$", (folder / GITIGNORE).read_bytes()))
+    except OSError:
+        return False
