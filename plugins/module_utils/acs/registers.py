@@ -37,23 +37,23 @@ class Bridge:
 
 
 @dataclass
-class Reading:
+class BridgeSurvey:
     findings: list[Finding] = field(default_factory=list)
     # None unless every bridge that matters was read. Nothing is changed on a part of the picture.
     bridges: Optional[list[Bridge]] = None
     left_alone: bool = False
 
 
-def read_bridges(hardware: Hardware, settings: AcsSettings) -> Reading:
+def read_bridges(hardware: Hardware, settings: AcsSettings) -> BridgeSurvey:
     blocks = ("acs",) if settings.managed else ()
     try:
         refusal = _refusal(hardware, settings)
         if refusal:
-            return Reading([refusal], left_alone=True)
+            return BridgeSurvey([refusal], left_alone=True)
         wanted = wanted_patterns(hardware, settings)
     except HostError as error:
         fix = "Read the node as root, and look for missing devices in `lspci`."
-        return Reading([checks.POLICY("unknown", str(error), fix=fix, blocks=blocks)])
+        return BridgeSurvey([checks.POLICY("unknown", str(error), fix=fix, blocks=blocks)])
     reading = _read_registers(hardware.tree, wanted, settings, blocks)
     reading.findings.insert(0, checks.POLICY("ok", f"The {platform_of(hardware, settings)} ACS policy applies."))
     return reading
@@ -87,7 +87,7 @@ def _refusal(hardware: Hardware, settings: AcsSettings) -> Optional[Finding]:
     return checks.POLICY("advice", f"ACS is left alone: {reason}.", fix=fix)
 
 
-def _read_registers(tree: Tree, wanted: Wanted, settings: AcsSettings, blocks: tuple[str, ...]) -> Reading:
+def _read_registers(tree: Tree, wanted: Wanted, settings: AcsSettings, blocks: tuple[str, ...]) -> BridgeSurvey:
     bridges, problems = [], []
     for device, pattern in wanted.items():
         try:
@@ -103,8 +103,8 @@ def _read_registers(tree: Tree, wanted: Wanted, settings: AcsSettings, blocks: t
             message, fix = "A bridge in acs_bridges has no ACS.", "Take it out of acs_bridges."
             problems.append(checks.EFFECTIVE("fault", message, subject=device.address, fix=fix, blocks=blocks))
     if problems:
-        return Reading(problems + [_wrong_bits(bridge, None) for bridge in bridges if not bridge.right])
-    return Reading(bridges=bridges)
+        return BridgeSurvey(problems + [_wrong_bits(bridge, None) for bridge in bridges if not bridge.right])
+    return BridgeSurvey(bridges=bridges)
 
 
 def _wrong_bits(bridge: Bridge, fix: Optional[str]) -> Finding:

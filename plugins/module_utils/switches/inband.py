@@ -14,7 +14,7 @@ from ..firmware.chips import BY_DEVICE_ID
 from ..firmware.flint import parse_flint
 from ..topology.discovery import LocalPort, discover
 from ..topology.model import Node
-from .readings import Reading, assess_readings, unread
+from .readings import ChipFirmware, assess_readings, unread
 from .settings import SwitchSettings
 
 
@@ -48,9 +48,9 @@ def short_name(name: str) -> str:
     return name if first.isdigit() else first
 
 
-def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], timeout: float) -> Reading:
-    def failed(problem: str) -> Reading:
-        return Reading(switch.name, format_guid(switch.guid), problem=problem)
+def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], timeout: float) -> ChipFirmware:
+    def failed(problem: str) -> ChipFirmware:
+        return ChipFirmware(switch.name, format_guid(switch.guid), problem=problem)
 
     if switch.lid is None:
         return failed("The switch has no LID, so no subnet manager has set it up.")
@@ -68,7 +68,7 @@ def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], time
     chip = BY_DEVICE_ID.get(switch.device_id)
     if chip and chip.family != image.running.family:
         return failed(f"flint gave {image.running}, which is not a {chip.title} version. Its LID may have changed.")
-    return Reading(switch.name, format_guid(switch.guid), image.running, image.flashed, image.psid)
+    return ChipFirmware(switch.name, format_guid(switch.guid), image.running, image.flashed, image.psid)
 
 
 def _device(lid: int, port: Optional[LocalPort]) -> str:

@@ -21,7 +21,7 @@ _OPERATING_SYSTEM_FAMILIES = (3, 25)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChipFirmware:
     switch: Optional[str]
     # Which chip it is: a GUID, or a module of the switch such as MGMT.
     subject: Optional[str] = None
@@ -32,7 +32,7 @@ class Reading:
     problem: Optional[str] = None
 
 
-def reported(switch: Optional[str], subject: Optional[str], text: object, psid: Optional[str] = None) -> Reading:
+def reported(switch: Optional[str], subject: Optional[str], text: object, psid: Optional[str] = None) -> ChipFirmware:
     """A reading from what a switch or UFM gives as the chip's firmware, which is not always that."""
     version = read_version(text if isinstance(text, str) else None)
     chip = BY_FAMILY.get(version.family) if version else None
@@ -43,12 +43,12 @@ def reported(switch: Optional[str], subject: Optional[str], text: object, psid: 
     elif chip and chip.kind != "switch":
         problem = f"{version} is a {chip.title} version, not a switch's."
     else:
-        return Reading(switch, subject, version, psid=psid)
-    return Reading(switch, subject, problem=problem)
+        return ChipFirmware(switch, subject, version, psid=psid)
+    return ChipFirmware(switch, subject, problem=problem)
 
 
-def assess_readings(settings: FirmwareSettings, readings: Sequence[Reading]) -> Assessment:
-    by_switch: dict[Optional[str], list[Reading]] = {}
+def assess_readings(settings: FirmwareSettings, readings: Sequence[ChipFirmware]) -> Assessment:
+    by_switch: dict[Optional[str], list[ChipFirmware]] = {}
     for reading in readings:
         by_switch.setdefault(reading.switch, []).append(reading)
     findings = [finding for chips in by_switch.values() for finding in _judge_switch(settings, chips)]
@@ -56,7 +56,7 @@ def assess_readings(settings: FirmwareSettings, readings: Sequence[Reading]) -> 
     return Assessment(findings, facts={FACTS: versions} if versions else {})
 
 
-def unread(settings: FirmwareSettings, problem: str, reading: Optional[Reading] = None) -> Finding:
+def unread(settings: FirmwareSettings, problem: str, reading: Optional[ChipFirmware] = None) -> Finding:
     """What is not known may be too old, so it holds SHARP back as old firmware does."""
     return checks.READ(
         "unknown",
@@ -67,7 +67,7 @@ def unread(settings: FirmwareSettings, problem: str, reading: Optional[Reading] 
     )
 
 
-def _judge_switch(settings: FirmwareSettings, chips: Sequence[Reading]) -> list[Finding]:
+def _judge_switch(settings: FirmwareSettings, chips: Sequence[ChipFirmware]) -> list[Finding]:
     """A switch passes a check only if all of its chips were read, and pass."""
     findings = [finding for chip in chips for finding in _judge_chip(settings, chip)]
     versions = [chip.running for chip in chips if chip.running]
@@ -85,7 +85,7 @@ def _judge_switch(settings: FirmwareSettings, chips: Sequence[Reading]) -> list[
     ]
 
 
-def _judge_chip(settings: FirmwareSettings, chip: Reading) -> list[Finding]:
+def _judge_chip(settings: FirmwareSettings, chip: ChipFirmware) -> list[Finding]:
     if chip.running is None:
         return [unread(settings, chip.problem or "No firmware version was given.", chip)]
     running = str(chip.running)
@@ -119,7 +119,7 @@ def _judge_chip(settings: FirmwareSettings, chip: Reading) -> list[Finding]:
     return findings
 
 
-def _versions(readings: Sequence[Reading]) -> list[dict[str, Optional[str]]]:
+def _versions(readings: Sequence[ChipFirmware]) -> list[dict[str, Optional[str]]]:
     """`subject` is given only where the switch's name does not say which chip is meant."""
     names = Counter(reading.switch for reading in readings)
     return [

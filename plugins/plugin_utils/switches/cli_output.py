@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ...module_utils.switches.readings import Reading, reported
+from ...module_utils.switches.readings import ChipFirmware, reported
 
 _ASIC_HEADER = re.compile(r"Module\s+Device\s+Version")
 # Whatever a board gives for its version. With > or # it is the prompt of a switch that is named like a board.
@@ -20,7 +20,7 @@ _FILLER = re.compile(r"[-=\s]*|lines [0-9]+-[0-9]+.*")
 
 @dataclass
 class Transcript:
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[ChipFirmware] = field(default_factory=list)
     # The operating system's "name" and "release".
     product: dict[str, str] = field(default_factory=dict)
 
@@ -41,7 +41,7 @@ def parse_transcript(lines: Iterable[str], switch: str | None = None) -> Transcr
     return transcript
 
 
-def _reading(switch: str | None, module: str, version: str | None) -> Reading:
+def _reading(switch: str | None, module: str, version: str | None) -> ChipFirmware:
     # Switches print the last number with four digits, so a shorter one has been cut off.
     return reported(switch, module, version if re.search(r"\.[0-9]{4}$", version or "") else None)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...module_utils.core.assessment import Assessment
 from ...module_utils.core.errors import HostError
-from ...module_utils.switches.readings import Reading, assess_readings
+from ...module_utils.switches.readings import ChipFirmware, assess_readings
 from ...module_utils.switches.settings import SwitchSettings
 from ..plaintext import shortened, visible
 from .access import SshAccess
@@ -34,9 +34,9 @@ def assess(name: str, login: Login, access: SshAccess, settings: SwitchSettings)
         with logged_in(login, access, settings.timeout) as client:
             command, answer = _ask(client, access.system)
     except HostError as error:
-        readings = [Reading(name, "ssh", problem=str(error))]
+        readings = [ChipFirmware(name, "ssh", problem=str(error))]
     else:
-        no_version = Reading(name, problem=_no_version(command, answer, login.password))
+        no_version = ChipFirmware(name, problem=_no_version(command, answer, login.password))
         readings = parse_transcript(answer, name).readings or [no_version]
     return assess_readings(settings.required, readings)
 

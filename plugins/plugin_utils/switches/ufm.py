@@ -18,7 +18,7 @@ from ...module_utils.opensm.settings import Settings
 from ...module_utils.opensm.ufm import UFM_LOG, how_to_set
 from ...module_utils.opensm.wanted import acceptable_engines, wanted_engines, wanted_keys
 from ...module_utils.sharp.judge import judge_routing_for_sharp
-from ...module_utils.switches.readings import Reading, reported
+from ...module_utils.switches.readings import ChipFirmware, reported
 from ..plaintext import shortened, visible
 from . import checks
 
@@ -26,7 +26,7 @@ ACTIVE_ENGINE = "routing_engine_active"
 _OTHER_TYPES = ("host", "gateway", "router")
 
 
-def switch_readings(systems: Any) -> list[Reading]:
+def switch_readings(systems: Any) -> list[ChipFirmware]:
     """From the reply to resources/systems."""
     if not isinstance(systems, list) or not all(isinstance(each, dict) and "guid" in each for each in systems):
         raise HostError("UFM's answer is not a list of systems.")
@@ -36,7 +36,7 @@ def switch_readings(systems: Any) -> list[Reading]:
     return [_reading(switch) for switch in switches]
 
 
-def _reading(switch: Mapping[str, Any]) -> Reading:
+def _reading(switch: Mapping[str, Any]) -> ChipFirmware:
     guid = f"0x{_text(switch['guid']).lower().removeprefix('0x')}"
     name, psid = (_text(switch.get(key) or "") for key in ("system_name", "psid"))
     # Unmanaged switches all go by their maker's description until someone names them.

@@ -23,7 +23,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settin
     parse_settings as gpudirect_settings,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import Adapter
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import Reading, assess_readings
+from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import ChipFirmware, assess_readings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes import mixed_firmware
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
@@ -119,7 +119,7 @@ def _judge_firmware(saved: Saved) -> Report:
     if not devices:
         raise InputError("It shows no firmware version. Save the output of `flint -d DEVICE query`.")
     hcas = [device for device in devices if device.running and not _is_switch(device)]
-    switches = [Reading(None, one.name, one.running, one.flashed, one.psid) for one in devices if _is_switch(one)]
+    switches = [ChipFirmware(None, one.name, one.running, one.flashed, one.psid) for one in devices if _is_switch(one)]
     findings = assess_readings(settings, switches).findings
     findings += judge_versions(settings, hcas) + judge_flash(hcas) if hcas else []
     message = "The file does not prove which firmware runs: the tool failed, is too old for the chip, or was cut off."

@@ -5,7 +5,11 @@ import re
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import FACTS, Reading, assess_readings
+from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import (
+    FACTS,
+    ChipFirmware,
+    assess_readings,
+)
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.switch_firmware import mixed_versions
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm
@@ -32,7 +36,7 @@ def _judge_transcript(saved: Saved) -> Report:
     return Report(kind="switch-cli", facts={**facts, FACTS: []}, findings=[checks.READ("unknown", message, fix=fix)])
 
 
-def _firmware_report(kind: str, saved: Saved, readings: list[Reading], facts: dict[str, str | None]) -> Report:
+def _firmware_report(kind: str, saved: Saved, readings: list[ChipFirmware], facts: dict[str, str | None]) -> Report:
     assessment = assess_readings(parse_settings(saved.role("firmware")), readings)
     versions = assessment.facts.get(FACTS, [])
     return Report(kind=kind, facts={**facts, FACTS: versions}, findings=assessment.findings + mixed_versions(versions))
