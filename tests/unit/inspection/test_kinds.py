@@ -1,5 +1,6 @@
 import pytest
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
 from railwright.inspection.judging import inspect_files
 
@@ -43,3 +44,13 @@ def test_a_secret_that_is_glued_to_its_key_or_on_a_line_of_its_own_is_not_shown(
     report = inspect(f"routing_engine ftree\nsm_priority 1\n{line}\n")
     assert "5ec2e7" not in repr(report)
     assert report.exit_code == ExitCode.FOUND
+
+
+def test_sharp_am_cfg_shows_only_keys_that_are_known_to_hold_no_secret(inspect):
+    assert inspect("ib_qpc_sl 1\nsite_token 5ec2e7\n").facts == {"effective": {"ib_qpc_sl": "1"}}
+
+
+def test_another_file_does_not_pass_as_sharp_am_cfg(tmp_path):
+    (tmp_path / "saved").write_text("hello\n")
+    with pytest.raises(InputError, match="none of sharp_am's"):
+        inspect_files([str(tmp_path / "saved")], "sharp-conf", {"sharp_state": "enabled"})

@@ -33,12 +33,15 @@ def _judge_config(saved: Saved) -> Report:
     if "\0" in text:
         raise InputError("It is UTF-16 or holds NUL bytes. Save sharp_am.cfg as UTF-8.")
     written = conf.parse(text)
+    # Any other key may hold a secret.
+    shown = {key: value for key, value in written.items() if _CONFIG_KEY.fullmatch(key) or key == "log_verbosity"}
+    if not shown:
+        raise InputError("It sets none of sharp_am's documented keys, so it does not look like a sharp_am.cfg.")
     findings = judge_config(settings, "sharp_am.cfg", text, conf.edit(text, declared_keys(settings, written)))
     if settings.enabled is None:
         message = "Not compared with any variable, since sharp_state is not given."
         findings.append(checks.CONFIG("advice", message, fix="Add -e sharp_state=enabled."))
-    shown = {conf.key_name(conf.without_numbers(key)): conf.shown(key, value) for key, value in written.items()}
-    return Report(kind="sharp-conf", facts={"effective": shown}, findings=findings)
+    return Report(kind="sharp-conf", facts={"effective": conf.without_secrets(shown)}, findings=findings)
 
 
 def _recognise(lines: list[str]) -> int:
