@@ -19,7 +19,7 @@ from ..opensm.logfile import mark_end
 from ..opensm.observe import UNTOLD, Observed
 from ..opensm.services import control, read_unit
 from ..opensm.undoable import SHARP_SUFFIX, backup_name
-from .assess import ON
+from .judge import ON
 from .service import LOG, UNIT, UNPROVED, SetManager, await_settled
 from .settings import Settings
 
