@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
 from railwright.cli import app
 from railwright.lab.layout import scratch_parent
 from railwright.runner import playbook as runner
@@ -113,9 +114,16 @@ class Cluster:
         host.reboot()
         return {}
 
-    def at(self, moment, happening):
-        """Once, at the tick with this number from now, or at the first whose description has this text."""
-        self.triggers.append((self.ticks + moment if isinstance(moment, int) else moment, happening))
+    def at(self, moment, happening, in_a_write=True):
+        """Once, at the tick with this number from now, or at the first whose description has this text.
+
+        Unless it may happen `in_a_write`, it waits until the module or the step that is at work has ended.
+        """
+        self.triggers.append((self.ticks + moment if isinstance(moment, int) else moment, happening, in_a_write))
+
+    def pending_changes(self, name):
+        site = PlaybookRun(self, {}).site.of(name)
+        return self.nodes[name].survey({role: role_options(role, site) for role in ("acs", "nccl")}).changes
 
     def kill(self):
         raise Killed
@@ -126,7 +134,8 @@ class Cluster:
         self.now += 0.5
         self.trace.append(what)
         for trigger in list(self.triggers):
-            if trigger[0] == self.ticks or (isinstance(trigger[0], str) and trigger[0] in what):
+            is_due = trigger[0] in what if isinstance(trigger[0], str) else trigger[0] <= self.ticks
+            if is_due and (trigger[2] or not what.startswith("write on")):
                 self.triggers.remove(trigger)
                 trigger[1]()
 
@@ -206,7 +215,7 @@ class Cluster:
         except Killed:
             code = None
             self.trace.append("KILLED")
-        self.process, self.work, self.triggers = self.process + 1, None, []
+        self.process, self.work, self.triggers, self.rules.stage = self.process + 1, None, [], []
         ending = Ending(code, "\n".join(self.said))
         self.rules.after_command(ending)
         return ending

@@ -58,6 +58,7 @@ class Rules:
         self.unread = set()
         # Nodes whose fleet-wide settings someone else has changed, and settings that a person has edited.
         self.astray, self.edited = set(), set()
+        self.was_altered = self.has_lost_a_manager = False
         self.ledger, self.plan, self.stage, self.words, self.is_undoing = Ledger(), None, [], (), False
 
     def broken(self, number, what):
@@ -66,7 +67,9 @@ class Rules:
     def disturbed(self, host, setting=None, harms=False):
         """Someone else has changed a host: one setting of it, or with None anything."""
         self.unread.add(host.name)
-        if setting:
+        self.was_altered |= not harms
+        self.has_lost_a_manager |= setting == "OpenSM"
+        if setting and setting not in DAEMONS:
             self.edited.add((host.name, setting))
         if not harms and (setting is None or setting in FLEET_WIDE):
             self.astray.add(host.name)
@@ -74,12 +77,18 @@ class Rules:
             if harms and host.name in ledger.probation:
                 ledger.probation[host.name].is_harmed = True
 
+    def after_repairs(self):
+        for ledger in self.ledgers.values():
+            for probation in ledger.probation.values():
+                probation.is_harmed = False
+
     def before_command(self, words):
         self.commands += 1
         self.words, self.is_undoing = tuple(map(str, words)), words[0] == "rollback"
         saved = next((word for word in self.words[1:2] if word.endswith(".json")), None)
         self.plan = json.loads(Path(saved).read_bytes()) if saved else None
-        self.master = self.cluster.master
+        # A saved plan is as old as its file.
+        self.has_lost_a_manager = bool(saved) and self.has_lost_a_manager
 
     def after_step(self, run):
         if self.plan is None and (path := run.directory / "railwright-plan.json").exists():
@@ -96,7 +105,7 @@ class Rules:
             self.unread.discard(host.name)
         for ledger in self.ledgers.values() if action == "node_info" else ():
             probation = ledger.probation.get(host.name)
-            if probation and not host.has_fault and not host.is_unreadable and self.cluster.now >= probation.ends:
+            if probation and not probation.is_harmed and not host.is_unreadable and self.cluster.now >= probation.ends:
                 ledger.passed |= set(ledger.probation.pop(host.name).values.items())
 
     def after_reboot(self, host):
@@ -148,8 +157,8 @@ class Rules:
     def _require_shown(self, host, setting, old, new):
         changes = self.plan["hosts"].get(host.name, {}).get("changes", [])
         shown = [change for change in changes if change["target"] == setting]
-        if setting == "sharp_am" and self.cluster.master is not self._expected_master():
-            return  # The master died meanwhile.
+        if setting in DAEMONS and self.has_lost_a_manager:
+            return  # No plan foresees that. Whichever host is master then gets sharp_am.
         if setting == "sharp_am":
             is_shown = any((change["after"] == "stopped") == (new == "stopped") for change in shown)
             is_shown = is_shown or (new == "stopped" and self.is_undoing and bool(shown))
@@ -159,16 +168,10 @@ class Rules:
             is_shown = bool(shown)  # Several backups are undone one after another.
         else:
             is_shown = any(change["after"] == new or "secret" in str(change["after"]) for change in shown)
-        if not is_shown and not (setting in DAEMONS and self._had_trouble()):
+        if not is_shown:
             self.broken(4, f"{setting} on {host.name} became {new}, which the plan did not show")
         if (host.name, setting) in self.edited and not any(change["before"] == old for change in shown):
             self.broken(4, f"the edit of {setting} on {host.name} was overwritten unseen")
-
-    def _expected_master(self):
-        return self.cluster.master
-
-    def _had_trouble(self):
-        return False
 
     def _require_canary(self, host, setting, value):
         cluster, ledger = self.cluster, self.ledger

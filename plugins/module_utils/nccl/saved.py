@@ -7,7 +7,8 @@ from collections.abc import Collection
 from ..core.findings import Finding
 from . import checks
 from .assess import judge_site_keys, judge_text, plan_file
-from .derive import ADAPTIVE_ROUTING, declared_in, derive_without_hardware
+from .variables import ADAPTIVE_ROUTING
+from .derive import declared_in, derive_without_hardware
 from .document import Document
 from .formats import CONF
 from .lint import Context

@@ -7,7 +7,8 @@
   timeout: "{{ __rollout_order.timeout }}"
   block:
     - name: Run the stage's roles
-      ansible.builtin.include_tasks: "change_{{ 'fabric' if __rollout_scope == 'fabric' else 'nodes' }}.yml"
+      ansible.builtin.include_tasks:
+        file: "change_{{ 'fabric' if __rollout_scope == 'fabric' else 'nodes' }}.yml"
   rescue:
     - name: Keep the failure
       ansible.builtin.import_tasks: keep_failure.yml

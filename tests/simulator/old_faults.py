@@ -1,0 +1,2 @@
+FAULTS={}
+first_seed_to_fail=None
