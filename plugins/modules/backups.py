@@ -60,6 +60,11 @@ pending:
   returned: success
   type: list
   elements: str
+used:
+  description: The backups with any steps, undone or not.
+  returned: success
+  type: list
+  elements: str
 changes:
   description: Each setting as it is, and as a restore would leave it.
   returned: success

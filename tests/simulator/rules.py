@@ -8,7 +8,7 @@ from pathlib import Path
 from ClusterShell.NodeSet import NodeSet
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import duration
-from tests.simulator.hosts import NCCL_CONF
+from tests.simulator.hosts import ACS_TARGET, NCCL_CONF
 
 FLEET_WIDE = tuple(f"{NCCL_CONF}: NCCL_{name}" for name in ("COLLNET_ENABLE", "PROTO", "CROSS_NIC", "IB_DISABLE"))
 DAEMONS = ("OpenSM", "sharp_am")
@@ -59,6 +59,11 @@ class Rules:
         # Nodes whose fleet-wide settings someone else has changed, and settings that a person has edited.
         self.astray, self.edited = set(), set()
         self.was_altered = self.has_lost_a_manager = False
+        # Hosts that have lost their backups, and every setting that a rollout has written.
+        self.forgetful, self.written = set(), set()
+        # The master that has died and not been looked at since, and whether a node has been written to after that.
+        self.dead_master, self.went_on = None, False
+        self.has_seen_master, self.serving = False, set()
         self.ledger, self.plan, self.stage, self.words, self.is_undoing = Ledger(), None, [], (), False
 
     def broken(self, number, what):
@@ -68,7 +73,8 @@ class Rules:
         """Someone else has changed a host: one setting of it, or with None anything."""
         self.unread.add(host.name)
         self.was_altered |= not harms
-        self.has_lost_a_manager |= setting == "OpenSM"
+        if setting == "OpenSM":
+            self.has_lost_a_manager, self.dead_master, self.went_on = True, host if self.has_seen_master else None, False
         if setting and setting not in DAEMONS:
             self.edited.add((host.name, setting))
         if not harms and (setting is None or setting in FLEET_WIDE):
@@ -76,6 +82,11 @@ class Rules:
         for ledger in self.ledgers.values():
             if harms and host.name in ledger.probation:
                 ledger.probation[host.name].is_harmed = True
+
+    def left_changed(self):
+        """Hosts that still have a setting of the rollout in hand."""
+        originals = self.ledger.originals.items()
+        return {name for (name, key), old in originals if self.cluster.hosts[name].settings().get(key) != old}
 
     def after_repairs(self):
         for ledger in self.ledgers.values():
@@ -87,6 +98,8 @@ class Rules:
         self.words, self.is_undoing = tuple(map(str, words)), words[0] == "rollback"
         saved = next((word for word in self.words[1:2] if word.endswith(".json")), None)
         self.plan = json.loads(Path(saved).read_bytes()) if saved else None
+        self.began_in_window, self.has_written = self.cluster.is_window_open, False
+        self.dead_master, self.has_seen_master, self.serving = None, False, self._serving()
         # A saved plan is as old as its file.
         self.has_lost_a_manager = bool(saved) and self.has_lost_a_manager
 
@@ -94,18 +107,22 @@ class Rules:
         if self.plan is None and (path := run.directory / "railwright-plan.json").exists():
             self.plan = json.loads(path.read_bytes())
         state = json.loads((run.directory / "railwright-run.json").read_bytes())
-        if name := state["rollout_id"]:
+        if name := state["journal_id"]:
             self.ledger = self.ledgers.setdefault((self.cluster.state_folder, name), Ledger())
         self.stage = run.batch
 
     def after_work(self, host, action):
+        if action in ("drift", "opensm_info"):
+            self.has_seen_master |= host is self.cluster.master
+            self.dead_master = None if host is self.dead_master else self.dead_master
         if action not in ("node_info", "drift", "backups"):
             return
         if action != "backups" or self.is_undoing:
             self.unread.discard(host.name)
         for ledger in self.ledgers.values() if action == "node_info" else ():
             probation = ledger.probation.get(host.name)
-            if probation and not probation.is_harmed and not host.is_unreadable and self.cluster.now >= probation.ends:
+            is_unsure = probation and host.is_unreadable and ACS_TARGET in probation.values
+            if probation and not probation.is_harmed and not is_unsure and self.cluster.now >= probation.ends:
                 ledger.passed |= set(ledger.probation.pop(host.name).values.items())
 
     def after_reboot(self, host):
@@ -118,7 +135,14 @@ class Rules:
             if old != new:
                 self._require_window_and_drain(host, setting)
                 self._note(host, setting, old, new)
+        drained, self.serving = self.serving - self._serving(), self._serving()
+        for name in drained if not self.began_in_window and not self.cluster.is_window_open else ():
+            if self.cluster.slurm.nodes[name].reason.endswith(": maintenance"):
+                self.broken(1, f"{name} was drained outside the window")
         self._require_agreement()
+
+    def _serving(self):
+        return set(self.cluster.nodes) - set(self.cluster.slurm.drained())
 
     def _require_window_and_drain(self, host, setting):
         cluster = self.cluster
@@ -136,7 +160,11 @@ class Rules:
             self._require_shown(host, setting, old, new)
         elif place in self.edited and place not in ledger.originals:
             self.broken(4, f"a restore took the edit of {setting} from {host.name}")
+        if restores and setting not in DAEMONS and place not in self.written:
+            self.broken(4, f"a restore changed {setting} on {host.name}, which no rollout had written")
         self.edited.discard(place)
+        self.written.add(place)
+        self.has_written, self.went_on = True, self.went_on or host.name in self.cluster.nodes
         if setting in FLEET_WIDE:
             self.astray.discard(host.name)
         if setting in DAEMONS:
@@ -221,6 +249,8 @@ class Rules:
                 self.broken(2, f"{setting} on {name} is {now} and was {original}, but is called restored")
 
     def _require_complete(self, text):
+        if self.dead_master and self.went_on:
+            self.broken(2, f"the master died on {self.dead_master.name}, but the rollout is called complete")
         left_out = self.unread | named_in(text, "Skipped")
         staged = {name for stage in self.plan["stages"] for name in stage["hosts"]}
         for name in staged - left_out:
@@ -241,6 +271,10 @@ class Rules:
                 self.broken(2, f"{name} has not been well through its soak, but the rollout is called complete")
 
     def after_command(self, ending):
+        if "Railwright has a bug" in ending.output:
+            self.broken(7, "a step raised an exception")
+        if ending.output.count("Refused: ") > ending.output.count("is stale") and self.has_written:
+            self.broken(2, "a run that has changed hosts is called refused")
         if ending.code is None or self.words[0] in ("plan", "windows") or "could not be asked" in ending.output:
             return
         held = {name for name, reason in self.cluster.slurm.drained().items() if reason.startswith("railwright ")}

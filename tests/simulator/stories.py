@@ -59,7 +59,7 @@ class _Story:
 
     def command(self):
         cluster, dice = self.cluster, self.dice
-        undoes = bool(cluster.rules.ledgers) and dice.random() < 0.45
+        undoes = bool(cluster.rules.written) and dice.random() < 0.45
         way = dice.choice(["railwright", "playbook", "playbook", "file"])
         if way == "file" and not undoes and (self.plan is None or dice.random() < 0.2):
             self.plan = cluster.folder / "plan.json"
@@ -97,9 +97,12 @@ class _Story:
 
 def require_ended(cluster, ending, alone=True):
     """It may end in failure only for what nobody can clear: a lost backup, or a node that was altered in its soak."""
+    lost = cluster.rules.forgetful
+    may_stay = lost | set(cluster.managers) if lost & set(cluster.managers) else lost
+    is_rest_undone = cluster.rules.words[0] == "rollback" and cluster.rules.left_changed() <= may_stay
     is_excused = (
-        (ending.code == 1 and " is gone" in ending.output)
-        or (ending.code == 1 and "the backups are gone" in ending.output)
+        (ending.code == 1 and " is gone" in ending.output and lost and is_rest_undone)
+        or (ending.code == 1 and "the backups are gone" in ending.output and len(lost) > 2)
         or (ending.code == 1 and "failed after its soak" in ending.output and cluster.rules.was_altered)
         or (ending.code == 2 and "No rollout is recorded" in ending.output)
         or (ending.code == 5 and not alone and "drained by rollout" in ending.output)

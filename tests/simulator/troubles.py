@@ -47,12 +47,14 @@ def hosts_back(cluster, dice):
 def reimaged(cluster, dice):
     node = _node(cluster, dice)
     node.image()
+    cluster.rules.forgetful.add(node.name)
     cluster.rules.disturbed(node)
 
 
 def backups_deleted(cluster, dice):
     host = _host(cluster, dice)
     host.forget(f"{STATE}/backups")
+    cluster.rules.forgetful.add(host.name)
     cluster.rules.unread.add(host.name)
 
 

@@ -28,6 +28,7 @@ def read_backups(host: Host, names: Sequence[str], planned: Mapping[str, Planned
     return {
         "absent": [backup.id for backup in backups if backup.is_absent],
         "pending": pending,
+        "used": [name for name in steps if steps[name]],
         "changes": [vars(change) for change in undo.changes],
         "conflicts": undo.conflicts,
         "kept": undo.kept,

@@ -60,6 +60,7 @@ class BackupsAnswer:
 
     absent: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
+    used: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)

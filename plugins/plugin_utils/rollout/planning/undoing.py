@@ -12,6 +12,7 @@ from ....module_utils.core.values import natural_order
 from ....module_utils.nccl.changes import variable_of
 from ....module_utils.nccl.variables import COLLNET
 from ....module_utils.opensm.observe import STOPPED
+from ....module_utils.opensm.undoable import SHARP_SUFFIX
 from ....module_utils.sharp.service import UNIT
 from ...hostnames import by_reason, fold, hosts_by
 from ...racks import rack_identity
@@ -172,10 +173,11 @@ def _add_fabric(rollout: Rollout, survey: Survey, plan: Plan, managers: list[str
     """A restore loads OpenSM's old files. It never stops one that the rollout started."""
     answers = {name: rollout.results.backups(name) for name in managers}
     changes = {name: list(plan.hosts[name].changes) for name in managers}
-    for name in (name for name in managers if any(change.role == "opensm" for change in changes[name])):
-        is_stopped = survey.hosts[name].facts["opensm"]["state"] == STOPPED
-        load = (STOPPED, "running") if is_stopped else ("running", "restarted")
-        changes[name].append(Change("opensm", "OpenSM", *load, "jobs"))
+    for name in managers:
+        facts = survey.hosts[name].facts["opensm"]
+        if facts["unproved"] or any(not backup.endswith(SHARP_SUFFIX) for backup in answers[name].used):
+            load = (STOPPED, "running") if facts["state"] == STOPPED else ("running", "restarted")
+            changes[name].append(Change("opensm", "OpenSM", *load, "jobs"))
     changes = with_failover(survey, changes, places_sharp=False)
     master = master_after(survey, changes)
     before = {name: [each.after for each in answers[name].changes if each.target == UNIT] for name in managers}
