@@ -25,6 +25,11 @@ options:
   backup_id:
     description: The change to undo. By default, every change that no master has proved.
     type: str
+  later_backup_ids:
+    description: Changes made after that one, newest first, which are undone with it.
+    type: list
+    elements: str
+    default: []
   only_shared_secrets:
     description: >-
       Touch only m_key, sm_key and sa_key, by a reload. Subnet managers that differ in these do not recognise each
@@ -63,7 +68,12 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, opensm_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
+    LATER_BACKUPS,
+    OPENSM_SPEC,
+    backup_ids_in,
+    opensm_settings,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
 
 
@@ -72,6 +82,7 @@ def main() -> None:
         **OPENSM_SPEC,
         **PERMIT_SPEC,
         "backup_id": {"type": "str"},
+        "later_backup_ids": LATER_BACKUPS,
         "only_shared_secrets": {"type": "bool", "no_log": False},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
@@ -80,7 +91,7 @@ def main() -> None:
         return restore(
             Host(),
             opensm_settings(module.params),
-            backup_id=module.params["backup_id"],
+            backup_ids=backup_ids_in(module.params),
             check_mode=module.check_mode,
             only_shared_secrets=bool(module.params["only_shared_secrets"]),
             permit=permit_in(module.params),

@@ -25,6 +25,11 @@ options:
     description: The change to undo.
     type: str
     required: true
+  later_backup_ids:
+    description: Changes made after that one, newest first, which are undone with it.
+    type: list
+    elements: str
+    default: []
   sharp:
     description: The options of M(railwright.fabric.sharp) as one mapping.
     type: dict
@@ -68,7 +73,12 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, opensm_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
+    LATER_BACKUPS,
+    OPENSM_SPEC,
+    backup_ids_in,
+    opensm_settings,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.observe import observe
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import restore, stop_for_restore
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings
@@ -79,6 +89,7 @@ def main() -> None:
         **OPENSM_SPEC,
         **PERMIT_SPEC,
         "backup_id": {"type": "str", "required": True},
+        "later_backup_ids": LATER_BACKUPS,
         "sharp": {"type": "dict"},
         "only_stop": {"type": "bool"},
         "resume": {"type": "bool"},
@@ -88,12 +99,12 @@ def main() -> None:
 
     def work() -> dict[str, Any]:
         if params["only_stop"]:
-            return stop_for_restore(host, params["backup_id"], module.check_mode, permit_in(params))
+            return stop_for_restore(host, backup_ids_in(params), module.check_mode, permit_in(params))
         return restore(
             host,
             parse_settings(params["sharp"] or {}),
             observe(host, opensm_settings(params)),
-            backup_id=params["backup_id"],
+            backup_ids=backup_ids_in(params),
             resume=bool(params["resume"]),
             check_mode=module.check_mode,
             permit=permit_in(params),

@@ -1,9 +1,9 @@
-"""Explores rollouts by machine, and says whether the seven rules of docs/rollouts.md hold.
+"""Explores rollouts by machine, and says whether the seven rules of docs/rollout-proofs.md hold.
 
-    python -m tests.simulator sequences --count 10000
-    python -m tests.simulator sequences --first 4711 --count 1    # tells that story if it fails
-    python -m tests.simulator kills
-    python -m tests.simulator faults
+python -m tests.simulator sequences --count 10000
+python -m tests.simulator sequences --first 4711 --count 1    # tells that story if it fails
+python -m tests.simulator kills
+python -m tests.simulator faults
 """
 
 import argparse
@@ -66,7 +66,10 @@ def main():
                 found.append(result)
             held = all(found)
         else:
-            held = explore(pool, kills() if options.what == "kills" else [functools.partial(stories.sequence, seed) for seed in seeds])
+            held = explore(
+                pool,
+                kills() if options.what == "kills" else [functools.partial(stories.sequence, seed) for seed in seeds],
+            )
     print(f"{time.monotonic() - began:.0f} s")
     return 0 if held else 1
 

@@ -167,6 +167,7 @@ class Cluster:
             raise OSError(errno.ENOSPC, "No space left on device")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
+        path.chmod(mode)
         if is_journal:
             self.tick(f"after {what}")
 

@@ -181,7 +181,11 @@ class Interpreter:
 
     def _enter(self, verb, what, hosts, inherited):
         if verb.endswith("_tasks"):
-            return self._tasks(load(f"roles/{inherited.role}/tasks/{what['file'] if isinstance(what, dict) else what}"), hosts, inherited)
+            return self._tasks(
+                load(f"roles/{inherited.role}/tasks/{what['file'] if isinstance(what, dict) else what}"),
+                hosts,
+                inherited,
+            )
         role, tasks_from = what["name"].rpartition(".")[2], what.get("tasks_from", "main")
         inner = replace(inherited, role=role, layers=(*inherited.layers, _role_variables(role)))
         if (stand_in := self.stand_in(role, tasks_from)) is None:

@@ -108,29 +108,36 @@ class Manager(MemoryHost):
         running = SHARP_AM in self.files
         return {"enabled": sharp, "in_opensm": loaded.get("sharp_enabled") == "2", "running": running}
 
-    def change_opensm(self, backup_id):
+    def change_opensm(self, ids, permit):
         if not any(change.role == "opensm" for change in self.assess().changes):
             return
+        backup = Backup(self, f"{ids[0]}.opensm")
+        backup.require_opened(permit)
         self.write_text(UNPROVED, "")
         text = conf.edit(self.files[OPENSM_CONF], self.declared()[0])
         if text != self.files[OPENSM_CONF]:
-            Backup(self, f"{backup_id}.opensm").apply([write_config(OPENSM_CONF, text)])
+            backup.apply([write_config(OPENSM_CONF, text)])
         if self.assess().facts["opensm"]["load"]:
             self.write_text(LOADED, self.files[OPENSM_CONF])
 
-    def restore_opensm(self, backup_id):
-        backup = Backup(self, f"{backup_id}.opensm")
-        if backup.undo_steps() or UNPROVED in self.files:
+    def pending(self, ids, suffix):
+        return [backup for name in ids if (backup := Backup(self, name + suffix)).undo_steps()]
+
+    def restore_opensm(self, ids, permit):
+        if self.pending(ids, ".opensm") or UNPROVED in self.files:
             self.write_text(UNPROVED, "")
-            backup.restore()
+            for backup in self.pending(ids, ".opensm"):
+                backup.restore()
             if self.files.get(LOADED) != self.files[OPENSM_CONF]:
                 self.write_text(LOADED, self.files[OPENSM_CONF])
             self.remove(UNPROVED)
 
-    def place_sharp(self, backup_id):
+    def place_sharp(self, ids, permit):
         for change in self.assess().changes:
             if change.target == "sharp_am":
-                Backup(self, f"{backup_id}.sharp").apply([SetSharpManager(change.after == "running")])
+                backup = Backup(self, f"{ids[0]}.sharp")
+                backup.require_opened(permit)
+                backup.apply([SetSharpManager(change.after == "running")])
 
 
 class FabricRoles:
@@ -151,15 +158,15 @@ class FabricRoles:
 
     def opensm(self, calls):
         return self._in_turn(calls, Manager.change_opensm) or self._in_turn(
-            calls, lambda host, _: host.remove(UNPROVED)
+            calls, lambda host, *_: host.remove(UNPROVED)
         )
 
     def sharp(self, calls):
         return self._in_turn(calls, Manager.place_sharp)
 
     def before_restore(self, calls):
-        def stop(host, backup_id):
-            undo = Backup(host, f"{backup_id}.sharp").undo_steps()
+        def stop(host, ids, permit):
+            undo = [step for backup in host.pending(ids, ".sharp") for step in backup.undo_steps()]
             self.sharp_before[host.name] = undo[-1].was_in_use if undo else SHARP_AM in host.files
             if undo:
                 host.remove(SHARP_AM)
@@ -170,9 +177,8 @@ class FabricRoles:
         return self._in_turn(calls, Manager.restore_opensm)
 
     def restore_sharp(self, calls):
-        def restore(host, backup_id):
-            backup = Backup(host, f"{backup_id}.sharp")
-            if backup.undo_steps():
+        def restore(host, ids, permit):
+            for backup in host.pending(ids, ".sharp"):
                 backup.restore()
             is_on = conf.parse(host.files.get(LOADED, "")).get("sharp_enabled") == "2"
             if any(self.sharp_before.values()):
@@ -183,14 +189,14 @@ class FabricRoles:
     def _in_turn(self, calls, work):
         """Standbys first. The first problem stops them all, as in the roles."""
         for call in sorted(calls, key=lambda call: self.run.cluster.hosts[call.host].state == "master"):
-            backup_id = call.variables["__rollout_backup_id"]
+            ids = [*call.variables.get("__rollout_later_backup_ids", ()), call.variables["__rollout_backup_id"]]
 
             permit = permit_in({"permit": call.variables["__rollout_permit"]})
 
-            def act(host, call=call, backup_id=backup_id, permit=permit):
+            def act(host, call=call, ids=ids, permit=permit):
                 if not call.check_mode:
                     permit.require(host)
-                    work(host, backup_id)
+                    work(host, ids, permit)
                 return {}
 
             result = self.run.on_host(call, act)

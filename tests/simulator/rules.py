@@ -12,15 +12,6 @@ from tests.simulator.hosts import ACS_TARGET, NCCL_CONF
 
 FLEET_WIDE = tuple(f"{NCCL_CONF}: NCCL_{name}" for name in ("COLLNET_ENABLE", "PROTO", "CROSS_NIC", "IB_DISABLE"))
 DAEMONS = ("OpenSM", "sharp_am")
-RULES = {
-    1: "No host is written outside its window, or undrained where it should be drained.",
-    2: '"Complete", "restored" and "undone" are said only of what was read back and is so.',
-    3: "Every node that Railwright holds is named in the output, with the way to release it.",
-    4: "Nothing is done that the plan did not show, and nobody's edit is lost unseen.",
-    5: "No value reaches a second rack that a canary has not passed.",
-    6: "Nodes in service never disagree on fleet-wide settings.",
-    7: "Once the trouble is cleared, one more run ends the job.",
-}
 
 
 class BrokenRule(BaseException):
@@ -74,7 +65,11 @@ class Rules:
         self.unread.add(host.name)
         self.was_altered |= not harms
         if setting == "OpenSM":
-            self.has_lost_a_manager, self.dead_master, self.went_on = True, host if self.has_seen_master else None, False
+            self.has_lost_a_manager, self.dead_master, self.went_on = (
+                True,
+                host if self.has_seen_master else None,
+                False,
+            )
         if setting and setting not in DAEMONS:
             self.edited.add((host.name, setting))
         if not harms and (setting is None or setting in FLEET_WIDE):

@@ -51,7 +51,7 @@ def simulated(cluster):
         everywhere("exclusively", lambda path: contextlib.nullcontext())
         everywhere("_remove", remove, "core.steps")
         everywhere("new_holder", holder)
-        everywhere("is_dead", lambda other: other["id"] != holder()["id"])
+        everywhere("is_dead", lambda other: other["id"].startswith("run") and other["id"] != holder()["id"])
         everywhere("run_playbook", cluster.run_playbook)
         everywhere("progress", lambda verbose: contextlib.nullcontext(), "runner.jobs")
         everywhere("rehearse_survey", lambda survey: [], "cli.plan")

@@ -57,6 +57,12 @@ class Backup:
             self.permit.require_time()
             step.apply(self.host)
 
+    def require_opened(self, permit: Permit) -> None:
+        """A rollout opens its backups first. One that is begun anew would pass for whole, and hold only the rest."""
+        permit.require(self.host)
+        if permit.stage and not self.exists:
+            raise HostError(f"The backup {self.path} has been deleted, so the change was not made.")
+
     def undo_steps(self) -> list[Step]:
         """Newest first, which is the order to take them in."""
         try:

@@ -52,6 +52,7 @@ def converge(
     backup = Backup(host, backup_id or new_backup_id(), permit)
     with changing(host):
         before = assess()  # Whoever held the lock may have changed the host.
+        backup.require_opened(permit)
         diff = [step.diff(host) for step in before.steps]
         backup.apply(before.steps)
         after = assess()

@@ -7,13 +7,13 @@ from collections.abc import Collection
 from ..core.findings import Finding
 from . import checks
 from .assess import judge_site_keys, judge_text, plan_file
-from .variables import ADAPTIVE_ROUTING
 from .derive import declared_in, derive_without_hardware
 from .document import Document
 from .formats import CONF
 from .lint import Context
 from .reading import split_lines
 from .settings import NcclSettings
+from .variables import ADAPTIVE_ROUTING
 
 
 def judge_saved(text: str, settings: NcclSettings, given: Collection[str]) -> list[Finding]:

@@ -51,7 +51,8 @@ def change(
             examined, plan, result = look()
             if not result["changed"]:
                 return result
-            permit.require(host)  # Only here: once OpenSM's files are touched, the change must run to its end.
+            # Only here: once OpenSM's files are touched, the change must run to its end.
+            backup.require_opened(permit)
             # The other declarations have not been made yet, so the turn for the secrets is not held to them.
             due = Settings(config_file=settings.config_file, service=settings.service, timeout=settings.timeout)
             _carry_out(host, due if only_shared_secrets else settings, examined.seen, plan, backup)

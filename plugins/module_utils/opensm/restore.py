@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Optional
+from typing import Any
 
 from ..core.assessment import Assessment, Change
 from ..core.backup import Backup, changing
@@ -25,16 +25,17 @@ def restore(
     host: Host,
     settings: Settings,
     *,
-    backup_id: Optional[str],
+    backup_ids: Sequence[str],
     check_mode: bool,
     only_shared_secrets: bool = False,
     permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
-    """Undoes the change with this id, or with None every change that is not proved."""
+    """Undoes the changes with these ids, given newest first, or with none every change that is not proved."""
 
     def look() -> tuple[list[str], dict[str, Any]]:
         seen = observe(host, settings)
-        names = [backup_name(backup_id, True), backup_name(backup_id)] if backup_id else seen.record.unproved
+        names = [backup_name(each, secrets) for each in reversed(backup_ids) for secrets in (True, False)]
+        names = names or seen.record.unproved
         kept = [name for name in names if name in seen.record.unproved or Backup(host, name).undo_steps()]
         secrets = [name for name in kept if name.endswith(SECRETS_SUFFIX)]
         others = [name for name in kept if name not in secrets]

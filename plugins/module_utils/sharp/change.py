@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..core.assessment import Assessment
@@ -46,7 +46,7 @@ def change(
             assessment, result = look()
             if not assessment.steps:
                 return result
-            permit.require(host)
+            backup.require_opened(permit)
             if isinstance(assessment.steps[0], RunCommand):  # Only the unit can tell which file sharp_am reads.
                 backup.apply(assessment.steps[:1])
                 assessment = assess()
@@ -67,11 +67,16 @@ def _take_steps(host: Host, settings: Settings, assessment: Assessment, backup: 
         await_settled(host, settings.settle_time, mark)
 
 
-def stop_for_restore(host: Host, backup_id: str, check_mode: bool, permit: Permit = UNLIMITED) -> dict[str, Any]:
-    """sharp_am goes first, since the subnet manager beside it may be about to lose SHARP."""
-    undo = Backup(host, backup_id + SHARP_SUFFIX).undo_steps()
+def stop_for_restore(
+    host: Host, backup_ids: Sequence[str], check_mode: bool, permit: Permit = UNLIMITED
+) -> dict[str, Any]:
+    """sharp_am goes first, since the subnet manager beside it may be about to lose SHARP.
+
+    `backup_ids` are newest first, here and in `restore`.
+    """
+    undo = [step for name in backup_ids for step in Backup(host, name + SHARP_SUFFIX).undo_steps()]
     # A subnet manager that undid its own change may have cost sharp_am its master on the way.
-    opensm_backups = (backup_name(backup_id), f"{backup_name(backup_id)}.undone")
+    opensm_backups = [backup_name(name) + suffix for name in backup_ids for suffix in ("", ".undone")]
     touched = bool(undo) or any(Backup(host, name).undo_steps() for name in opensm_backups)
     unit = read_unit(host, UNIT)
     earlier = [step.was_in_use for step in undo if isinstance(step, SetManager)]
@@ -89,19 +94,21 @@ def restore(
     settings: Settings,
     seen: Observed,
     *,
-    backup_id: str,
+    backup_ids: Sequence[str],
     resume: bool,
     check_mode: bool,
     permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
     """With `resume`, sharp_am then runs beside the master, whichever host that is now."""
-    backup = Backup(host, backup_id + SHARP_SUFFIX)
+
+    def pending() -> list[Backup]:
+        return [backup for name in backup_ids if (backup := Backup(host, name + SHARP_SUFFIX)).undo_steps()]
 
     def act() -> dict[str, Any]:
         with changing(host):
             permit.require(host)
-            changed = bool(backup.undo_steps())
-            if changed:
+            changed = bool(pending())
+            for backup in pending():
                 backup.restore()
             unit = read_unit(host, UNIT)
             should_run = seen.state == MASTER and seen.running_keys.get("sharp_enabled") == ON
@@ -113,5 +120,5 @@ def restore(
                     await_settled(host, settings.settle_time, mark)
         return {"changed": changed}
 
-    outcome = {"changed": bool(backup.undo_steps())} if check_mode else run_detached(act)
+    outcome = {"changed": bool(pending())} if check_mode else run_detached(act)
     return {**describe(Assessment()), **outcome}

@@ -111,10 +111,8 @@ class RunState:
     watched_managers: list[str] = field(default_factory=list)
     master: str | None = None
     unreachable: list[str] = field(default_factory=list)
-    # What could not be read of the settings that the rollout manages; what the plan leaves for another run; and why
-    # hosts are not restored.
+    # What could not be read of the settings that the rollout manages, and why hosts are not restored.
     unreadable: list[str] = field(default_factory=list)
-    put_off: list[str] = field(default_factory=list)
     unrestored: dict[str, str] = field(default_factory=dict)
     without_backups: list[str] = field(default_factory=list)
     # The scheduler is asked on the first of these that answers.

@@ -72,7 +72,7 @@ def _must_exist(rollout: Rollout, host: str, backup: Backup) -> list[list[str]]:
         return [[name] for name in names_of(backup.id, backup.scope)]
     # The first release made a backup only at its first write, and could journal a second for work that was done.
     earlier = [each for each in rollout.progress.of(host).work[backup.scope].backups if each.place < backup.place]
-    if not backup.has_passed or any(set(backup.plans) <= set(each.plans) for each in earlier):
+    if not backup.is_filled or any(set(backup.plans) <= set(each.plans) for each in earlier):
         return []
     changes = planned_changes(rollout, host, backup)
     writes = [change for change in changes if change.impact != "reboot" and change.target not in _WITHOUT_A_STEP]

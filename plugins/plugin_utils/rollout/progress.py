@@ -28,6 +28,8 @@ class Backup:
     plans: list[str] = field(default_factory=list)
     # Until its stage has passed, a failed gate restores it.
     has_passed: bool = False
+    # Whether it was the host's latest when a gate passed, which shows that its plan's changes were made under it.
+    is_filled: bool = False
 
 
 @dataclass
@@ -162,12 +164,11 @@ class Progress:
 def _follow_pass(work: Work, entry: JournalEntry) -> None:
     if entry.event == "soaked":
         work.awaits_soak = False
-    elif entry.event == "canary passed":
-        work.verdict = "tried"
-    else:
-        work.verdict = "passed"
-        for backup in work.backups:
-            backup.has_passed = True
+        return
+    work.verdict = "passed" if entry.event == "passed" else "tried"
+    for backup in work.backups:
+        backup.has_passed |= entry.event == "passed"
+        backup.is_filled |= backup is work.backups[-1]
 
 
 def _follow_service(host: HostProgress, entry: JournalEntry) -> None:

@@ -3,6 +3,7 @@
   railwright.fabric.opensm_restore:
     opensm: "{{ __opensm_options }}"
     backup_id: "{{ __opensm_undone_id | default(omit) }}"
+    later_backup_ids: "{{ __rollout_later_backup_ids | default([]) }}"
   become: "{{ railwright_become | default(true) }}"
   check_mode: true
   changed_when: false

@@ -3,6 +3,7 @@
   railwright.fabric.opensm_restore:
     opensm: "{{ __opensm_options }}"
     backup_id: "{{ __opensm_undone_id | default(omit) }}"
+    later_backup_ids: "{{ __rollout_later_backup_ids | default([]) }}"
     only_shared_secrets: "{{ __opensm_turn.shared_secrets }}"
     permit: "{{ __opensm_undo_permit | default(omit, true) }}"
   become: "{{ railwright_become | default(true) }}"

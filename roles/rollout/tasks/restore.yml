@@ -11,11 +11,11 @@
       become: "{{ railwright_become | default(true) }}"
       when: __rollout_scope != 'fabric' and not __rollout_has_hung
 
-    - name: Undo each change of the fabric, newest first
+    - name: Put back the fabric
       ansible.builtin.include_tasks: restore_fabric.yml
-      loop: "{{ __rollout_order.backups_to_undo }}"
-      loop_control:
-        loop_var: __rollout_backup_id
+      vars:
+        __rollout_backup_id: "{{ __rollout_order.backups_to_undo[-1] }}"
+        __rollout_later_backup_ids: "{{ __rollout_order.backups_to_undo[:-1] }}"
       when: __rollout_scope == 'fabric'
   rescue:
     - name: Keep the failure

@@ -20,7 +20,7 @@ def rollback(
     override_window: OverrideOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Undo a rollout, one rack of it, or with --tags opensm,sharp only its fabric, under the same windows, drains and lock.
+    """Undo a rollout, under the same windows, drains and lock. --tags opensm,sharp undoes only the fabric.
 
     Example: railwright rollback -i inventory --rack r02
     """

@@ -48,7 +48,7 @@ def test_a_change_is_previewed_made_once_and_restored(tmp_path):
     proof.accept(host)
     assert (apply(host, **UPDN)["changed"], host.starts, wrong(look(host, **UPDN).assessment)) == (False, 2, set())
 
-    restore(host, parse_settings({}), backup_id="one", check_mode=False)
+    restore(host, parse_settings({}), backup_ids=["one"], check_mode=False)
     assert (host.read_text(CONFIG), look(host).seen.run.engine) == (SITE, "minhop")
     assert host.list_directory("/etc/opensm") == ["opensm.conf"]
 
@@ -219,7 +219,7 @@ def test_the_turn_for_shared_secrets_leaves_the_engine_for_later(tmp_path, monke
     change(host, settings, backup_id="one", check_mode=False, only_shared_secrets=True, elsewhere={})
     assert (host.read_text(CONFIG), host.starts) == (SITE + "sm_key 0x0000000000000007\n", 1)
 
-    restore(host, settings, backup_id="one", check_mode=False, only_shared_secrets=True)
+    restore(host, settings, backup_ids=["one"], check_mode=False, only_shared_secrets=True)
     assert (host.read_text(CONFIG), host.starts, wrong(look(host).assessment)) == (SITE, 1, set())
 
 
@@ -263,7 +263,7 @@ def test_sharp_am_is_not_stopped_on_a_host_that_may_be_the_master(tmp_path):
 
     assessment = sharp.assess(host, settings, opensm)
     assert (assessment.steps, wrong(assessment)) == ([], {("sharp.manager", "unknown", "sharp_am")})
-    assert not restore_sharp(host, settings, opensm.seen, backup_id="one", resume=True, check_mode=False)["changed"]
+    assert not restore_sharp(host, settings, opensm.seen, backup_ids=["one"], resume=True, check_mode=False)["changed"]
 
 
 def test_sharp_is_blocked_by_minhop_and_by_a_missing_program(tmp_path):

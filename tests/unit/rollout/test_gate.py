@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.gate import Reading, judge
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.gate import Evidence, judge
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.staleness import differences
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import identity
 
@@ -19,7 +19,7 @@ def finding(check, status, host="a"):
 
 def verdict(*findings, changes=(), known=(), ignored=(), **reading):
     return judge(
-        "rack", STAGE, Reading({"a": changes}, findings, **reading), {identity(each) for each in known}, ignored
+        "rack", STAGE, Evidence({"a": changes}, findings, **reading), {identity(each) for each in known}, ignored
     )
 
 

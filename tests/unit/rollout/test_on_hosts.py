@@ -15,7 +15,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.rollout.schedule
     parse_slurm_nodes,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.rollout.site_checks import run_site_check
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout import lock
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import lock
 
 OURS = "railwright 1: maintenance"
 NODES = parse_slurm_nodes(

@@ -2,6 +2,8 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.secrets import unified_diff
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.canaries import values_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.stages import (
     Circumstances,
     arrange,
@@ -43,6 +45,7 @@ def test_the_fabric_goes_first_then_a_canary_its_rack_the_others_and_what_must_a
         ("canary A-9n1", 1),
         ("rack A-9", 2),
         ("rack A-10", 3),
+        ("fleet-wide canary A-9n1", 1),
         ("fleet-wide settings", 5),
     ]
 
@@ -55,7 +58,7 @@ def test_nodes_stop_asking_for_sharp_before_the_fabric_stops_offering_it():
 def test_a_rack_with_nothing_to_change_has_no_stage_unless_an_earlier_run_left_it():
     hosts = cluster({"a": 1}) | cluster({"b": 2}, [])
     assert names(hosts) == ["rack a"]
-    assert names(hosts, {"owed": {"rack": {"bn1", "bn2"}}}) == ["rack b", "rack a"]
+    assert names(hosts, {"awaiting_gate": {"rack": {"bn1": set(), "bn2": set()}}}) == ["rack b", "rack a"]
 
 
 def test_the_stated_order_comes_first_however_yaml_read_the_names():
@@ -71,7 +74,40 @@ def test_the_canary_is_idle_and_in_service_unless_it_is_named():
     hosts = cluster({"a": 3, "b": 2})
     assert names(hosts, {"down": {"an1"}, "busy": {"an2"}})[0] == "canary an3"
     assert names(hosts, canary="bn2")[:2] == ["canary bn2", "rack b"]
-    assert names(hosts, canary="no")[0] == names(hosts, {"proven": True})[0] == "rack a"
+    assert names(hosts, canary="no")[0] == names(hosts, {"proven": values_of([ACS])})[0] == "rack a"
+
+
+def test_a_value_that_only_a_later_rack_gets_has_a_canary_there():
+    hosts = cluster({"a": 2}) | cluster({"b": 3}, [ACS, HCAS])
+    assert [(stage.name, stage.hosts) for stage in stages(hosts)[2:]] == [
+        ("canary bn1", ["bn1"]),
+        ("rack b", ["bn2", "bn3"]),
+    ]
+
+
+def test_without_canaries_a_rack_with_a_new_value_still_goes_alone():
+    hosts = cluster({"a": 1, "b": 1}) | cluster({"c": 1, "d": 1}, [ACS, HCAS])
+    assert names(hosts, parallel_racks=3, canary=False) == ["rack a", "rack c", "racks b, d"]
+
+
+def test_a_plan_folds_racks_that_are_alike():
+    hosts = cluster(dict.fromkeys("abc", 1)) | cluster({"d": 1}, [HCAS])
+    text = "\n".join(plan_lines(Plan(hosts=hosts, stages=stages(hosts)).seal()))
+    assert "1-3. racks a, b, c, one at a time: drained first, about 5m each\n   an1,bn1,cn1\n" in text
+    assert "4. rack d: drained first" in text
+
+
+def test_a_plan_shows_a_policy_file_as_a_diff():
+    diff = unified_diff("Default=0x7fff: ALL;\n", "Default=0x7fff: ALL;\nred=0x10: 0x1;\n")
+    policy = Change("opensm", "/etc/opensm/partitions.conf", "1 lines (83f5)", "2 lines (9c1e)", diff=diff)
+    hosts = {"sm": HostPlan(None, [policy])}
+    lines = plan_lines(Plan(hosts=hosts, stages=stages(hosts, {"subnet_managers": ["sm"]})).seal())
+    assert [line.strip() for line in lines[-4:]] == [
+        "opensm    /etc/opensm/partitions.conf:",
+        "@@ -1 +1,2 @@",
+        "Default=0x7fff: ALL;",
+        "+red=0x10: 0x1;",
+    ]
 
 
 def test_racks_go_together_after_the_first_as_far_as_the_budget_allows():

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import Entry, Journal, Store
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.progress import Progress
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.folder import Store
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import Journal, JournalEntry
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import (
     HostPlan,
     Plan,
@@ -23,8 +25,10 @@ PLAN = Plan(
 
 
 def journal(*steps):
-    entries = [Entry(event=event, plan="p", scope="rack", hosts=list(hosts), backup_id="b1") for event, hosts in steps]
-    return Journal(id="00001-x", entries=[Entry(event="started", plan="p"), *entries])
+    entries = [
+        JournalEntry(event=event, plan="p", scope="rack", hosts=list(hosts), backup_id="b1") for event, hosts in steps
+    ]
+    return Journal(id="00001-x", entries=[JournalEntry(event="started", plan="p"), *entries])
 
 
 def test_a_plan_reads_back_whole(tmp_path):
@@ -52,7 +56,7 @@ def test_a_plan_of_a_later_format_asks_for_an_upgrade(tmp_path):
 @pytest.mark.parametrize("damage", ["", "[]", '{"schema": 1, "kind": "journal", "id": "00001-x", "entries": [{}]}'])
 def test_a_damaged_journal_is_refused_and_left_as_it_is(tmp_path, damage):
     store = Store(tmp_path)
-    store.record(journal(), Entry(event="paused", plan="p"))
+    store.record(journal(), JournalEntry(event="paused", plan="p"))
     path = tmp_path / "rollouts/00001-x/journal.json"
     path.write_text(damage)
     with pytest.raises(InputError, match="journal"):
@@ -62,13 +66,13 @@ def test_a_damaged_journal_is_refused_and_left_as_it_is(tmp_path, damage):
 
 def test_rollouts_keep_their_order_whatever_the_clock_says(tmp_path):
     store = Store(tmp_path)
-    store.record(Journal(id="00009-29990101T000000Z"), Entry(event="finished", plan="p"))
-    store.record(later := store.new_journal(), Entry(event="started", plan="p"))
+    store.record(Journal(id="00009-29990101T000000Z"), JournalEntry(event="finished", plan="p"))
+    store.record(later := store.new_journal(), JournalEntry(event="started", plan="p"))
     assert store.current() == later
 
 
 @pytest.mark.parametrize(
-    ("steps", "drained", "unproved", "owed", "undoable"),
+    ("steps", "drained", "unproved", "unfinished", "undoable"),
     [
         ([("draining", "ab")], "ab", "", "ab", ""),
         ([("draining", "a"), ("changing", "ab")], "a", "ab", "ab", "ab"),
@@ -78,24 +82,38 @@ def test_rollouts_keep_their_order_whatever_the_clock_says(tmp_path):
         ([("draining", "ab"), ("changing", "ab"), ("restored", "a"), ("held", "b")], "a", "b", "ab", "b"),
     ],
 )
-def test_a_journal_tells_what_an_interrupted_run_left(steps, drained, unproved, owed, undoable):
-    left = journal(*steps)
-    answers = (left.drained(), left.unproved(), left.owed("rack"), left.backups("rack"))
-    assert ["".join(sorted(hosts)) for hosts in answers] == [drained, unproved, owed, undoable]
+def test_a_journal_tells_what_an_interrupted_run_left(steps, drained, unproved, unfinished, undoable):
+    left = Progress(journal(*steps))
+    unjudged = [name for name, work in left.work("rack").items() if work.is_unjudged]
+    answers = (left.drained, unjudged, left.unfinished("rack") | left.drained, left.changed("rack"))
+    assert ["".join(sorted(hosts)) for hosts in answers] == [drained, unproved, unfinished, undoable]
 
 
 def test_a_soak_or_a_hold_that_was_interrupted_is_not_forgotten():
-    soaking = journal(("changing", "a"), ("soaking", "a"), ("passed", "a"))
-    assert (soaking.owed("rack"), soaking.canary_passed) == ({"a"}, False)
-    soaked = journal(("changing", "a"), ("soaking", "a"), ("passed", "a"), ("soaked", "a"))
-    assert (soaked.owed("rack"), soaked.canary_passed) == (set(), True)
-    assert list(journal(("draining", "ab"), ("changing", "ab"), ("holding", "b"), ("restored", "ab")).to_hold()) == [
-        "b"
-    ]
+    soaking = Progress(journal(("changing", "a"), ("soaking", "a"), ("passed", "a")))
+    assert (soaking.of("a").work["rack"].state, soaking.of("a").work["rack"].plans, soaking.proofs) == (
+        "soaking",
+        ["p"],
+        [],
+    )
+    soaked = Progress(journal(("changing", "a"), ("soaking", "a"), ("passed", "a"), ("soaked", "a")))
+    assert (soaked.unfinished("rack"), [proof.host for proof in soaked.proofs]) == (set(), ["a"])
+    holding = journal(("draining", "ab"), ("changing", "ab"), ("holding", "b"), ("restored", "ab"))
+    assert list(Progress(holding).holds_due) == ["b"]
+
+
+@pytest.mark.parametrize("wanted", ["00001-x", "00001", "1"])
+def test_a_rollout_is_found_by_its_number(tmp_path, wanted):
+    store = Store(tmp_path)
+    store.record(first := journal(), JournalEntry(event="finished", plan="p"))
+    store.record(Journal(id="00010-x"), JournalEntry(event="finished", plan="p"))
+    assert store.find(wanted) == first
+    with pytest.raises(InputError, match=r"no rollout 0001x .* The last are 00001-x, 00010-x"):
+        store.find("0001x")
 
 
 def test_an_interrupted_rollback_comes_before_a_later_rollout(tmp_path):
     store = Store(tmp_path)
-    store.record(undoing := journal(("rolling back", ""), ("draining", "a")), Entry(event="paused", plan="p"))
-    store.record(store.new_journal(), Entry(event="finished", plan="p"))
+    store.record(undoing := journal(("rolling back", ""), ("draining", "a")), JournalEntry(event="paused", plan="p"))
+    store.record(store.new_journal(), JournalEntry(event="finished", plan="p"))
     assert store.current() == undoing

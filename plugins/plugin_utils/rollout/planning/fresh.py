@@ -34,7 +34,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
     if switched and (reason := reason_to_wait(rollout, plan, switched)):
         _leave_out(plan, switched, "fleet")
         now.awaiting_gate, switched = {**now.awaiting_gate, "fleet": {}}, []
-        rollout.state.put_off.append(reason)
+        plan.put_off.append(reason)
     plan.stages = arrange(plan.hosts, rollout.settings, now)
 
     for name in {name for stage in plan.stages if stage.scope != "fabric" for name in stage.hosts}:
@@ -43,7 +43,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
     plan.known_findings = sorted({identity(each) for each in findings if each.status not in ("ok", "advice")})
     plan.findings = blockers(rollout, survey, findings, plan)
     plan.notes = [
-        *rollout.state.put_off,
+        *plan.put_off,
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
     if not plan.findings:

@@ -25,6 +25,7 @@ def remainder(rollout: Rollout, saved: Plan, survey: Survey) -> Plan:
     _require_usable(rollout, saved, survey)
     saved, progress = saved.without_secrets(), _progress_of(rollout, saved)
     plan = replace(saved, hosts=host_plans(survey, saved.roles), stages=[], skipped={**saved.skipped, **survey.silent})
+    plan.put_off = list(saved.put_off)
     _refuse_if_stale(saved, plan, survey, progress)
     now = circumstances(rollout, plan)
     now.chosen = [stage.hosts[0] for stage in saved.stages if stage.is_trial]
@@ -44,8 +45,8 @@ def remainder(rollout: Rollout, saved: Plan, survey: Survey) -> Plan:
         plan.stages.insert(0 if stage.phase == "fabric_first" else len(plan.stages), stage)
 
     if outside := _outside_the_limit(rollout, saved, progress):
-        rollout.state.put_off.append(f"--limit leaves out {fold(outside)}. Apply the plan again without it.")
-    notes = [*saved.notes, *rollout.state.put_off, *dissent_notes(foreseen_dissenters(rollout, plan, switched))]
+        plan.put_off.append(f"--limit leaves out {fold(outside)}. Apply the plan again without it.")
+    notes = [*saved.notes, *plan.put_off, *dissent_notes(foreseen_dissenters(rollout, plan, switched))]
     plan.notes = list(dict.fromkeys(notes))
     fresh = blockers(rollout, survey, survey.judged(), plan)
     plan.findings = saved.findings + [finding for finding in fresh if finding not in saved.findings]
@@ -100,7 +101,7 @@ def _switched(rollout: Rollout, plan: Plan, saved: Plan, nodes: Sequence[str]) -
         reason = reason_to_wait(rollout, plan, nodes)
     else:
         reason = "The fleet-wide stage waits for a run without --limit."
-    rollout.state.put_off += filter(None, [reason])
+    plan.put_off += filter(None, [reason])
     return [] if reason else nodes
 
 

@@ -62,8 +62,8 @@ def _completed(rollout: Rollout) -> Outcome:
         )
     if not rollout.dry and (waiting := _awaiting_gate(rollout)):
         advice = "Run again with them, and with all roles."
-        return Outcome("paused", "\n".join([f"{fold(waiting)} have yet to be judged. {advice}", *state.put_off]))
-    lines = [_headline(rollout), *state.put_off, *(f"Skipped {line}" for line in by_reason(plan.skipped))]
+        return Outcome("paused", "\n".join([f"{fold(waiting)} have yet to be judged. {advice}", *plan.put_off]))
+    lines = [_headline(rollout), *plan.put_off, *(f"Skipped {line}" for line in by_reason(plan.skipped))]
     if state.unreadable:
         return Outcome("unknown", "\n".join([*lines, "But some settings could not be read:", *state.unreadable]))
     return Outcome("done", "\n".join(lines))
@@ -76,7 +76,7 @@ def _headline(rollout: Rollout) -> str:
     if rollout.is_undoing:
         changed = rollout.progress.changed()
         return f"Rollout {name} is {f'partly undone. {fold(changed)} keep its changes' if changed else 'undone'}."
-    if state.put_off or state.unreadable:
+    if rollout.plan.put_off or state.unreadable:
         return f"Rollout {name} has done what it could."
     return f"Rollout {name} is complete{' on the hosts that answered' * bool(rollout.plan.skipped)}."
 

@@ -71,11 +71,9 @@ def verdict_on(
         errors={host: message for host, message in errors.items() if host not in lost},
         redeclared=redeclared,
     )
-    roles = {host: _changed_roles(rollout, host) for host in stage.hosts}
+    roles = {host: _changed_roles(rollout, host, redeclared[host]) for host in stage.hosts}
     if stage.scope == "fabric":
         roles = dict.fromkeys(roles, set().union(*roles.values()))
-    elif stage.phase == "soak":  # A later stage gives these nodes their newly declared values.
-        roles = {host: roles[host] - redeclared[host] for host in roles}
     return gate.judge(stage.scope, roles, evidence, _known_findings(rollout), rollout.settings.gate_ignore)
 
 
@@ -132,10 +130,14 @@ def _plans(rollout: Rollout, host: str) -> list[str]:
     return rollout.progress.of(host).work[rollout.stage.scope].plans
 
 
-def _changed_roles(rollout: Rollout, host: str) -> set[str]:
-    """With those that an earlier run changed."""
-    plans = [*map(rollout.stored_plan, _plans(rollout, host)), *[rollout.plan] * (rollout.stage.phase != "soak")]
-    return {change.role for plan in plans for change in plan.changes(host, rollout.stage.scope)}
+def _changed_roles(rollout: Rollout, host: str, redeclared: set[str]) -> set[str]:
+    """With those that an earlier run changed, unless the inventory has other values for them by now."""
+    scope = rollout.stage.scope
+    earlier = {
+        change.role for each in _plans(rollout, host) for change in rollout.stored_plan(each).changes(host, scope)
+    }
+    now = {change.role for change in rollout.plan.changes(host, scope) if rollout.stage.phase != "soak"}
+    return now | (earlier - redeclared)
 
 
 def _redeclared(rollout: Rollout, host: str) -> set[str]:

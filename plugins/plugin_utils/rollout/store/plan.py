@@ -99,6 +99,8 @@ class Plan:
     # What forbids this plan, and what its reader should know.
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What the inventory asks for and this plan leaves for another run.
+    put_off: list[str] = field(default_factory=list, metadata=records.LATER)
     # By variable, a salted digest of each secret that the changes hide.
     secrets: dict[str, str] = field(default_factory=dict, metadata=records.LATER)
 
