@@ -24,9 +24,9 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation impor
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import settings as validate
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout import settings as rollout
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import Journal, JournalEntry
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.folder import Store
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.progress import Progress
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.folder import Store
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import Journal, JournalEntry
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import Plan, Stage, read_plan
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.schedule import Schedule, upcoming
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.syntax import parse_windows
@@ -45,7 +45,9 @@ NOW = datetime(2027, 1, 1, tzinfo=UTC)
 FABRIC = two_level(nodes=1, rails=1)
 LEAF = FABRIC.named["leaf01"].guid
 REPORT = hostile("r01n01")
-JOURNAL = Journal(id="1", entries=[JournalEntry(time="2027-01-01", who="root", event="draining", plan="p", hosts=["a"])])
+JOURNAL = Journal(
+    id="1", entries=[JournalEntry(time="2027-01-01", who="root", event="draining", plan="p", hosts=["a"])]
+)
 PLAN = Plan(created="2027-01-01T00:00:00Z", hosts={}, stages=[Stage("rack r1", "racks", ["a"])]).seal()
 SETTINGS = [
     ("acs", acs),
