@@ -1,9 +1,10 @@
-"""Interrupts rollouts at random points, and checks that each is finished by running it again.
+"""Interrupts rollouts and rollbacks at random points, and checks that each is finished by running it again.
 
     python benchmarks/interruptions.py --trials 50 --seed 1
 
-Each trial starts an untuned lab and `railwright apply`. At a seeded point it kills the runner with SIGKILL, or cuts a
-host off. The point is a journal entry plus a short delay, so that trials cover a rollout evenly on any machine.
+Each trial starts an untuned lab and `railwright apply`, or after a whole one `railwright rollback`. At a seeded point
+it kills the runner with SIGKILL, or cuts a host off. The point is a journal entry plus a short delay, so that trials
+cover a rollout evenly on any machine.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +37,20 @@ class Rollout:
     # The journal entries after which it may be interrupted, and the longest delay in seconds.
     entries: range
     delay: float
+    undoes: bool = False
+    # Seconds. With a soak, `entries` count from the first "soaking".
+    soak: int = 0
 
 
 NODE_ROLES = ("acs", "gpudirect", "nccl")
 FABRIC = Rollout(LabOptions(racks=(1,), scheduler="none"), "subnet_managers", ("opensm", "sharp"), range(2, 3), 30)
 # Each of these ends with the fleet-wide stage.
-CANARY = Rollout(LabOptions(racks=(2,), flavour="upstream"), "gpu_nodes", NODE_ROLES, range(1, 14), 2)
-RACKS = Rollout(LabOptions(racks=(1, 1), flavour="upstream"), "gpu_nodes", NODE_ROLES, range(1, 14), 2)
+CANARY = Rollout(LabOptions(racks=(2,), flavour="upstream"), "gpu_nodes", NODE_ROLES, range(1, 17), 2)
+RACKS = Rollout(LabOptions(racks=(1, 1), flavour="upstream"), "gpu_nodes", NODE_ROLES, range(1, 17), 2)
+SOAK = replace(RACKS, entries=range(2, 4), delay=6, soak=6)
+UNDO_RACKS = replace(RACKS, entries=range(1, 13), undoes=True)
+UNDO_FABRIC = replace(FABRIC, delay=15, undoes=True)
+WEIGHTS = {FABRIC: 3, CANARY: 3, RACKS: 3, SOAK: 3, UNDO_RACKS: 4, UNDO_FABRIC: 2}
 FLEET_WIDE = "NCCL_PROTO"
 RESUMES = 3
 WHOLE_FILES = (
@@ -70,14 +78,14 @@ class Trial:
 def draw(count: int, seed: int) -> list[Trial]:
     dice, trials = random.Random(seed), []
     for number in range(1, count + 1):
-        rollout = dice.choices([FABRIC, CANARY, RACKS], weights=[2, 3, 3])[0]
+        rollout = dice.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
         entry, delay = dice.choice(rollout.entries), dice.uniform(0, rollout.delay)
         trials.append(Trial(number, rollout, entry, delay, dice.choice([None, None, 0, 1])))
     return trials
 
 
 def railwright(lab: Lab, trial: Trial, *arguments: str) -> list[str]:
-    declared = json.dumps({"nccl_env": {FLEET_WIDE: "Simple"}})
+    declared = json.dumps({"nccl_env": {FLEET_WIDE: "Simple"}, "rollout_soak": f"{trial.rollout.soak}s"})
     return [
         sys.executable,
         "-m",
@@ -94,6 +102,16 @@ def railwright(lab: Lab, trial: Trial, *arguments: str) -> list[str]:
 
 def apply(lab: Lab, trial: Trial) -> list[str]:
     return railwright(lab, trial, "apply", "--yes", "--tags", ",".join(trial.rollout.roles))
+
+
+def job(lab: Lab, trial: Trial) -> list[str]:
+    return railwright(lab, trial, "rollback", "--yes") if trial.rollout.undoes else apply(lab, trial)
+
+
+def has_come_to(entries: list[dict[str, Any]], trial: Trial) -> bool:
+    first = "rolling back" if trial.rollout.undoes else "soaking" if trial.rollout.soak else "started"
+    events = [entry["event"] for entry in entries]
+    return first in events and len(events) - events.index(first) >= trial.entry
 
 
 def journal(lab: Lab) -> list[dict[str, Any]]:
@@ -128,15 +146,17 @@ def has_master(lab: Lab) -> bool:
 
 def interrupt(lab: Lab, trial: Trial) -> str | None:
     """Returns the host that was cut off."""
-    with subprocess.Popen(apply(lab, trial), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-        while len(journal(lab)) < trial.entry and run.poll() is None:
+    with subprocess.Popen(job(lab, trial), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        while not has_come_to(journal(lab), trial) and run.poll() is None:
             time.sleep(0.05)
         time.sleep(trial.delay)
         last = next(
             (entry for entry in reversed(journal(lab)) if entry["hosts"]),
             {"stage": "fabric", "hosts": ["sm01", "sm02"]},
         )
-        trial.stage = last["stage"].split()[0] if run.poll() is None else "after the end"
+        is_soaking = trial.rollout.soak and last["event"] == "released"
+        stage = "soak" if is_soaking else last["stage"].split()[0]
+        trial.stage = "undo " * trial.rollout.undoes + stage if run.poll() is None else "after the end"
         if trial.victim is None:
             trial.did = "SIGKILL"
             run.kill()
@@ -158,11 +178,18 @@ def check_interrupted(lab: Lab, trial: Trial) -> None:
 
 def resume(lab: Lab, trial: Trial) -> None:
     for trial.resumes in range(1, RESUMES + 1):
-        done = subprocess.run(apply(lab, trial), capture_output=True, text=True, check=False)
+        done = subprocess.run(job(lab, trial), capture_output=True, text=True, check=False)
         if done.returncode == 0:
             break
     else:
         trial.problems.append(f"resuming exits {done.returncode}: {done.stdout[-600:]} {done.stderr[-600:]}")
+    if left := drained(lab):
+        trial.problems.append(f"still drained: {left}")
+    if not has_master(lab):
+        trial.problems.append("there is no master at the end")
+
+
+def check_tuned(lab: Lab, trial: Trial) -> None:
     deep = ["--deep"] if trial.rollout is FABRIC else []
     drift = subprocess.run(railwright(lab, trial, "drift", "--format=json", *deep), capture_output=True, check=False)
     for finding in json.loads(drift.stdout)["findings"]:
@@ -171,10 +198,19 @@ def resume(lab: Lab, trial: Trial) -> None:
             "advice",
         ):
             trial.problems.append(f"drift finds {finding['check']} on {finding['host']}: {finding['message']}")
-    if left := drained(lab):
-        trial.problems.append(f"still drained: {left}")
-    if not has_master(lab):
-        trial.problems.append("there is no master at the end")
+    events = [entry["event"] for entry in journal(lab)]
+    if trial.rollout.soak and events.count("soaked") < len(trial.rollout.lab.racks):
+        trial.problems.append("a rack was not judged after its soak")
+
+
+def check_undone(lab: Lab, trial: Trial, untuned: dict[tuple[str, str], str]) -> None:
+    if different := set(files(lab).items()) ^ set(untuned.items()):
+        trial.problems.append(f"not as before the rollout: {sorted({key for key, _ in different})}")
+    for node in lab.hosts_with_role("gpu"):
+        if lab.run(node.name, "setpci -s 17:00.0 ECAP_ACS+6.w").stdout == "0000\n":
+            trial.problems.append(f"ACS is still cleared on {node.name}")
+    if any(lab.run(host, "pgrep -x sharp_am", check=False).stdout for host in ("sm01", "sm02")):
+        trial.problems.append("sharp_am still runs")
 
 
 def without_fleet_wide(text: str) -> list[str]:
@@ -187,6 +223,9 @@ def run_trial(trial: Trial) -> Trial:
         lab = Lab(Path(folder, "lab"))
         try:
             lab.up(trial.rollout.lab, tied=True)
+            untuned = files(lab)
+            if trial.rollout.undoes:
+                subprocess.run(apply(lab, trial), capture_output=True, check=True)
             first = files(lab)
             victim = interrupt(lab, trial)
             between = files(lab)
@@ -195,18 +234,23 @@ def run_trial(trial: Trial) -> Trial:
                 lab.set_reachable(victim, True)
             resume(lab, trial)
             last = files(lab)
+            if trial.rollout.undoes:
+                check_undone(lab, trial, untuned)
+            else:
+                check_tuned(lab, trial)
+            tuned = first if trial.rollout.undoes else last
             for key, text in between.items():
                 staged = (
                     key[1] == "/etc/nccl.conf"
                     and text.endswith("\n")
-                    and without_fleet_wide(text) == without_fleet_wide(last[key])
+                    and without_fleet_wide(text) == without_fleet_wide(tuned[key])
                 )
                 if text not in (first.get(key), last.get(key)) and not staged:
                     trial.problems.append(f"{key} was neither the old file nor the new")
         finally:
             lab.down()
     result = "; ".join(trial.problems) or "ok"
-    print(f"{trial.number:>3}  {trial.stage:<14}{trial.did:<16}runs to finish: {trial.resumes}  {result}", flush=True)
+    print(f"{trial.number:>3}  {trial.stage:<17}{trial.did:<16}runs to finish: {trial.resumes}  {result}", flush=True)
     return trial
 
 
@@ -220,7 +264,7 @@ def main() -> int:
     chosen = [trial for trial in draw(options.trials, options.seed) if trial.number in (options.only or [trial.number])]
     with ThreadPoolExecutor(options.jobs) as pool:
         trials = list(pool.map(run_trial, chosen))
-    print("By stage:", dict(Counter(trial.stage for trial in trials)))
+    print("By stage:", dict(sorted(Counter((trial.stage, trial.did.split()[0]) for trial in trials).items())))
     print("By kind:", dict(Counter(trial.did.split()[0] for trial in trials)))
     print("Runs needed to finish:", dict(Counter(trial.resumes for trial in trials)))
     failed = sum(bool(trial.problems) for trial in trials)

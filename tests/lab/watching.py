@@ -67,8 +67,8 @@ def read_until(process, text):
     raise AssertionError(f"It ended without printing {text!r}:\n{''.join(lines)}")
 
 
-def wait_until(condition, timeout=300):
+def wait_until(condition, timeout=300, pause=0.1):
     deadline = time.monotonic() + timeout
     while not condition():
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.1)
+        time.sleep(pause)
