@@ -23,7 +23,7 @@ from tests.simulator.managers import LOADED, Manager
 from tests.simulator.playbook_run import PlaybookRun
 from tests.simulator.rules import Rules
 from tests.simulator.seams import simulated
-from tests.simulator.slurm import Slurm
+from tests.simulator.slurm import NOT_RESPONDING, Slurm
 
 HOUR, DAY = 3600, 86400
 OPENS, CLOSES = 2 * HOUR, 6 * HOUR
@@ -106,6 +106,8 @@ class Cluster:
     def wake(self, host):
         """Let a host answer again. What was sent to it while it hung runs now."""
         host.link = "up"
+        if host.name in self.nodes and self.slurm.nodes[host.name].reason == NOT_RESPONDING:
+            self.slurm.nodes[host.name].reason = None
         while host.waiting:
             host.waiting.pop(0)()
 

@@ -86,6 +86,8 @@ class MemoryHost(Host):
     def run(self, argv, timeout=30, env=None, check=False):
         if argv[0] in ("scontrol", "squeue"):
             return Completed(0, self.cluster.slurm.command(argv), "")
+        if argv[0] == "site-scheduler":
+            return Completed(self.cluster.slurm.site_command(*argv[1:]), "", "")
         assert argv[0] == "site-check", argv
         return Completed(self.cluster.site_check(self), "", "The site's check says no.")
 
@@ -126,7 +128,7 @@ class Node(MemoryHost):
     """Its NCCL files are judged by the real code. ACS is one register and one boot script."""
 
     def __init__(self, name, cluster, rack, rails=("mlx5_0", "mlx5_1"), needs_reboot=False):
-        self.rack, self.needs_reboot = rack, needs_reboot
+        self.rack, self.needs_reboot, self.model = rack, needs_reboot, "10de:2330"
         self.has_fault = self.is_unreadable = self.is_stuck = False
         adapters = [SimpleNamespace(name=rail) for rail in rails]
         paths = [SimpleNamespace(adapter=adapter) for adapter in adapters]
@@ -174,5 +176,5 @@ class Node(MemoryHost):
         result = self.assess_acs(options["acs"]["policy"] == "auto")
         result.extend(nccl.assess(self, nccl_settings(options["nccl"]), self.hardware))
         result.findings.append(Finding("gpudirect.pcie_link", "fault" if self.has_fault else "ok", "A link's width."))
-        result.facts["gpudirect"] = {"gpu_model": "10de:2330", "driver": "570", "ofed": None}
+        result.facts["gpudirect"] = {"gpu_model": self.model, "driver": "570", "ofed": None}
         return result

@@ -117,6 +117,7 @@ class Rules:
         for ledger in self.ledgers.values() if action == "node_info" else ():
             probation = ledger.probation.get(host.name)
             is_unsure = probation and host.is_unreadable and ACS_TARGET in probation.values
+            is_unsure = is_unsure or self.cluster.site_check(host) != 0
             if probation and not probation.is_harmed and not is_unsure and self.cluster.now >= probation.ends:
                 ledger.passed |= set(ledger.probation.pop(host.name).values.items())
 
@@ -143,7 +144,7 @@ class Rules:
         cluster = self.cluster
         if not cluster.is_window_open and "--override-window" not in self.words:
             self.broken(1, f"{setting} on {host.name} was written outside the window")
-        if host.name in cluster.nodes and not cluster.slurm.nodes[host.name].reason:
+        if host.name in cluster.nodes and host.name in self._serving():
             self.broken(1, f"{setting} on {host.name} was written while it took jobs")
         if host.name in cluster.nodes and setting not in FLEET_WIDE and cluster.slurm.is_busy(host.name):
             self.broken(1, f"{setting} on {host.name} was written under a job")
@@ -213,11 +214,12 @@ class Rules:
 
     def _require_agreement(self):
         cluster = self.cluster
-        serving = [node for name, node in cluster.nodes.items() if not cluster.slurm.nodes[name].reason]
-        values = {node.name: node.settings() for node in serving if node.name not in self.astray}
-        kinds = {tuple(settings.get(key) for key in FLEET_WIDE): name for name, settings in values.items()}
-        if len(kinds) > 1:
-            self.broken(6, f"{' and '.join(kinds.values())} are in service with {list(kinds)}")
+        serving = [cluster.nodes[name] for name in sorted(self._serving() - self.astray)]
+        for model in {node.model for node in serving}:
+            values = {node.name: node.settings() for node in serving if node.model == model}
+            kinds = {tuple(settings.get(key) for key in FLEET_WIDE): name for name, settings in values.items()}
+            if len(kinds) > 1:
+                self.broken(6, f"{' and '.join(kinds.values())} are in service with {list(kinds)}")
 
     def after_saying(self, text):
         if self.words[0] == "status":  # It quotes what earlier runs said.
@@ -260,7 +262,7 @@ class Rules:
                 ):
                     self.broken(2, f"{change['target']} on {name} is not {change['after']}, but is called complete")
         for name, probation in self.ledger.probation.items():
-            is_serving = not self.cluster.slurm.nodes[name].reason
+            is_serving = name in self._serving()
             is_due = probation.is_harmed or (self.cluster.now < probation.ends and is_serving)
             if name not in left_out and is_due and is_serving:
                 self.broken(2, f"{name} has not been well through its soak, but the rollout is called complete")

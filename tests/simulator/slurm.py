@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 
+# Slurm gives this reason itself, and takes it away when the node answers again.
+NOT_RESPONDING = "Not responding"
+
 
 @dataclass
 class SlurmNode:
@@ -21,7 +24,7 @@ class Slurm:
         return self.nodes[name].job_ends > self.cluster.now
 
     def drained(self):
-        return {name: node.reason for name, node in self.nodes.items() if node.reason}
+        return {name: node.reason for name, node in self.nodes.items() if node.reason not in (None, NOT_RESPONDING)}
 
     def start_job(self, name, seconds):
         if not self.nodes[name].reason:
@@ -40,8 +43,17 @@ class Slurm:
                 self.nodes[name].reason = settings["Reason"] if settings["State"] == "DRAIN" else None
         return ""
 
+    def site_command(self, verb, name):
+        """The same nodes under a scheduler that gives no reasons. Returns the exit status."""
+        node = self.nodes[name]
+        if verb in ("drain", "resume"):
+            with self.cluster.writing(None):
+                node.reason = (node.reason or "cordoned") if verb == "drain" else None
+        return int({"wait": self.is_busy(name), "available": bool(node.reason)}.get(verb, False))
+
     def _shown(self, name):
         reason = self.nodes[name].reason
         state = ("ALLOCATED" if self.is_busy(name) else "IDLE") + "+DRAIN" * bool(reason)
+        state = "DOWN+NOT_RESPONDING" if reason == NOT_RESPONDING else state
         why = f" Reason={reason} [root@2027-01-01T00:00:00]" if reason else ""
         return f"NodeName={name} NodeHostName={name} State={state} ThreadsPerCore=1{why}\n"

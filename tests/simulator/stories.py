@@ -19,6 +19,12 @@ VARIANTS = (
     {"rollout_gate_benchmarks": True},
     {"nccl_env": {"NCCL_PROTO": "LL"}},
 )
+# Moments that are few among a run's ticks, and matter most. By whether the run is a rollback.
+NARROW_MOMENTS = {
+    False: [f"after journal: {stage}" for stage in ("rack r1: changing", "rack r1: passed", "fleet-wide canary")]
+    + [f"after journal: fleet-wide settings: {event}" for event in ("draining", "changing", "passed")],
+    True: [f"after journal: {stage}: restoring" for stage in ("fleet-wide settings", "rack r1", "fabric")],
+}
 # About how many ticks a whole rollout has for each host.
 TICKS_A_HOST = 60
 
@@ -66,8 +72,10 @@ class _Story:
             self.plan.unlink(missing_ok=True)
             cluster.railwright("plan", "-o", self.plan)
             self.plan = self.plan if self.plan.exists() else None
+        narrow = [*NARROW_MOMENTS[undoes], *["sleep"] * 6 * ("rollout_soak" in cluster.variables)]
         for trouble in _some(dice, troubles.DURING_A_COMMAND, dice.choice([0, 1, 1, 2, 2, 3])):
             moment = dice.randint(1, dice.choice([20, 40, TICKS_A_HOST]) * len(cluster.hosts))
+            moment = dice.choice(narrow) if dice.random() < 0.4 else moment
             cluster.at(moment, functools.partial(self.happen, trouble), in_a_write=trouble is troubles.kill)
         limit = dice.sample(list(cluster.hosts), dice.randint(1, len(cluster.hosts) - 1)) * (dice.random() < 0.15)
         self.counts.update(["rollback" if undoes else "apply", *["--limit"] * bool(limit)])

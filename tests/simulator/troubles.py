@@ -2,6 +2,7 @@
 
 from tests.simulator.hosts import NCCL_CONF, STATE
 from tests.simulator.managers import LOADED, OPENSM_CONF
+from tests.simulator.slurm import NOT_RESPONDING
 
 OWN_EDITS = (("NCCL_IB_HCA", "=mlx5_1"), ("NCCL_IB_ADAPTIVE_ROUTING", "0"), ("NCCL_COLLNET_ENABLE", "0"))
 DECLARATIONS = (
@@ -32,7 +33,10 @@ def kill(cluster, dice):
 
 
 def host_lost(cluster, dice):
-    _host(cluster, dice).link = "lost"
+    host = _host(cluster, dice)
+    host.link = "lost"
+    if host.name in cluster.nodes and dice.random() < 0.5:
+        cluster.slurm.nodes[host.name].reason = cluster.slurm.nodes[host.name].reason or NOT_RESPONDING
 
 
 def host_hung(cluster, dice):
@@ -114,6 +118,13 @@ def inventory_edit(cluster, dice):
     cluster.variables |= dice.choice(DECLARATIONS)
 
 
+def harmful_value(cluster, dice):
+    """The site's own check is the only one to notice it."""
+    key, value = dice.choice([("NCCL_IB_TIMEOUT", "17"), ("NCCL_PROTO", "LL128")])
+    cluster.variables |= {"nccl_env": {key: value}, "rollout_gate_commands": ["site-check"]}
+    cluster.site_check = lambda host: int(f"{key}={value}\n" in host.files.get(NCCL_CONF, ""))
+
+
 def another_state_folder(cluster, dice):
     cluster.state_folder = "another" if cluster.state_folder == "state" else "state"
 
@@ -129,6 +140,7 @@ def clear(cluster, dice=None):
         node.has_fault = node.is_unreadable = node.is_stuck = node.read_only = False
     cluster.slurm.is_down = cluster.is_state_full = False
     cluster.addresses.clear()
+    cluster.site_check = lambda host: 0
     cluster.rules.after_repairs()
     hosts_back(cluster, dice)
     cluster.next_window()
@@ -164,6 +176,7 @@ BETWEEN_COMMANDS = {
     master_lost: 1,
     job_starts: 1,
     inventory_edit: 5,
+    harmful_value: 2,
     another_state_folder: 1,
     wrong_address: 0.5,
 }

@@ -27,6 +27,8 @@ class Change:
     enables: tuple[str, ...] = ()
     # For a whole file, of which `before` and `after` are only summaries: its lines as a unified diff.
     diff: Optional[str] = field(default=None, metadata={"omit_default": True})
+    # Where `before` is hidden: enough of a digest to notice an edit, and too little to find the value from.
+    fingerprint: Optional[str] = field(default=None, compare=False, metadata={"omit_default": True})
 
 
 @dataclass

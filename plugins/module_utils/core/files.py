@@ -29,6 +29,10 @@ def digest(text: Optional[str]) -> Optional[str]:
     return None if text is None else hashlib.sha256(encode(text)).hexdigest()[:12]
 
 
+def fingerprint(secret: Optional[str]) -> str:
+    return str(digest(secret))[:3]
+
+
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
     """Leave either the old file or the new one, even after a power cut. A symlink stays one; its target changes."""
     target = _regular_file(path)

@@ -28,6 +28,11 @@ class Syntax:
         before, after, values = self._by_key(old), self._by_key(new), self.values(new or "")
         return {key: values.get(key) for key in {**before, **after} if before.get(key) != after.get(key)}
 
+    def every_value(self, text: Optional[str]) -> dict[str, list[str]]:
+        """By key, the value on each of its lines."""
+        by_key = self._by_key(text).items()
+        return {key: [value for line in lines for value in self.values(line).values()] for key, lines in by_key}
+
     def reverted(self, now: str, old: Optional[str], keys: Collection[str]) -> Optional[str]:
         """`now`, with these keys' lines as in `old`. Where nothing else differs, it is `old` byte for byte."""
         old_lines = {key: lines for key, lines in self._by_key(old).items() if key in keys}

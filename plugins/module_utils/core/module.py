@@ -31,7 +31,7 @@ def describe(assessment: Assessment) -> dict[str, Any]:
     return {
         "changed": False,
         "findings": [_stated(finding) for finding in assessment.findings],
-        "changes": [_without_empty_diff(change) for change in assessment.changes],
+        "changes": [_without_empty_extras(change) for change in assessment.changes],
         "facts": assessment.facts,
     }
 
@@ -74,8 +74,8 @@ def printable(value: Any) -> Any:
     return value
 
 
-def _without_empty_diff(change: Change) -> dict[str, Any]:
-    return {name: value for name, value in vars(change).items() if name != "diff" or value}
+def _without_empty_extras(change: Change) -> dict[str, Any]:
+    return {name: value for name, value in vars(change).items() if value or name not in ("diff", "fingerprint")}
 
 
 def _stated(record: object) -> dict[str, Any]:

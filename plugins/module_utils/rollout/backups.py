@@ -26,7 +26,7 @@ def read_backups(host: Host, names: Sequence[str], planned: Mapping[str, Planned
     steps = {backup.id: _steps(backup, planned) for backup in backups}
     undo = preview(host, steps, with_commands=bool(pending))
     return {
-        "absent": [backup.id for backup in backups if backup.is_absent],
+        "absent": [backup.id for backup in backups if _is_lost(backup, is_old=backup.id in planned)],
         "pending": pending,
         "used": [name for name in steps if steps[name]],
         "changes": [vars(change) for change in undo.changes],
@@ -44,9 +44,16 @@ def open_backups(
         for backup in (Backup(host, name) for name in names):
             if (steps := _steps(backup, planned)) != backup.undo_steps():
                 backup.keep(steps)
+            if backup.exists:  # Or it would stand in for the longer backup, should that be lost.
+                host.remove(backup.restored.path)
         for backup in (Backup(host, name) for name in new_names):
             if not backup.exists:
                 backup.keep([])
+
+
+def _is_lost(backup: Backup, is_old: bool) -> bool:
+    """The first release left no trace of a restore but what it had overwritten, which half a restore leaves too."""
+    return backup.is_absent if is_old else not (backup.exists or backup.restored.exists)
 
 
 def _steps(backup: Backup, planned: Mapping[str, Planned]) -> list[Step]:

@@ -13,6 +13,8 @@ from ..core.host import Host
 
 TIMEOUT = 60
 COMMANDS_AT_ONCE = 8
+# A node that merely does not respond has no reason, or Slurm's own, and takes jobs again as soon as it does.
+NOBODYS_REASONS = (None, "Not responding")
 _OUT_OF_SERVICE = {"DRAIN", "DOWN", "FAIL", "FUTURE", "ERROR", "NOT_RESPONDING", "INVALID_REG"}
 _RUNNING_JOBS = {"ALLOCATED", "MIXED", "COMPLETING"}
 
@@ -67,9 +69,10 @@ class Slurm:
         return {name: node for name, node in found.items() if node}
 
     def to_drain(self, nodes: Mapping[str, Node], reason: str) -> list[Node]:
-        # A node that merely does not respond has no reason yet, and would take jobs again as soon as it did.
         return [
-            node for node in nodes.values() if (node.reason is None or self._is_own(node)) and node.reason != reason
+            node
+            for node in nodes.values()
+            if (node.reason in NOBODYS_REASONS or self._is_own(node)) and node.reason != reason
         ]
 
     def to_resume(self, nodes: Mapping[str, Node]) -> list[Node]:

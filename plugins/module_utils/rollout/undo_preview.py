@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Optional
 
 from ..core.assessment import Change
-from ..core.files import digest
+from ..core.files import digest, fingerprint
 from ..core.host import STATE_DIRECTORY, Host
 from ..core.keyed import Syntax
 from ..core.secrets import NEW_HIDDEN, unified_diff
 from ..core.steps import RevertFile, RunCommand, Step, WriteFile
-from ..nccl.changes import key_change
+from ..nccl.changes import hidden, key_change
 from ..opensm import conf, undoable
+from ..sharp.service import UNIT
 
 COMMAND = "command"
 OWN_TEXT, OLD_TEXT = "as the rollout left it", "as it was before"
@@ -21,7 +22,7 @@ OWN_TEXT, OLD_TEXT = "as the rollout left it", "as it was before"
 
 @dataclass
 class UndoPreview:
-    # Of a register or a service, also where it already is as it was.
+    # With sharp_am even where it is as it was, since its place depends on the other subnet managers.
     changes: list[Change] = field(default_factory=list)
     # The targets among those that someone has edited since Railwright wrote them.
     conflicts: list[str] = field(default_factory=list)
@@ -42,7 +43,7 @@ def preview(host: Host, backups: Mapping[str, Sequence[Step]], with_commands: bo
                 others[effect.target] = Change(role, *effect, "jobs")
             elif with_commands and isinstance(step, RunCommand) and step.argv:
                 others[" ".join(step.argv)] = Change(role, COMMAND, None, " ".join(step.argv), "jobs")
-    result = UndoPreview(list(others.values()))
+    result = UndoPreview([each for each in others.values() if each.before != each.after or each.target == UNIT])
     for (role, path), writes in files.items():
         if not path.startswith(STATE_DIRECTORY):
             _add_file(result, host, role, writes)
@@ -84,16 +85,18 @@ def _add_keys(
     reverts: Sequence[RevertFile],
 ) -> None:
     now, after, original = (syntax.values(text or "") for text in texts)
+    lines_now, old_lines = syntax.every_value(texts[0]), syntax.every_value(texts[2])
     for key in {**original, **now, **after}:
-        is_ours = any(step.keys.get(key, ...) == now.get(key) for step in reverts)
-        if role == "nccl":
+        written = [step.keys[key] for step in reverts if key in step.keys]
+        # A second line for the key is an edit too, though the program reads only one.
+        is_ours = now.get(key) in written and set(lines_now.get(key, ())) <= {*written, *old_lines.get(key, ())}
+        if role == "nccl":  # What comes back may be the site's own value.
             change = key_change(path, key, now.get(key), after.get(key), is_the_sites=not is_ours)
-            # What comes back may be the site's own value.
-            old = key_change(path, key, after.get(key), None, is_the_sites=True).before
-            change = Change(**{**vars(change), "after": old})
+            change = replace(change, after=hidden(key, after.get(key), is_the_sites=True))
         else:
             values = conf.shown(key, now.get(key)), conf.shown(key, after.get(key), NEW_HIDDEN)
-            change = Change(role, conf.key_name(key), *values, "jobs")
+            mark = fingerprint(now.get(key)) if conf.is_secret(key) else None
+            change = Change(role, conf.key_name(key), *values, "jobs", fingerprint=mark)
         if now.get(key) != after.get(key):
             result.changes.append(change)
             result.conflicts += [change.target] * (not is_ours)

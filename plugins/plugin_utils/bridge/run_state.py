@@ -19,7 +19,7 @@ from ..site import GROUP_VARIABLES
 NO_HOSTS = "!all"
 # Names the folder in which the runner wants each result whose key begins with railwright_.
 RESULTS_VARIABLE = "__railwright_results"
-_FILE = "railwright-run.json"
+_FILE, _ORDERS = "railwright-run.json", "railwright-orders"
 
 Status = Literal["done", "failed", "refused", "blocked", "unknown", "paused"]
 
@@ -145,10 +145,16 @@ class RunState:
 
     @classmethod
     def load(cls, directory: Path) -> RunState:
-        return records.load(cls, _stored(directory))
+        lines = (line.split("\t") for line in _orders(directory).split("\n") if line)
+        orders = {json.loads(host): json.loads(order) for host, order in lines}
+        return records.load(cls, {**_stored(directory), "orders": orders})
 
     def save(self, directory: Path) -> None:
-        (directory / _FILE).write_text(json.dumps(records.dump(self)))
+        """The orders are kept apart, one to a line, since every host asks for its own several times in each task."""
+        state = records.dump(self)
+        lines = (f"\n{json.dumps(host)}\t{json.dumps(order)}" for host, order in state.pop("orders").items())
+        (directory / _ORDERS).write_text("".join(lines))
+        (directory / _FILE).write_text(json.dumps(state))
 
 
 def read_field(directory: Path, name: str, host: str | None = None) -> Any:
@@ -162,7 +168,8 @@ def read_field(directory: Path, name: str, host: str | None = None) -> Any:
     if name == "cluster":
         return [state[group] for group in GROUP_VARIABLES if state[group] != NO_HOSTS] or NO_HOSTS
     if name == "order":
-        return _order(state["orders"].get(host) or vars(Order()), Limits(**state["limits"]))
+        line = _orders(directory).partition(f"\n{json.dumps(host)}\t")[2].partition("\n")[0]
+        return _order(json.loads(line) if line else vars(Order()), Limits(**state["limits"]))
     return state[name]
 
 
@@ -171,6 +178,10 @@ def _stored(directory: Path) -> dict[str, Any]:
         return dict(json.loads((directory / _FILE).read_bytes()))
     except FileNotFoundError:
         return dict(records.dump(RunState()))
+
+
+def _orders(directory: Path) -> str:
+    return (directory / _ORDERS).read_text() if (directory / _ORDERS).exists() else ""
 
 
 def _order(order: dict[str, Any], limits: Limits) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from ...module_utils.core.assessment import Change
 from ...module_utils.nccl.changes import variable_of
 from ...module_utils.nccl.formats import CONF
+from ..hostnames import hosts_by
 from ..schedulers.scheduler import NodeState
 
 DISAGREES = "its fleet-wide NCCL settings differ from other racks"
@@ -31,6 +32,8 @@ class FleetView:
     nodes: dict[str, NodeView] = field(default_factory=dict)
     # As the scheduler had them when the run began.
     states: dict[str, NodeState] = field(default_factory=dict)
+    # For each node, a number that it shares with those for which the inventory declares the same fleet-wide values.
+    kinds: dict[str, int] = field(default_factory=dict)
 
     def note(self, facts: Mapping[str, Mapping[str, Any]]) -> None:
         """From each host's facts by subject."""
@@ -40,12 +43,13 @@ class FleetView:
                 model = subjects.get("gpudirect", {}).get("gpu_model", earlier)
                 self.nodes[name] = NodeView(model, dict(subjects["nccl"]["fleet_wide"]))
 
-    def presume(self, unread: Iterable[str], like: Iterable[str]) -> None:
-        """A node in service that cannot be read is taken to be like most of those that can."""
-        samples = [self.nodes[name] for name in like if name in self.nodes]
-        kinds = Counter(repr(sample) for sample in samples)
-        usual = max(samples, key=lambda sample: kinds[repr(sample)], default=NodeView(None, None))
-        self.nodes.update({name: replace(usual, is_read=False) for name in unread})
+    def presume(self, unread: Iterable[str], like: Collection[str]) -> None:
+        """A node that cannot be read is taken to be like most of those that can, and that are declared as it is."""
+        for kind, names in hosts_by({name: self.kinds.get(name) for name in unread}).items():
+            samples = [self.nodes[name] for name in like if name in self.nodes and self.kinds.get(name) == kind]
+            counts = Counter(map(repr, samples))
+            usual = max(samples, key=lambda sample: counts[repr(sample)], default=NodeView(None, None))
+            self.nodes.update({name: replace(usual, is_read=False) for name in names})
 
     def is_read(self, name: str) -> bool:
         return name in self.nodes and self.nodes[name].is_read
@@ -58,7 +62,7 @@ class FleetView:
             nodes[name] = replace(
                 nodes[name], settings={key: value for key, value in settings.items() if value is not None}
             )
-        return FleetView(nodes, self.states)
+        return replace(self, nodes=nodes)
 
     def dissenters(
         self,
@@ -74,10 +78,9 @@ class FleetView:
         """
         dissenters, switched = set(), {name for name in switched if name in self.nodes}
         for model in {self.nodes[name].model for name in switched}:
-            members = [name for name in (*switched, *others) if name in self.nodes]
-            values = {
-                name: self._values(name, variables) for name in members if self.nodes[name].model in (model, None)
-            }
+            kinds = {self.kinds.get(name) for name in switched if self.nodes[name].model == model}
+            peers = [name for name in (*switched, *others) if name in self.nodes and self._may_be(name, model, kinds)]
+            values = {name: self._values(name, variables) for name in peers}
             ours = Counter(value for name, value in values.items() if name in switched)
             theirs = Counter(value for name, value in values.items() if name not in switched)
             counted = theirs if favour == "only others" and theirs else ours + theirs
@@ -86,6 +89,11 @@ class FleetView:
             # Nodes in service that differ only among themselves are not this rollout's doing.
             dissenters |= {name for name in values if values[name] != usual and (name in switched or usual in ours)}
         return dissenters
+
+    def _may_be(self, name: str, model: str | None, kinds: Collection[int | None]) -> bool:
+        """The model of a node that was not read is only a guess, so it also counts among those declared as it is."""
+        node = self.nodes[name]
+        return node.model in (model, None) or (not node.is_read and self.kinds.get(name) in kinds)
 
     def _values(self, name: str, variables: Collection[str]) -> tuple[str | None, ...] | None:
         settings = self.nodes[name].settings

@@ -63,7 +63,7 @@ def lost_backup(rollout: Rollout, host: str, backups: Sequence[Backup], answer: 
 
 def left_to_undo(answer: BackupsAnswer) -> list[Change]:
     """Without sharp_am, whose place depends on who is master."""
-    return [change for change in answer.changes if change.before != change.after and change.target != UNIT]
+    return [change for change in answer.changes if change.target != UNIT]
 
 
 def _must_exist(rollout: Rollout, host: str, backup: Backup) -> list[list[str]]:

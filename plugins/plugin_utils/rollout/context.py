@@ -44,7 +44,8 @@ class Rollout:
         self.results = Results(task)
         self.state = RunState.load(task.directory)
         self.settings = fabric_settings(task.site)
-        self.store = Store(self.settings.state_dir)
+        self.members = {*self.gpu_nodes, *self.site.group("subnet_managers")}
+        self.store = Store(self.settings.state_dir, self.members)
         self._host_settings: dict[str, HostSettings] = {}
         self._plans: dict[str, Plan] = {}
 
@@ -80,7 +81,7 @@ class Rollout:
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress(self.journal)
+        return Progress(self.journal, self.members)
 
     @cached_property
     def scheduler(self) -> Scheduler:

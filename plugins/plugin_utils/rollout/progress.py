@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .store.journal import Journal, JournalEntry
+from .store.journal import BEGINNINGS, Journal, JournalEntry
 from .store.plan import SCOPES, Scope
 
 # changing, restoring: it may have been written to, and has not been judged since.
@@ -73,6 +73,8 @@ class Hold:
 class HostProgress:
     work: dict[Scope, Work] = field(default_factory=lambda: {scope: Work() for scope in SCOPES})
     service: Literal["untouched", "drained", "held", "resumed"] = "untouched"
+    # Whether a rollback has it drained.
+    is_being_undone: bool = False
     resumed_at: str | None = None
     hold: Hold | None = None
     # A hold that the scheduler has not been told of yet.
@@ -94,7 +96,9 @@ class Proof:
 
 
 class Progress:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, members: Collection[str] | None = None) -> None:
+        """With `members`, hosts that have left the inventory are left out."""
+        self._members, self._is_undoing = members, False
         self.hosts: dict[str, HostProgress] = {}
         self.proofs: list[Proof] = []
         self._entries = 0
@@ -121,6 +125,10 @@ class Progress:
         return {name for name, host in self.hosts.items() if host.service == "drained"}
 
     @property
+    def drained_to_undo(self) -> set[str]:
+        return {name for name in self.drained if self.hosts[name].is_being_undone}
+
+    @property
     def held(self) -> dict[str, Hold]:
         return {name: host.hold for name, host in self.hosts.items() if host.hold}
 
@@ -132,8 +140,12 @@ class Progress:
         self._entries += 1
         if entry.event in ("gate failed", "restoring"):
             self.proofs.clear()
-        for name in entry.hosts:
+        if entry.event in BEGINNINGS:
+            self._is_undoing = entry.event == "rolling back"
+        for name in (name for name in entry.hosts if self._members is None or name in self._members):
             host = self.hosts.setdefault(name, HostProgress())
+            if entry.event in ("draining", "changing", "restoring"):
+                host.is_being_undone = self._is_undoing
             _follow_service(host, entry)
             if entry.scope:
                 self.proofs += self._follow_work(name, host.work[entry.scope], entry, entry.scope)
@@ -155,7 +167,7 @@ class Progress:
             work.awaits_soak = True
         elif entry.event in ("canary passed", "passed", "soaked"):
             _follow_pass(work, entry)
-            if work.state in ("tried", "passed"):
+            if work.state in ("tried", "passed") and not entry.unchecked:
                 yield Proof(host, scope, tuple(work.plans))
             if work.state == "passed":
                 work.plans = []

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.core.errors import InputError
+from ...module_utils.rollout.schedulers import NOBODYS_REASONS
 from .. import records
 from ..bridge.task import Execute
 from ..hostnames import fold
@@ -78,6 +79,15 @@ class Scheduler:
     def resume(self, hosts: Iterable[str]) -> dict[str, NodeState]:
         """A node whose reason someone has changed since is theirs, and stays out of service."""
         return self._ask("resumed", {self.name_of(host): host for host in hosts})
+
+    def is_open(self, node: NodeState) -> bool:
+        """Whether it takes jobs, or will by itself."""
+        return node.in_service or (self.kind == "slurm" and node.reason in NOBODYS_REASONS)
+
+    @property
+    def can_tell_service(self) -> bool:
+        """Without its `available` command, a site's scheduler says that every node is in service."""
+        return self.kind == "slurm" or "available" in self.commands
 
     @property
     def resume_command(self) -> str:

@@ -48,7 +48,7 @@ def nccl(node, **options):
 def left(host, *names, planned=None):
     answer = read_backups(host, names, planned or {})
     moves = {each["target"]: (each["before"], each["after"]) for each in answer["changes"]}
-    return {target: move for target, move in moves.items() if move[0] != move[1]}, answer["conflicts"], answer["kept"]
+    return moves, answer["conflicts"], answer["kept"]
 
 
 def test_a_key_and_a_comment_added_by_hand_outlast_a_restore(manager):

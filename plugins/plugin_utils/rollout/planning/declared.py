@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.core.files import digest, encode
@@ -26,11 +26,15 @@ def role_digests(node: Site) -> dict[str, str]:
     return {role: str(digest(json.dumps(options[role], sort_keys=True)))[:8] for role in options}
 
 
-def redeclared_roles(node: Site, then: Plan, site: Site) -> set[str]:
-    """The roles for which the inventory says something else of a node than it did for this plan."""
-    earlier = then.hosts[node.host].declared if node.host in then.hosts else {}
-    roles = {role for role, now in role_digests(node).items() if earlier.get(role, now) != now}
-    return roles | {name.partition("_")[0] for name in changed_secrets(then, site)}
+def redeclared_roles(then: Plan, site: Site, nodes: Iterable[str]) -> dict[str, set[str]]:
+    """By node, the roles for which the inventory says something else than it did for this plan."""
+    of_secrets, roles = {name.partition("_")[0] for name in changed_secrets(then, site)}, {}
+    for node in nodes:
+        earlier = then.hosts[node].declared if node in then.hosts else {}
+        roles[node] = of_secrets | {
+            role for role, now in role_digests(site.of(node)).items() if earlier.get(role, now) != now
+        }
+    return roles
 
 
 def seal_secrets(plan: Plan, site: Site) -> dict[str, str]:

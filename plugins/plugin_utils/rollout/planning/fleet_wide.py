@@ -7,7 +7,10 @@ from typing import Literal
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.nccl.changes import variable_of
-from ...hostnames import fold
+from ....module_utils.nccl.settings import parse_settings as nccl_settings
+from ....module_utils.nccl.variables import COLLNET, FLEET_WIDE
+from ....module_utils.sharp.judge import ON
+from ...hostnames import fold, hosts_by
 from ..agreement import shared_variables
 from ..context import Rollout
 from ..store.plan import Plan, in_scope
@@ -18,18 +21,39 @@ SAMPLED_NODES = 3
 def may_serve(rollout: Rollout) -> list[str]:
     """Nodes that take jobs, or will once this rollout has resumed them."""
     ours, states = rollout.progress.drained, rollout.fleet.states
-    return [name for name in rollout.gpu_nodes if name in ours or (name in states and states[name].in_service)]
+    return [
+        name
+        for name in rollout.gpu_nodes
+        if name in ours or (name in states and rollout.scheduler.is_open(states[name]))
+    ]
 
 
-def nodes_to_sample(rollout: Rollout, changes: Mapping[str, Sequence[Change]]) -> list[str]:
-    """A few of the nodes that --limit leaves out, spread over the inventory."""
+def declared_kinds(rollout: Rollout) -> dict[str, int]:
+    """See FleetView.kinds."""
+    kinds: dict[str, int] = {}
+    declared = {name: nccl_settings(rollout.site.of(name).role("nccl")).declared for name in rollout.gpu_nodes}
+    shared = {
+        name: repr(sorted((key, each.value) for key, each in own.items() if key in FLEET_WIDE))
+        for name, own in declared.items()
+    }
+    return {name: kinds.setdefault(values, len(kinds)) for name, values in shared.items()}
+
+
+def is_at_stake(rollout: Rollout, changes: Mapping[str, Sequence[Change]]) -> bool:
+    """Whether this run could make nodes disagree."""
     progress = rollout.progress
-    is_relevant = progress.work("fleet") or progress.held or any(in_scope(each, "fleet") for each in changes.values())
-    if not is_relevant or not rollout.settings.requires_agreement:
-        return []
-    outside = [name for name in may_serve(rollout) if name not in changes]
-    outside = [name for name in outside if name not in progress.drained] or outside
-    return outside[:: max(1, len(outside) // SAMPLED_NODES)][:SAMPLED_NODES]
+    touches = progress.work("fleet") or progress.held or any(in_scope(each, "fleet") for each in changes.values())
+    return bool(touches) and rollout.settings.requires_agreement
+
+
+def nodes_to_sample(rollout: Rollout) -> list[str]:
+    """A few of each kind among the nodes that --limit leaves out, spread over the inventory."""
+    chosen, states, sampled = set(rollout.task.play_hosts), rollout.fleet.states, []
+    outside = {name: rollout.fleet.kinds[name] for name in may_serve(rollout) if name not in chosen}
+    for names in hosts_by(outside).values():
+        names = [name for name in names if states[name].in_service] or names
+        sampled += names[:: max(1, len(names) // SAMPLED_NODES)][:SAMPLED_NODES]
+    return sampled
 
 
 def favoured_side(rollout: Rollout) -> Literal["switched", "others", "only others"]:
@@ -80,3 +104,14 @@ def dissent_notes(dissenters: Collection[str]) -> list[str]:
         f"{fold(dissenters)} will differ from the other nodes in settings that a job's ranks must share, and stay"
         " drained. rollout_allow_disagreement: true leaves them in service."
     ] * bool(dissenters)
+
+
+def sharp_notes(rollout: Rollout, plan: Plan) -> list[str]:
+    first = plan.stage_of("fabric_first")
+    changes = [change for name in (first.hosts if first else ()) for change in plan.changes(name, "fabric")]
+    if not any(change.target == "sharp_enabled" and change.before == ON for change in changes):
+        return []
+    known = {name: node.settings for name, node in rollout.fleet.nodes.items() if node.settings is not None}
+    asking = [name for name in may_serve(rollout) if name not in known or known[name].get(COLLNET, "0") != "0"]
+    note = f"{fold(asking)} may still ask for SHARP when it goes off. Without --limit and --tags, they stop first."
+    return [note] * bool(asking)

@@ -16,7 +16,7 @@ from .blockers import blockers
 from .circumstances import beyond_tags, circumstances, selected_roles
 from .declared import role_digests, seal_secrets
 from .failover import failover_notes, pending_changes
-from .fleet_wide import dissent_notes, foreseen_dissenters, reason_to_wait
+from .fleet_wide import dissent_notes, foreseen_dissenters, reason_to_wait, sharp_notes
 from .stages import arrange
 
 
@@ -46,6 +46,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         *plan.put_off,
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
+    plan.notes += sharp_notes(rollout, plan)
     if not plan.findings:
         plan.notes += dissent_notes(foreseen_dissenters(rollout, plan, switched))
     if not plan.findings and (faults := sum(finding.status == "fault" for finding in findings)):

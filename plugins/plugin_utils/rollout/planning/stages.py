@@ -91,20 +91,29 @@ def node_stages(
             Stage(rack_title(group, hosts), "racks", [name for name in group if not place or name not in first])
         )
         canaries.prove(group)
-    first = _canaries("fleet", hosts, settings, now).choose(fleet) if settings.canary else []
+    # A canary that nothing can drain would run jobs while it disagrees with every other node.
+    first = (
+        _canaries("fleet", hosts, settings, now).choose(fleet)
+        if settings.canary and settings.scheduler != "none"
+        else []
+    )
     stages += [Stage(f"fleet-wide canary {name}", "fleet_canary", [name]) for name in first]
     stages += [Stage(FLEET, "fleet", list(fleet))] * bool(fleet)
-    return [sized(stage, hosts, settings) for stage in stages]
+    return [sized(stage, hosts, settings, now.awaiting_gate.get("rack", ())) for stage in stages]
 
 
-def sized(stage: Stage, hosts: Mapping[str, HostPlan], settings: Settings) -> Stage:
-    """Fill in whether a stage drains its nodes, and how long it should take."""
+def sized(stage: Stage, hosts: Mapping[str, HostPlan], settings: Settings, half_done: Collection[str] = ()) -> Stage:
+    """Fill in whether a stage drains its nodes, and how long it should take.
+
+    A failed gate would also undo an earlier run's changes on the nodes that are `half_done`, whatever they were.
+    """
     impacts = {change.impact for name in stage.hosts for change in in_scope(hosts[name].changes, stage.scope)}
     if stage.scope == "fabric" or stage.phase == "soak":
         stage.seconds = settings.fabric_duration if stage.scope == "fabric" else settings.soak
         return stage
     benchmarks = settings.gate_benchmarks and stage.scope == "rack"
     wanted = settings.drain == "always" or stage.scope == "fleet" or benchmarks or impacts != {"none"}
+    wanted = wanted or any(name in half_done for name in stage.hosts)
     stage.drains = wanted and settings.scheduler != "none"
     stage.seconds = max(settings.stage_duration, SECONDS_A_HOST * len(stage.hosts)) + BENCHMARK_SECONDS * benchmarks
     stage.seconds += settings.reboot_timeout if settings.allow_reboot and "reboot" in impacts else 0
@@ -161,7 +170,7 @@ def _canaries(scope: Scope, hosts: Mapping[str, HostPlan], settings: Settings, n
         },
         proven=set(now.proven),
         # A node in service proves the most, and an idle one is drained at once.
-        ranks={name: (name not in left, name not in now.chosen, name in now.down, name in now.busy) for name in hosts},
+        ranks={name: (name in now.down, name not in left, name not in now.chosen, name in now.busy) for name in hosts},
         named=settings.canary if isinstance(settings.canary, str) else None,
     )
 

@@ -36,6 +36,8 @@ def differences(
             sentences.append(f"{field} should now become {shown(change.after)}, but the plan says {shown(was.after)}")
         elif was.before != change.before and (not begun or change.target in in_files):
             sentences.append(f"{field} is now {shown(change.before)}, but the plan saw {shown(was.before)}")
+        elif was.fingerprint not in (None, change.fingerprint):
+            sentences.append(f"{field} has been edited since the plan was made")
     if not begun:
         sentences += [f"{role} {target} no longer needs the planned change" for role, target in plan]
     return sentences

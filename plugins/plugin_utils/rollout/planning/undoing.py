@@ -86,11 +86,15 @@ def undo_plan(rollout: Rollout, survey: Survey) -> Plan:
 def unseen_edits(shown: Plan, name: str, now: HostPlan) -> list[str]:
     """Edits that a restore would overwrite, and that the operator has not been shown."""
     planned = shown.hosts[name]
-    seen = {(change.target, change.before) for change in planned.changes if change.target in planned.conflicts}
+    seen = {
+        (change.target, change.before, change.fingerprint)
+        for change in planned.changes
+        if change.target in planned.conflicts
+    }
     return [
         f"{change.role} {change.target} has been edited since the plan was made"
         for change in now.changes
-        if change.target in now.conflicts and (change.target, change.before) not in seen
+        if change.target in now.conflicts and (change.target, change.before, change.fingerprint) not in seen
     ]
 
 

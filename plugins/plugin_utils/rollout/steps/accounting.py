@@ -12,7 +12,7 @@ from ...bridge.task import UnreachableError
 from ...hostnames import fold, hosts_by
 from ...schedulers.scheduler import MAINTENANCE, parse_reason
 from ..context import Rollout
-from ..progress import Progress
+from ..progress import HostProgress, Progress
 from ..store.journal import Journal
 
 
@@ -22,8 +22,8 @@ def account(rollout: Rollout) -> None:
     if not rollout.settings.has_scheduler:
         return
     journals = {journal.id: journal for journal in rollout.store.recent()}
-    recorded = _recorded(journals)
     is_slurm, state.scheduler_error = rollout.settings.scheduler == "slurm", None
+    recorded = _recorded(journals, rollout.scheduler.can_tell_service and not is_slurm)
     try:
         nodes = rollout.scheduler.states(
             set(rollout.gpu_nodes) & set(rollout.gpu_nodes if is_slurm else recorded), jobs=False
@@ -35,16 +35,18 @@ def account(rollout: Rollout) -> None:
     if is_slurm and not state.scheduler_error:
         reasons = {host: found for host, node in nodes.items() if (found := parse_reason(node.reason))}
     else:
-        can_tell = "available" in rollout.settings.scheduler_commands
+        can_tell = rollout.scheduler.can_tell_service and not state.scheduler_error
         reasons = {
             host: why for host, why in recorded.items() if not (can_tell and host in nodes and nodes[host].in_service)
         }
+    reasons = {host: why for host, why in reasons.items() if host in rollout.members}
     state.left_nodes = {}
     for (name, why), hosts in hosts_by(reasons).items():
-        drained = Progress(journals[name]).drained if name in journals else set()
+        progress = Progress(journals.get(name) or Journal(id=name))
         for host in hosts:
-            journal = journals[name] if host in drained else None
-            state.left_nodes[host] = _left(rollout, nodes[host].name if host in nodes else host, name, why, journal)
+            state.left_nodes[host] = _left(
+                rollout, nodes[host].name if host in nodes else host, name, why, progress.of(host)
+            )
 
 
 def left_lines(state: RunState) -> list[str]:
@@ -86,8 +88,8 @@ def _advice(state: RunState, advice: str, hosts: list[str]) -> str:
     return advice.replace("{nodes}", fold(state.left_nodes[host].scheduler_name for host in hosts))
 
 
-def _recorded(journals: Mapping[str, Journal]) -> dict[str, tuple[str, str]]:
-    """The journals are newest first. Of an ended one that is not the last, a person may long have resumed the nodes."""
+def _recorded(journals: Mapping[str, Journal], can_tell: bool) -> dict[str, tuple[str, str]]:
+    """The journals are newest first. Unless the scheduler `can_tell`, an old one's nodes are taken to be resumed."""
     reasons: dict[str, tuple[str, str]] = {}
     for place, journal in enumerate(journals.values()):
         progress = Progress(journal)
@@ -95,18 +97,17 @@ def _recorded(journals: Mapping[str, Journal]) -> dict[str, tuple[str, str]]:
             **dict.fromkeys(progress.drained, MAINTENANCE),
             **{host: hold.reason for host, hold in progress.held.items()},
         }
-        if place == 0 or journal.unfinished:
+        if can_tell or place == 0 or journal.unfinished:
             reasons = {**{host: (journal.id, why) for host, why in own.items()}, **reasons}
     return reasons
 
 
-def _left(rollout: Rollout, known_as: str, name: str, why: str, journal: Journal | None) -> LeftNode:
-    """`journal` is the one that has the node as drained."""
+def _left(rollout: Rollout, known_as: str, name: str, why: str, progress: HostProgress) -> LeftNode:
     resume = rollout.scheduler.resume_command
     if not why.startswith(MAINTENANCE):
         return LeftNode(name, why, f"When it is right, resume it: {resume}", known_as)
-    if journal:
-        command = f"railwright rollback {name}" if journal.undoing else "railwright apply"
+    if progress.service == "drained":
+        command = f"railwright rollback {name}" if progress.is_being_undone else "railwright apply"
         return LeftNode(name, None, f"To finish the work and resume them: {command}", known_as)
     advice = (
         f"No journal in {rollout.store.directory} says so. Finish it with its own rollout_state_dir, or check the"

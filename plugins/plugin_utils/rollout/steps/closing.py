@@ -9,6 +9,7 @@ from ...bridge.run_state import Outcome
 from ...hostnames import by_reason, fold
 from ...plaintext import counted
 from ..context import Rollout, Stop
+from ..progress import Progress
 from ..store.journal import Event
 from ..store.plan import SCOPES
 from .accounting import left_lines
@@ -74,7 +75,7 @@ def _headline(rollout: Rollout) -> str:
     if rollout.dry or not name:
         return "Nothing was changed."
     if rollout.is_undoing:
-        changed = rollout.progress.changed()
+        changed = Progress(rollout.journal).changed()  # With hosts that have left the inventory.
         return f"Rollout {name} is {f'partly undone. {fold(changed)} keep its changes' if changed else 'undone'}."
     if rollout.plan.put_off or state.unreadable:
         return f"Rollout {name} has done what it could."
@@ -83,7 +84,7 @@ def _headline(rollout: Rollout) -> str:
 
 def _awaiting_gate(rollout: Rollout) -> set[str]:
     """Hosts that an earlier run left unfinished, and that --limit, --tags or a saved plan kept out of this one."""
-    progress, members = rollout.progress, {*rollout.gpu_nodes, *rollout.site.group("subnet_managers")}
+    progress = rollout.progress
     unfinished = {
         host
         for scope in SCOPES
@@ -91,7 +92,7 @@ def _awaiting_gate(rollout: Rollout) -> set[str]:
         if work.is_unjudged or (work.is_unfinished and not rollout.is_undoing)
     }
     given_up = ({*rollout.plan.skipped, *progress.held} & set(rollout.gpu_nodes)) - progress.unfinished("fabric")
-    return ((unfinished - given_up) | progress.drained) & members
+    return (unfinished - given_up) | progress.drained
 
 
 def _last_event(rollout: Rollout, outcome: Outcome) -> Event:

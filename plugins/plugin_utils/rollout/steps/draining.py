@@ -11,7 +11,6 @@ from ...hostnames import fold
 from ...schedulers.scheduler import NodeState, drain_reason, require_known
 from .. import backups
 from ..context import Rollout, Stop
-from ..planning.circumstances import unavailable
 from ..planning.guards import needs_window, require_budget
 from ..windows import timing
 from ..windows.schedule import spoken
@@ -36,6 +35,8 @@ def enter(rollout: Rollout) -> str:
 def admit(rollout: Rollout) -> str:
     stage = rollout.stage
     if stage.phase == "soak":
+        states, ours = rollout.fleet.states, rollout.progress.drained
+        rollout.state.down = [host for host in set(stage.hosts) & set(states) - ours if not states[host].in_service]
         return "soak left"
     if stage.scope == "rack" or stage.is_trial:
         return "nodes to empty"
@@ -69,13 +70,11 @@ def require_window(rollout: Rollout, nodes: Mapping[str, NodeState]) -> float:
 
 def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> None:
     state, stage, progress = rollout.state, rollout.stage, rollout.progress
-    down = unavailable(rollout, nodes) - {host for host, hold in progress.held.items() if hold.temporary}
-    state.down = [host for host in stage.hosts if host in down and host in nodes and nodes[host].reason]
+    ours, temporary = progress.drained, {host for host, hold in progress.held.items() if hold.temporary}
+    free = [host for host in stage.hosts if host not in nodes or rollout.scheduler.is_open(nodes[host])]
+    state.down = sorted(set(stage.hosts) - {*free, *ours, *temporary})
     if not stage.drains:
         return
-    # A Slurm node that merely does not respond has no reason, and takes jobs again as soon as it does.
-    slurm, ours = rollout.settings.scheduler == "slurm", progress.drained
-    free = [host for host in stage.hosts if nodes[host].in_service or (slurm and nodes[host].reason is None)]
     rollout.record_hosts("draining", [host for host in free if host not in ours])
     state.drained = [host for host in stage.hosts if host in ours or host in free]
     state.drain_reason = drain_reason(rollout.journal.id)
@@ -95,7 +94,7 @@ def _order_backups(rollout: Rollout) -> None:
 
 def _wait_for_jobs(rollout: Rollout, hosts: Sequence[str], limit: float) -> None:
     deadline, pause, announced = time.monotonic() + limit, 1.0, list[str]()
-    while busy := [host for host, node in rollout.scheduler.states(hosts).items() if node.busy]:
+    while busy := _busy(rollout, hosts):
         left = deadline - time.monotonic()
         if left <= 0:
             raise Stop(
@@ -108,3 +107,10 @@ def _wait_for_jobs(rollout: Rollout, hosts: Sequence[str], limit: float) -> None
             rollout.say(f"waiting up to {spoken(left)} for jobs on {fold(busy)}")
         time.sleep(min(pause, left))
         announced, pause = busy, min(pause * 1.5, LONGEST_POLL)
+
+
+def _busy(rollout: Rollout, hosts: Sequence[str]) -> list[str]:
+    nodes = rollout.scheduler.states(hosts)
+    if resumed := [host for host, node in nodes.items() if node.in_service and rollout.scheduler.can_tell_service]:
+        raise Stop("paused", f"Someone has resumed {fold(resumed)}, so {rollout.stage.name} is unchanged. Run again.")
+    return [host for host, node in nodes.items() if node.busy]

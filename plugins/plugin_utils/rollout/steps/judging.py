@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Iterable, Mapping
 
 from ....module_utils.core.findings import Finding
-from ...hostnames import by_reason, fold
+from ...hostnames import by_reason, fold, hosts_by
 from ...survey.results import Survey, collect, findings_in
 from .. import gate
 from ..context import Rollout, Stop
+from ..planning.canaries import Value, proven_values, values_of
 from ..planning.declared import redeclared_roles
 from ..planning.failover import master_of
 from ..store.plan import FABRIC_ROLES
@@ -60,10 +60,9 @@ def verdict_on(
 ) -> gate.Verdict:
     stage, lost = rollout.stage, survey.silent
     findings = [*(_fabric_findings(rollout) if stage.scope == "fabric" else survey.findings), *measured]
-    # A node that was out of service already may fail the site's checks for its own reasons, and stays out either way.
-    for host in (host for host in stage.hosts if host not in rollout.state.down):
+    for host in set(stage.hosts) - unchecked(rollout):
         findings += findings_in(rollout.results.site_checks(host), host)
-    redeclared = {host: _redeclared(rollout, host) for host in stage.hosts}
+    redeclared = _redeclared(rollout)
     evidence = gate.Evidence(
         changes=survey.changes,
         findings=[finding for finding in findings if finding.host not in lost],
@@ -77,23 +76,38 @@ def verdict_on(
     return gate.judge(stage.scope, roles, evidence, _known_findings(rollout), rollout.settings.gate_ignore)
 
 
+def unchecked(rollout: Rollout) -> set[str]:
+    """A node that was out of service already may fail the site's checks for its own reasons, and stays out either way.
+
+    They do count where it is the only one to try a value that other nodes are to get later.
+    """
+    stage, plan = rollout.stage, rollout.plan
+    down = {host for host in rollout.state.down if rollout.of(host).gate_commands}
+    if not down:
+        return down
+
+    def values(hosts: Iterable[str]) -> set[Value]:
+        return values_of(change for host in hosts for change in plan.changes(host, stage.scope))
+
+    later = {
+        host for each in plan.stages[rollout.state.stage + 1 :] if each.scope == stage.scope for host in each.hosts
+    }
+    on_trial = values(later - set(stage.hosts)) - values(set(stage.hosts) - down) - proven_values(rollout, plan.id, ())
+    return {host for host in down if not values([host]) & on_trial}
+
+
 def _follow(rollout: Rollout, verdict: gate.Verdict, master: str | None = None) -> str:
-    stage, closes = rollout.stage, rollout.state.limits.window_closes
-    if verdict.failed and (closes is None or time.time() < closes):
+    stage = rollout.stage
+    # A lost node, or in the fleet-wide stage a few doubtful ones, must not keep the rest drained.
+    are_few = stage.scope == "fleet" and not restoring.is_most(rollout, verdict.failed)
+    if verdict.failed and not (restoring.is_late(rollout) and are_few and len(stage.hosts) > len(verdict.failed)):
         restoring.begin_after_failure(rollout, verdict.failed)
         return "failed"
     doubtful = {*verdict.failed, *verdict.unknown, *verdict.awaiting_reboot}
-    # A lost node, or in the fleet-wide stage a few doubtful ones, must not keep the rest drained.
-    only_lost = doubtful <= set(rollout.state.lost) and stage.scope != "fabric"
-    if not doubtful or only_lost or (stage.scope == "fleet" and not restoring.is_most(rollout, verdict.failed)):
+    if not doubtful or are_few or (doubtful <= set(rollout.state.lost) and stage.scope != "fabric"):
         _record_pass(rollout, [host for host in stage.hosts if host not in doubtful], master)
     if verdict.failed:
-        raise Stop(
-            "paused",
-            f"{stage.name} failed its gate, and its window has closed, so nothing is restored yet. Run again in the"
-            " next window, or now with --override-window REASON.",
-            *by_reason(verdict.failed),
-        )
+        raise Stop("paused", f"{stage.name} failed its gate.", *by_reason(verdict.failed), restoring.TOO_LATE)
     if verdict.unknown:
         raise Stop(
             "paused", f"The gate of {stage.name} cannot tell. Fix this and run again:", *by_reason(verdict.unknown)
@@ -111,7 +125,11 @@ def _record_pass(rollout: Rollout, hosts: list[str], master: str | None) -> None
         rollout.record_hosts("soaking", hosts)
     if stage.scope == "fabric":
         rollout.state.master = master
-    rollout.record_hosts("canary passed" if stage.is_trial else "passed", hosts, master=master)
+    exempt = unchecked(rollout)
+    for is_unchecked, alike in hosts_by({host: host in exempt for host in hosts}).items():
+        rollout.record_hosts(
+            "canary passed" if stage.is_trial else "passed", alike, master=master, unchecked=is_unchecked
+        )
 
 
 def _fabric_findings(rollout: Rollout) -> list[Finding]:
@@ -140,16 +158,16 @@ def _changed_roles(rollout: Rollout, host: str, redeclared: set[str]) -> set[str
     return now | (earlier - redeclared)
 
 
-def _redeclared(rollout: Rollout, host: str) -> set[str]:
-    earlier = [
-        plan_id
-        for plan_id in _plans(rollout, host)
-        if rollout.stage.phase == "soak" or plan_id != rollout.state.plan_id
-    ]
-    if not earlier or rollout.stage.scope == "fabric":
-        return set()
-    plan = rollout.stored_plan(earlier[-1 if rollout.stage.phase == "soak" else 0])
-    return redeclared_roles(rollout.site.of(host), plan, rollout.site)
+def _redeclared(rollout: Rollout) -> dict[str, set[str]]:
+    stage, plan_ids = rollout.stage, {}
+    for host in stage.hosts if stage.scope != "fabric" else ():
+        plans = _plans(rollout, host)
+        plan_ids[host] = plans[-1 if stage.phase == "soak" else 0] if plans else None
+    roles: dict[str, set[str]] = {host: set() for host in stage.hosts}
+    for plan_id, hosts in hosts_by(plan_ids).items():
+        if plan_id and (stage.phase == "soak" or plan_id != rollout.state.plan_id):
+            roles.update(redeclared_roles(rollout.stored_plan(plan_id), rollout.site, hosts))
+    return roles
 
 
 def _known_findings(rollout: Rollout) -> set[str]:

@@ -19,7 +19,7 @@ from .. import backups
 from ..context import Rollout, Stop
 from ..gate import describe
 from ..planning.failover import master_of
-from ..planning.fleet_wide import nodes_to_sample
+from ..planning.fleet_wide import declared_kinds, is_at_stake, nodes_to_sample
 from ..planning.fresh import fresh_plan
 from ..planning.guards import guard
 from ..planning.identity import require_identities
@@ -60,7 +60,10 @@ def ask(rollout: Rollout) -> None:
     require_identities(rollout, survey)
     if rollout.progress.drained and not rollout.dry:  # Even if it is refused, this run resumes the nodes that it can.
         state.rollout_id = rollout.journal.id
-    state.sampled_nodes = nodes_to_sample(rollout, survey.changes)
+    if is_at_stake(rollout, survey.changes):
+        rollout.fleet.kinds = declared_kinds(rollout)
+        rollout.save_fleet()
+        state.sampled_nodes = nodes_to_sample(rollout)
     if rollout.is_undoing:
         due = {
             host: backups.newest_first(rollout, host, scopes) for host, scopes in hosts_to_undo(rollout, survey).items()
@@ -105,7 +108,7 @@ def _journal(rollout: Rollout) -> Journal:
     if rollout.is_undoing:
         return journal_to_undo(rollout)
     last = rollout.store.current()
-    if last and last.undoing and (drained := Progress(last).drained):
+    if last and (drained := Progress(last, rollout.members).drained_to_undo):
         raise InputError(
             f"The rollback of {last.id} was interrupted, with {fold(drained)} drained."
             f" Finish it first: railwright rollback {last.id}"
@@ -135,6 +138,13 @@ def _view_fleet(rollout: Rollout, survey: Survey) -> None:
     unread = [name for name in rollout.gpu_nodes if name not in fleet.nodes and name not in survey.hosts]
     fleet.presume([name for name in survey.silent if name in fleet.states], like=serving & set(fleet.nodes))
     fleet.presume(unread, like=serving & set(sampled))
+    # Of those, the journal knows which have this rollout's values.
+    standing = {
+        name: [change for backup in work.backups for change in backups.planned_changes(rollout, name, backup)]
+        for name, work in rollout.progress.work("fleet").items()
+        if work.state == "passed" and not fleet.is_read(name)
+    }
+    rollout.fleet = fleet.after(standing)
     rollout.save_fleet()
 
 

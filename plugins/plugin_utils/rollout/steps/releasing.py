@@ -84,11 +84,8 @@ def _disagreeing(rollout: Rollout, due: Collection[str]) -> set[str]:
 
 def _serving(rollout: Rollout) -> set[str]:
     nodes, progress = rollout.scheduler.states(rollout.gpu_nodes, jobs=False), rollout.progress
-    if rollout.settings.scheduler == "slurm":  # A node that merely does not respond takes jobs as soon as it does.
-        serving = {host for host, node in nodes.items() if node.in_service or node.reason is None}
-    else:  # Without its `available` command, a site's scheduler says that every node is in service.
-        serving = {host for host, node in nodes.items() if node.in_service} - {*progress.drained, *progress.held}
-    return serving - set(progress.holds_due)
+    ours = set() if rollout.scheduler.can_tell_service else {*progress.drained, *progress.held}
+    return {host for host, node in nodes.items() if rollout.scheduler.is_open(node)} - ours - set(progress.holds_due)
 
 
 def _tell_holds(rollout: Rollout) -> None:

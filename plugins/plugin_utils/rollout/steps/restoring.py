@@ -16,6 +16,16 @@ from ..context import Rollout, Stop
 from ..planning.stages import spare_nodes
 from ..store.plan import SCOPES
 
+TOO_LATE = (
+    "The window has closed, so nothing is restored yet. Run again in the next, or now with --override-window REASON."
+)
+
+
+def is_late(rollout: Rollout) -> bool:
+    """Whether the hosts may by now refuse to be written to."""
+    limits = rollout.state.limits
+    return limits.window_closes is not None and time.time() >= limits.window_closes - limits.clock_error
+
 
 def is_most(rollout: Rollout, hosts: Collection[str]) -> bool:
     return len(hosts) > max(1, len(rollout.stage.hosts) // 2)
@@ -26,7 +36,8 @@ def begin_after_failure(rollout: Rollout, failed: Mapping[str, str]) -> None:
     rollout.state.failure = "\n".join([f"{stage.name} failed its gate.", *by_reason(failed)])
     rollout.record_hosts("gate failed", failed, "; ".join(by_reason(failed)))
     # What fails most of the fleet at once is the setting or the check, and no reason to idle the cluster.
-    if stage.scope == "rack" or not is_most(rollout, failed):
+    # After the window the cause may be only that the nodes refused the change. Those are confirmed as they were.
+    if (stage.scope == "rack" or not is_most(rollout, failed)) and not is_late(rollout):
         rollout.hold({host: f"failed its gate: {why}" for host, why in failed.items()})
     for host, order in rollout.state.orders.items():
         to_read = backups.order_to_read(rollout, host, backups.to_undo(rollout, host))
@@ -53,12 +64,11 @@ def confirm(rollout: Rollout) -> str:
     survey, lost_backups = rollout.read_stage(), _lost_backups(rollout)
     unrestored = {**_daemons_left(rollout, survey), **_left_undone(rollout), **errors, **lost_backups, **survey.silent}
     restored = [host for host in stage.hosts if host not in unrestored]
-    closes = state.limits.window_closes
-    is_late = unrestored and closes is not None and time.time() >= closes - state.limits.clock_error
+    late = is_late(rollout) and (unrestored or state.failure)
 
     rollout.hold({host: f"not restored: {why}" for host, why in lost_backups.items()})
     rollout.hold(_needing_a_reboot(rollout, survey, restored))
-    if not is_late:
+    if not late:
         rollout.hold({host: f"not restored: {why}" for host, why in unrestored.items()}, temporary=True)
     _record_restored(rollout, restored)
     state.unrestored.update(unrestored)
@@ -66,14 +76,29 @@ def confirm(rollout: Rollout) -> str:
         rollout.say("restored, and confirmed")
 
     lines = ["Not restored, or not confirmed:", *by_reason(unrestored)] if unrestored else []
-    if is_late:
-        raise Stop("paused", "The window closed during the restore. Run again in the next one.", *lines)
+    if late:
+        rollout.record_hosts("passed", _untouched(rollout, set(unrestored) - {*lost_backups, *survey.silent}))
+        failure, state.failure = state.failure, None
+        raise Stop("paused", *filter(None, [failure]), *lines, TOO_LATE if unrestored else "The window has closed.")
     if state.failure:
         raise Stop("failed", *(lines or ["It is restored as it was. Later stages were not begun."]))
     # A few nodes do not hold up the rest of a rollback. More than that would fail everywhere, and idle the cluster.
     if unrestored and (stage.scope == "fabric" or len(state.unrestored) > spare_nodes(len(rollout.gpu_nodes))):
         raise Stop("failed", *lines)
     return "confirmed"
+
+
+def _untouched(rollout: Rollout, hosts: Collection[str]) -> list[str]:
+    """Nodes of which a rollback has undone nothing, and which so are as they were when they passed."""
+    scope = rollout.stage.scope
+    return [
+        host
+        for host in sorted(hosts)
+        if rollout.is_undoing
+        and scope == "fleet"
+        and not rollout.progress.of(host).work[scope].open_backups
+        and backups.left_to_undo(rollout.results.backups(host)) == rollout.plan.changes(host, scope)
+    ]
 
 
 def _lost_backups(rollout: Rollout) -> dict[str, str]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from datetime import datetime
 
-from ...hostnames import by_reason
+from ...hostnames import by_reason, hosts_by
 from ..context import Rollout, Stop
 from ..windows.schedule import spoken
-from .judging import verdict_on
+from .judging import unchecked, verdict_on
 
 
 def wait(rollout: Rollout) -> None:
@@ -31,6 +31,8 @@ def judge_soak(rollout: Rollout) -> str:
         )
     if verdict.unknown:
         raise Stop("paused", f"{name} could not be judged after its soak.", *by_reason(verdict.unknown))
-    rollout.record_hosts("soaked", rollout.stage.hosts)
+    exempt = unchecked(rollout)
+    for is_unchecked, hosts in hosts_by({host: host in exempt for host in rollout.stage.hosts}).items():
+        rollout.record_hosts("soaked", hosts, unchecked=is_unchecked)
     rollout.say("still right after its soak")
     return "still right"

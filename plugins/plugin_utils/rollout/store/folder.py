@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,7 +18,9 @@ _RECENT = 20
 
 
 class Store:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, members: Collection[str] | None = None) -> None:
+        """`members` are the inventory's hosts."""
+        self.members = members
         self.directory = directory / "rollouts"
 
     def ids(self) -> list[str]:
@@ -36,7 +39,8 @@ class Store:
     def current(self) -> Journal | None:
         """The latest, unless the rollback of an earlier one has left nodes drained."""
         recent = self.recent()
-        return next((each for each in recent if each.undoing and Progress(each).drained), recent[0] if recent else None)
+        undoing = (each for each in recent if Progress(each, self.members).drained_to_undo)
+        return next(undoing, recent[0] if recent else None)
 
     def find(self, wanted: str) -> Journal:
         """By its whole id, or by the number that begins it."""

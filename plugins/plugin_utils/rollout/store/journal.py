@@ -69,6 +69,8 @@ class JournalEntry:
     backup_opened: bool = field(default=False, metadata=LATER)
     # With "holding" and "held": a later run of this rollout may resume the nodes, once it finds them right.
     temporary: bool = field(default=False, metadata=LATER)
+    # With a pass: the site's checks did not count on these nodes, so it proves nothing of the new values.
+    unchecked: bool = field(default=False, metadata=LATER)
     # Where a run begins: the inventory's git commit.
     commit: str | None = field(default=None, metadata=LATER)
     # There, and where the fabric passes: the host of the master subnet manager.
