@@ -144,7 +144,7 @@ class FabricRoles:
     """Each method is a role's entry point. It takes one call for each subnet manager, and gives their results."""
 
     def __init__(self, run):
-        self.run, self.sharp_before = run, {}
+        self.run, self.sharp_before, self.is_touched = run, {}, False
 
     def read(self, calls):
         for call in calls:
@@ -168,6 +168,7 @@ class FabricRoles:
         def stop(host, ids, permit):
             undo = [step for backup in host.pending(ids, ".sharp") for step in backup.undo_steps()]
             self.sharp_before[host.name] = undo[-1].was_in_use if undo else SHARP_AM in host.files
+            self.is_touched |= bool(undo or host.pending(ids, ".opensm"))
             if undo:
                 host.remove(SHARP_AM)
 
@@ -181,7 +182,7 @@ class FabricRoles:
             for backup in host.pending(ids, ".sharp"):
                 backup.restore()
             is_on = conf.parse(host.files.get(LOADED, "")).get("sharp_enabled") == "2"
-            if any(self.sharp_before.values()):
+            if self.is_touched and any(self.sharp_before.values()):
                 SetSharpManager(is_on and host.state == "master").apply(host)
 
         return self._in_turn(calls, restore)

@@ -263,7 +263,9 @@ class Rules:
                     self.broken(2, f"{change['target']} on {name} is not {change['after']}, but is called complete")
         for name, probation in self.ledger.probation.items():
             is_serving = name in self._serving()
-            is_due = probation.is_harmed or (self.cluster.now < probation.ends and is_serving)
+            # The switch-over reads back only NCCL's files.
+            is_harmed = probation.is_harmed and not set(probation.values) <= set(FLEET_WIDE)
+            is_due = is_harmed or (self.cluster.now < probation.ends and is_serving)
             if name not in left_out and is_due and is_serving:
                 self.broken(2, f"{name} has not been well through its soak, but the rollout is called complete")
 

@@ -42,10 +42,10 @@ def open_backups(
     with changing(host):
         begin_stage(host, stage)
         for backup in (Backup(host, name) for name in names):
-            if (steps := _steps(backup, planned)) != backup.undo_steps():
+            steps = _steps(backup, planned)
+            if backup.restored.exists or steps != backup.undo_steps():
                 backup.keep(steps)
-            if backup.exists:  # Or it would stand in for the longer backup, should that be lost.
-                host.remove(backup.restored.path)
+                host.remove(backup.restored.path)  # Or it would stand in for the longer backup, should that be lost.
         for backup in (Backup(host, name) for name in new_names):
             if not backup.exists:
                 backup.keep([])
