@@ -143,12 +143,12 @@ class Cluster:
 
     @contextlib.contextmanager
     def working(self, host, action):
-        earlier, self.work = self.work, action
+        earlier, self.work, before = self.work, action, host.settings()
         try:
             yield
         finally:
             self.work = earlier
-        self.rules.after_work(host, action)
+        self.rules.after_work(host, action, before)
 
     @contextlib.contextmanager
     def writing(self, host):

@@ -96,11 +96,7 @@ def a_subnet_managers_lost_backup_goes_unnoticed(patch):
 
 
 def a_lost_backup_stops_the_whole_rollback(patch):
-    def stop(rollout, lost):
-        if lost:
-            raise Stop("failed", f"{lost[0]}: its backup is gone")
-
-    patch.setattr(undoing, "_refuse_if_most_are_lost", stop)
+    patch.setattr(undoing, "_are_too_many", lambda rollout, lost: bool(lost))
 
 
 def a_partial_rollback_is_called_undone(patch):

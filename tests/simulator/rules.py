@@ -1,5 +1,6 @@
 """The seven rules, judged from what happens to the hosts and what the operator is told. The journal is never read."""
 
+import itertools
 import json
 import re
 from dataclasses import dataclass, field
@@ -47,7 +48,7 @@ class Rules:
         self.cluster, self.ledgers, self.commands = cluster, {}, 0
         # Hosts to which something has happened since they were last read.
         self.unread = set()
-        # Nodes whose fleet-wide settings someone else has changed, and settings that a person has edited.
+        # By host and setting: fleet-wide ones that someone else has changed, and any that a person has edited.
         self.astray, self.edited = set(), set()
         self.was_altered = self.has_lost_a_manager = False
         # Hosts that have lost their backups, and every setting that a rollout has written.
@@ -72,8 +73,8 @@ class Rules:
             )
         if setting and setting not in DAEMONS:
             self.edited.add((host.name, setting))
-        if not harms and (setting is None or setting in FLEET_WIDE):
-            self.astray.add(host.name)
+        if not harms:
+            self.astray |= {(host.name, key) for key in FLEET_WIDE if setting in (None, key)}
         for ledger in self.ledgers.values():
             if harms and host.name in ledger.probation:
                 ledger.probation[host.name].is_harmed = True
@@ -106,7 +107,10 @@ class Rules:
             self.ledger = self.ledgers.setdefault((self.cluster.state_folder, name), Ledger())
         self.stage = run.batch
 
-    def after_work(self, host, action):
+    def after_work(self, host, action, before):
+        """`before` are the host's settings from when the module began."""
+        if self.is_undoing and action in ("restore", "opensm"):
+            self._require_undone_as_shown(host, before)
         if action in ("drift", "opensm_info"):
             self.has_seen_master |= host is self.cluster.master
             self.dead_master = None if host is self.dead_master else self.dead_master
@@ -161,8 +165,7 @@ class Rules:
         self.edited.discard(place)
         self.written.add(place)
         self.has_written, self.went_on = True, self.went_on or host.name in self.cluster.nodes
-        if setting in FLEET_WIDE:
-            self.astray.discard(host.name)
+        self.astray.discard(place)
         if setting in DAEMONS:
             return
         if restores:
@@ -189,13 +192,21 @@ class Rules:
         elif setting == "OpenSM":
             is_shown = any(change["after"] != "stopped" for change in shown)
         elif self.is_undoing:
-            is_shown = bool(shown)  # Several backups are undone one after another.
+            is_shown = True  # Several backups are undone one after another, so only their end is judged.
         else:
             is_shown = any(change["after"] == new or "secret" in str(change["after"]) for change in shown)
         if not is_shown:
             self.broken(4, f"{setting} on {host.name} became {new}, which the plan did not show")
         if (host.name, setting) in self.edited and not any(change["before"] == old for change in shown):
             self.broken(4, f"the edit of {setting} on {host.name} was overwritten unseen")
+
+    def _require_undone_as_shown(self, host, before):
+        shown = {each["target"]: each["after"] for each in self.plan["hosts"].get(host.name, {}).get("changes", [])}
+        after = host.settings()
+        for setting in {*before, *after} - set(DAEMONS):
+            new, planned = after.get(setting), shown.get(setting, before.get(setting))
+            if new != before.get(setting) and new != planned and not str(planned).startswith(("(", "as it was")):
+                self.broken(4, f"{setting} on {host.name} became {new}, which the plan did not show")
 
     def _require_canary(self, host, setting, value):
         cluster, ledger = self.cluster, self.ledger
@@ -214,12 +225,11 @@ class Rules:
 
     def _require_agreement(self):
         cluster = self.cluster
-        serving = [cluster.nodes[name] for name in sorted(self._serving() - self.astray)]
-        for model in {node.model for node in serving}:
-            values = {node.name: node.settings() for node in serving if node.model == model}
-            kinds = {tuple(settings.get(key) for key in FLEET_WIDE): name for name, settings in values.items()}
-            if len(kinds) > 1:
-                self.broken(6, f"{' and '.join(kinds.values())} are in service with {list(kinds)}")
+        serving = {name: cluster.nodes[name].settings() for name in sorted(self._serving())}
+        for key, model in itertools.product(FLEET_WIDE, {node.model for node in cluster.nodes.values()}):
+            peers = [name for name in serving if cluster.nodes[name].model == model and (name, key) not in self.astray]
+            if len(kinds := {serving[name].get(key): name for name in peers}) > 1:
+                self.broken(6, f"{' and '.join(kinds.values())} are in service with {list(kinds)} for {key}")
 
     def after_saying(self, text):
         if self.words[0] == "status":  # It quotes what earlier runs said.

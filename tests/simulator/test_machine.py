@@ -48,7 +48,8 @@ def test_every_transition_is_taken(monkeypatch):
         cluster.playbook()
         cluster.site_check = lambda host: 0
         cluster.slurm.nodes["r1n1"].reason = cluster.slurm.nodes["r2n1"].reason = None
-        cluster.rules.astray.update(cluster.nodes)
+        for node in cluster.nodes.values():
+            cluster.rules.disturbed(node)
         assert cluster.playbook().code == cluster.playbook("rollback").code == 0
     with Cluster() as cluster:
         assert cluster.playbook().code == cluster.playbook("rollback").code == 0

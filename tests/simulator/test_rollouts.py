@@ -129,6 +129,17 @@ def test_a_cluster_whose_nodes_have_all_lost_their_backups_is_not_idled(cluster)
     assert cluster.slurm.drained() == {}
 
 
+def test_nodes_that_no_rollback_can_finish_with_do_not_forbid_a_rollout():
+    with Cluster((3, 1)) as cluster:
+        expect(0, cluster.playbook())
+        cluster.at("after journal: rack r2: restoring", cluster.kill)
+        cluster.playbook("rollback")
+        for node in cluster.nodes.values():
+            node.forget()
+        expect(1, cluster.railwright(*ROLLBACK))
+        expect(0, cluster.railwright(*APPLY))
+
+
 def test_a_rollout_is_undone_only_after_the_later_one_and_only_whole_roles(cluster):
     expect(0, cluster.playbook())
     assert "Use --tags acs,nccl" in expect(2, cluster.railwright(*ROLLBACK, "--tags", "acs"))

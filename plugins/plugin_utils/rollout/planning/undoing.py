@@ -13,12 +13,14 @@ from ....module_utils.nccl.changes import variable_of
 from ....module_utils.nccl.variables import COLLNET
 from ....module_utils.opensm.observe import STOPPED
 from ....module_utils.opensm.undoable import SHARP_SUFFIX
+from ....module_utils.sharp.judge import ON
 from ....module_utils.sharp.service import UNIT
+from ...fleet import facts_about
 from ...hostnames import by_reason, fold, hosts_by
 from ...racks import rack_identity
 from ...survey.results import Survey
 from .. import backups
-from ..context import Rollout, Stop
+from ..context import Rollout
 from ..progress import Progress
 from ..store.journal import Journal
 from ..store.plan import FABRIC_ROLES, NODE_ROLES, HostPlan, Phase, Plan, Scope, Stage, read_plan
@@ -65,8 +67,15 @@ def undo_plan(rollout: Rollout, survey: Survey) -> Plan:
     for name in set(plan.hosts) - set(agreed.hosts) if agreed else ():
         plan.skipped[name] = "It could not be restored when the plan was shown."
         del plan.hosts[name]
-    _refuse_if_most_are_lost(rollout, lost)
     rollout.state.unrestored, rollout.state.without_backups = dict(plan.skipped), lost
+    if _are_too_many(rollout, lost):
+        # Those that are drained already are held: no later rollback could finish with them either.
+        rollout.state.without_backups = sorted(rollout.progress.drained.intersection(lost))
+        note = (
+            f"Nothing is undone: the backups are gone on {fold(lost)}, which is too many to take out of service. Leave"
+            " them out with --limit, or declare the old values and run `railwright apply`."
+        )
+        return replace(plan, hosts={}, notes=[note], put_off=[note]).seal()
 
     # The subnet managers are restored together, or not at all.
     fabric = [name for name in due if "fabric" in due[name]]
@@ -149,15 +158,11 @@ def _add_hosts(
     return lost, by_reason(kept)
 
 
-def _refuse_if_most_are_lost(rollout: Rollout, lost: Collection[str]) -> None:
-    """Holding them all would idle the cluster, as when diskless nodes have been rebooted."""
-    nodes = set(lost) & set(rollout.gpu_nodes)
-    if len(nodes) > spare_nodes(len(rollout.gpu_nodes)):
-        raise Stop(
-            "failed",
-            f"Nothing was changed: the backups are gone on {fold(nodes)}, which is too many to take out of service.",
-            "Leave them out with --limit, or declare the old values and run `railwright apply`.",
-        )
+def _are_too_many(rollout: Rollout, lost: Collection[str]) -> bool:
+    """Whether holding them all would idle the cluster, as when diskless nodes have been rebooted."""
+    states = rollout.fleet.states
+    serving = [name for name in set(lost) & set(states) if rollout.scheduler.is_open(states[name])]
+    return len(serving) > spare_nodes(len(rollout.gpu_nodes))
 
 
 def _node_stages(rollout: Rollout, plan: Plan, nodes: list[str]) -> list[Stage]:
@@ -186,9 +191,13 @@ def _add_fabric(rollout: Rollout, survey: Survey, plan: Plan, managers: list[str
     master = master_after(survey, changes)
     before = {name: [each.after for each in answers[name].changes if each.target == UNIT] for name in managers}
     ran = [before[name] == ["running"] if before[name] else _runs_sharp(survey, name) for name in managers]
+    switch = [each.after == ON for each in changes.get(master or "", ()) if each.target == "sharp_enabled"]
+    is_offered = (
+        switch[0] if switch else any(facts["in_opensm"] for facts in facts_about("sharp", survey.hosts).values())
+    )
     for name in managers:
         if any(changes.values()) or any(before.values()):
-            changes[name] += sharp_move(survey, name, should_run=any(ran) and name == master)
+            changes[name] += sharp_move(survey, name, should_run=any(ran) and is_offered and name == master)
         plan.hosts[name].changes = changes[name]
     plan.notes += failover_notes(survey, changes)
 

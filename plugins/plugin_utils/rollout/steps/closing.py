@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ... import records
@@ -29,16 +30,18 @@ def close(rollout: Rollout) -> None:
     if outcome.status == "done" and abandoned and not state.plan_only:
         outcome.status = "paused"
         outcome.message = "This run has nothing left to do, but another rollout has left nodes drained."
-    outcome.message = "\n".join(filter(None, [outcome.message, *left_lines(state)]))
     if state.rollout_id is not None:
+        message = _with_left_nodes(rollout, outcome).message
         try:
-            rollout.record(event, outcome.message)
+            rollout.record(event, message)
         finally:
-            notify(rollout, event, outcome.message)
+            notify(rollout, event, message)
 
 
 def verdict(rollout: Rollout) -> dict[str, Any]:
-    outcome = rollout.state.outcome or Outcome("failed", "The rollout did not reach its end.")
+    outcome = _with_left_nodes(
+        rollout, rollout.state.outcome or Outcome("failed", "The rollout did not reach its end.")
+    )
     rollout.task.show(outcome.message)
     return {
         "failed": outcome.status != "done",
@@ -49,6 +52,10 @@ def verdict(rollout: Rollout) -> dict[str, Any]:
     }
 
 
+def _with_left_nodes(rollout: Rollout, outcome: Outcome) -> Outcome:
+    return replace(outcome, message="\n".join(filter(None, [outcome.message, *left_lines(rollout.state)])))
+
+
 def _completed(rollout: Rollout) -> Outcome:
     state, plan = rollout.state, rollout.plan
     if state.plan_only:
@@ -57,10 +64,9 @@ def _completed(rollout: Rollout) -> Outcome:
         return Outcome("failed", f"Only {state.stage + 1} of {counted(len(plan.stages), 'stage')} ran. Run again.")
     if state.unrestored:
         lines = ["These hosts are not restored:", *by_reason(state.unrestored)]
-        is_retried = set(state.unrestored) - set(state.without_backups)
-        return Outcome(
-            "failed", "\n".join(lines + ["Fix that, and run `railwright rollback` again."] * bool(is_retried))
-        )
+        may_retry = set(state.unrestored) - set(state.without_backups)
+        advice = plan.put_off or ["Fix that, and run `railwright rollback` again."] * bool(may_retry)
+        return Outcome("failed", "\n".join([*lines, *advice]))
     if not rollout.dry and (waiting := _awaiting_gate(rollout)):
         advice = "Run again with them, and with all roles."
         return Outcome("paused", "\n".join([f"{fold(waiting)} have yet to be judged. {advice}", *plan.put_off]))
