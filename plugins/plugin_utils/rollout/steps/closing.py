@@ -68,8 +68,8 @@ def _completed(rollout: Rollout) -> Outcome:
         advice = plan.put_off or ["Fix that, and run `railwright rollback` again."] * bool(may_retry)
         return Outcome("failed", "\n".join([*lines, *advice]))
     if not rollout.dry and (waiting := _awaiting_gate(rollout)):
-        advice = "Run again with them, and with all roles."
-        return Outcome("paused", "\n".join([f"{fold(waiting)} have yet to be judged. {advice}", *plan.put_off]))
+        line = f"{fold(waiting)} have yet to be judged. Run again with them, and with all roles."
+        return Outcome("paused", "\n".join([line, *plan.put_off]))
     lines = [_headline(rollout), *plan.put_off, *(f"Skipped {line}" for line in by_reason(plan.skipped))]
     if state.unreadable:
         return Outcome("unknown", "\n".join([*lines, "But some settings could not be read:", *state.unreadable]))
