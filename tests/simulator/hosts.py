@@ -159,7 +159,8 @@ class Node(MemoryHost):
 
     def assess_acs(self, is_managed):
         if self.is_unreadable:
-            return Assessment([acs_checks.EFFECTIVE("unknown", "A bridge's ACS bits are not known.")])
+            blocks = ["acs"] * is_managed
+            return Assessment([acs_checks.EFFECTIVE("unknown", "A bridge's ACS bits are not known.", blocks=blocks)])
         result, bits = Assessment(), self.files[REGISTER]
         result.findings.append(acs_checks.EFFECTIVE("ok" if bits == "0x00" else "drift", f"ACS is {bits}."))
         if is_managed and bits != "0x00":

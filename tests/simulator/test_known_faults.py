@@ -79,8 +79,9 @@ def test_what_goes_wrong_in_a_soak_stops_the_rollout_after_a_kill_too(cluster, t
 def test_a_soak_that_ended_unknown_stays_unknown(cluster):
     cluster.variables |= {"rollout_soak": "10m", "rollout_gate_commands": ["site-check"]}
     cluster.at("sleep", lambda: setattr(cluster.nodes["r1n1"], "is_unreadable", True))
-    for _ in range(2):
-        assert "could not be judged after its soak" in expect(5, cluster.railwright(*APPLY))
+    assert "could not be judged after its soak" in expect(5, cluster.railwright(*APPLY))
+    assert "BLOCKED by r1n1: acs.effective" in expect(3, cluster.railwright(*APPLY))
+    assert "could not be judged after its soak" in expect(5, cluster.railwright(*APPLY, "--tags", "nccl"))
     assert cluster.slurm.drained() == {}
 
 

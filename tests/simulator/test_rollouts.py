@@ -156,6 +156,11 @@ def test_a_value_declared_during_a_soak_is_no_failure_of_it(cluster):
     expect(0, cluster.railwright(*APPLY))
 
 
+def test_a_node_that_can_no_longer_be_read_pauses_its_stage_and_is_no_stale_plan(cluster):
+    cluster.at("after journal: rack r1: released", lambda: setattr(cluster.nodes["r2n1"], "is_unreadable", True))
+    assert "r2n1: acs.effective: A bridge's ACS bits are not known" in expect(5, cluster.railwright(*APPLY))
+
+
 def test_a_gate_that_fails_after_the_window_restores_in_the_next(cluster):
     def fault_and_close():
         cluster.nodes["r1n1"].has_fault = True

@@ -20,7 +20,8 @@ DECLARATIONS = (
 
 
 def _node(cluster, dice):
-    return dice.choice(list(cluster.nodes.values()))
+    """Mostly one that has been changed and has yet to pass."""
+    return cluster.nodes[dice.choice([*cluster.nodes, *list(cluster.rules.ledger.probation) * 4])]
 
 
 def _host(cluster, dice):
@@ -138,6 +139,7 @@ def clear(cluster, dice=None):
     """All that a person can put right. Edits, reinstalls and deleted backups stay as they are."""
     for node in cluster.nodes.values():
         node.has_fault = node.is_unreadable = node.is_stuck = node.read_only = False
+        cluster.slurm.nodes[node.name].job_ends = 0
     cluster.slurm.is_down = cluster.is_state_full = False
     cluster.addresses.clear()
     cluster.site_check = lambda host: 0
@@ -170,7 +172,7 @@ BETWEEN_COMMANDS = {
     host_lost: 2,
     reimaged: 2,
     backups_deleted: 2,
-    new_fault: 2,
+    new_fault: 4,
     window_closes: 2,
     hand_edit: 4,
     master_lost: 1,

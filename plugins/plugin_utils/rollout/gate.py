@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -64,11 +65,14 @@ def judge(
         deferred[host] = {change.role for change in pending if change.impact == "reboot" or scope_of(change) != scope}
         deferred[host] |= set(evidence.redeclared.get(host, ())) - set(roles)
 
+    unread = {(host, check) for host, check, _, status in map(json.loads, known) if status == "unknown"}
     ignored = (*FOLLOW_THE_TRAFFIC, *ignored_checks)
     for finding in evidence.findings:
         if finding.status in ("ok", "advice") or any(fnmatch.fnmatch(finding.check, each) for each in ignored):
             continue
         role, is_new = finding.check.partition(".")[0], identity(finding) not in known
+        if finding.status == "drift" and (finding.host, finding.check) in unread:
+            is_new = False  # It may have been there all along, and a later plan fixes it.
         for host in [finding.host] if finding.host and finding.host in changed_roles else changed_roles:
             # An old fault is a person's to fix. Old drift, or an old unknown, in what was just changed is ours.
             ours = role in changed_roles[host] and finding.status != "fault"

@@ -40,6 +40,11 @@ def test_old_drift_fails_only_in_what_was_changed():
     assert verdict(other, known=[other]).passed
 
 
+def test_drift_is_not_new_where_nothing_could_be_read_before():
+    assert verdict(finding("gpudirect.peermem", "drift"), known=[finding("gpudirect.peermem", "unknown")]).passed
+    assert verdict(finding("acs.effective", "drift"), known=[finding("acs.effective", "unknown")]).failed
+
+
 def test_drift_that_the_fleet_wide_stage_will_mend_passes():
     assert verdict(finding("nccl.configured", "drift"), changes=[COLLNET]).passed
 

@@ -11,12 +11,14 @@ from ....module_utils.opensm.settings import parse_settings as opensm_settings
 from ....module_utils.sharp.settings import parse_settings as sharp_settings
 from ...hostnames import by_reason, fold, hosts_by
 from ...intent import role_options
+from ...survey.results import Survey
 from .. import backups
 from ..context import Rollout, Stop
+from ..gate import describe
 from ..planning.failover import pending_changes
 from ..planning.staleness import differences, keys_to_write, refuse_stale
 from ..planning.undoing import unseen_edits
-from ..store.plan import FABRIC_ROLES, HostPlan, in_scope
+from ..store.plan import FABRIC_ROLES, HostPlan, identity, in_scope
 from ..windows import timing
 from . import restoring
 from .draining import require_window
@@ -45,6 +47,7 @@ def approve(rollout: Rollout) -> str:
 
     pending = pending_changes(survey, rollout.plan.roles)
     if not rollout.dry:
+        _require_readable(rollout, survey)
         refuse_if_stale(rollout, pending, {host: keys_to_write(survey, host) for host in stage.hosts})
     _give_orders(rollout, {host: in_scope(pending[host], stage.scope) for host in stage.hosts})
     if stage.phase == "fleet" and not rollout.dry:
@@ -52,6 +55,21 @@ def approve(rollout: Rollout) -> str:
         return "to switch"
     begin_change(rollout)
     return "to change"
+
+
+def _require_readable(rollout: Rollout, survey: Survey) -> None:
+    """A setting that can no longer be read has no pending change, which would pass for a stale plan."""
+    stage, known = rollout.stage, set(rollout.plan.known_findings)
+    reasons = {
+        finding.host: describe(finding)
+        for finding in survey.findings
+        if finding.host
+        and finding.status == "unknown"
+        and identity(finding) not in known
+        and any(change.role in finding.blocks for change in rollout.plan.changes(finding.host, stage.scope))
+    }
+    if reasons:
+        raise Stop("paused", f"Some settings can no longer be read, so {stage.name} is unchanged.", *by_reason(reasons))
 
 
 def refuse_if_stale(
