@@ -13,7 +13,7 @@ from typing import Any
 
 import typer
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY, role_variables
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import ROLES_DIRECTORY, role_variables
 from railwright.cli import app
 from railwright.inspection.judging import known_kinds
 from railwright.reporting.catalogue import all_checks

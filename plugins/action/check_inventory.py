@@ -11,8 +11,8 @@ from ansible.plugins.loader import filter_loader, lookup_loader
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import preload, role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.preflight import check_inventory
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import GROUP_VARIABLES
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.preflight import check_inventory
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import GROUP_VARIABLES
 
 # Ansible loads an action in its main process, and every playbook begins with this one.
 preload()

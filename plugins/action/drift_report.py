@@ -10,9 +10,9 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import verdict
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import verdict
 
 
 class ActionModule(ControllerAction):

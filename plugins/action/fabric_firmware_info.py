@@ -8,8 +8,8 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, printable
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, boolean
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.firmware import intent_of

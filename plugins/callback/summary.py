@@ -24,8 +24,8 @@ from ansible.plugins.callback import CallbackBase
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import load
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import summary_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 
 _COLOURS = {
     "FAULT ": constants.COLOR_ERROR,

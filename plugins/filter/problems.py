@@ -46,8 +46,8 @@ _value:
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import plain
 from ansible_collections.railwright.fabric.plugins.plugin_utils.manager_turns import problems_in
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import plain
 
 
 def problems(

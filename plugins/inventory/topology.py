@@ -69,8 +69,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.host import
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.discovery import discover_with
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import Adoption, adopt
-from ansible_collections.railwright.fabric.plugins.plugin_utils.saved_topology import read_saved
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.adoption import Adoption, adopt
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.saved_topology import read_saved
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable):

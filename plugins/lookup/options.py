@@ -41,7 +41,7 @@ from ansible.plugins.lookup import LookupBase
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import Site
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 
 
 class LookupModule(LookupBase):

@@ -70,15 +70,15 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.inband import assess
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_switch_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches.inband import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.topology import settings as topology
 
 
 def _work(params: dict[str, Any]) -> dict[str, Any]:
     # The role takes the port from topology_port, which a bad value's message should name.
     port = topology.parse_settings({"port": params["port"]}).port
-    return describe(assess(Host(), parse_settings(params), port, params["skip"] or ()))
+    return describe(assess(Host(), parse_switch_settings(params), port, params["skip"] or ()))
 
 
 def main() -> None:

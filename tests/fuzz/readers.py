@@ -11,18 +11,19 @@ from ansible_collections.railwright.fabric.plugins.module_utils.acs import setti
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware import settings as firmware
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware import settings as switches
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import settings as gpudirect
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl import settings as nccl
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import managers
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import settings as opensm
 from ansible_collections.railwright.fabric.plugins.module_utils.rollout.schedulers import parse_slurm_nodes
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import settings as sharp
-from ansible_collections.railwright.fabric.plugins.module_utils.switches import settings as switches
 from ansible_collections.railwright.fabric.plugins.module_utils.topology import baseline, counters
 from ansible_collections.railwright.fabric.plugins.module_utils.topology import settings as topology
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import counters as sharp_counters
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import settings as validate
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import role_variables
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout import settings as rollout
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.progress import Progress
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.folder import Store
@@ -30,7 +31,6 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.jo
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import Plan, Stage, read_plan
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.schedule import Schedule, upcoming
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.syntax import parse_windows
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import role_variables
 from benchmarks.fabrics import two_level
 from railwright.cli.output import Format, render
 from railwright.inspection.yaml_input import parse_yaml

@@ -14,7 +14,7 @@ import pytest
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import End
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from benchmarks.fabrics import three_level, two_level
 from railwright.cli.rehearse import rehearse_survey, simulator_tools
 from railwright.inspection.kinds.topology import read_topology

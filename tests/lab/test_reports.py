@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import summary_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 from railwright.reporting.catalogue import all_checks
 from railwright.reporting.document import read_report
 from tests.lab.harness import CHECKOUT, ansible_playbook, railwright, run, running_lab

@@ -15,9 +15,9 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState, read_field
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import Task, UnreachableError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.table import take_step
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import Site
 from tests.simulator.interpreter import OMIT, Ended, Interpreter, Variables
 from tests.simulator.managers import FabricRoles
 

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
 from .. import records
-from ..site import Group, plain
+from ..inventory.site import Group, plain
 from .task import Task
 
 # The result that each host of a group must have registered.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .. import records
-from ..site import GROUP_VARIABLES
+from ..inventory.site import GROUP_VARIABLES
 
 # The host pattern that matches nothing, and draws no warning.
 NO_HOSTS = "!all"

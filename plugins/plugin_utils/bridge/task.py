@@ -16,8 +16,8 @@ from ansible.utils.display import Display
 
 from ...module_utils.core.errors import HostError, InputError, RailwrightError
 from .. import records
+from ..inventory.site import Site, plain
 from ..plaintext import PROGRESS_MARK, visible
-from ..site import Site, plain
 from .run_state import RESULTS_VARIABLE
 
 

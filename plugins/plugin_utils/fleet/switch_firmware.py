@@ -8,9 +8,9 @@ from typing import Any
 
 from ...module_utils.core.findings import Finding
 from ...module_utils.firmware.chips import BY_FAMILY
+from ...module_utils.firmware.switches import checks
+from ...module_utils.firmware.switches.readings import FACTS
 from ...module_utils.firmware.versions import Version, read_version
-from ...module_utils.switches import checks
-from ...module_utils.switches.readings import FACTS
 from . import SurveyedHost, facts_about
 
 

@@ -10,7 +10,7 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-from ..site import Group, Site, role_names, role_variables
+from ..inventory.site import Group, Site, role_names, role_variables
 
 ROLES_BY_GROUP: dict[Group, tuple[str, ...]] = {
     "subnet_managers": ("opensm", "sharp", "firmware", "topology"),

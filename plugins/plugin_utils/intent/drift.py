@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.core.values import Options, boolean, duration, local_path
-from ..site import Site
+from ..inventory.site import Site
 
 
 def options(site: Site) -> dict[str, Any]:

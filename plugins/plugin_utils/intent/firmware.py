@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...module_utils.core.values import Options
-from ...module_utils.switches.settings import SwitchSettings, read_settings
-from ..site import Site
+from ...module_utils.firmware.settings import SwitchSettings
+from ...module_utils.firmware.settings import read_switch_settings as read_settings
+from ..inventory.site import Site
 from ..switches.access import SshAccess, UfmAccess, read_ssh_access, read_ufm_access
 
 

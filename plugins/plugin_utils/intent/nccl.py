@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils.nccl.settings import parse_settings
-from ..site import Site
+from ..inventory.site import Site
 from .opensm import intent_of
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ...module_utils.opensm import conf
 from ...module_utils.opensm.keys import declared_keys
 from ...module_utils.opensm.settings import FabricIntent, fabric_intent, parse_settings
-from ..site import Site
+from ..inventory.site import Site
 
 _ROUTING_OPTIONS = ("routing_algorithm", "adaptive_routing", "adaptive_routing_service_levels", "fabric_shape")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..inventory.site import Site
 from ..rollout.settings import fabric_settings, host_settings
-from ..site import Site
 
 
 def options(site: Site) -> dict[str, Any]:

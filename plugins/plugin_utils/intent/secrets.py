@@ -7,7 +7,7 @@ from typing import Any
 from ...module_utils.core.values import Options
 from ...module_utils.opensm import conf
 from ...module_utils.opensm.keys import declared_keys
-from ..site import Site
+from ..inventory.site import Site
 
 
 def options(site: Site) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...module_utils.core.errors import InputError
 from ...module_utils.sharp.settings import parse_settings
-from ..site import Site
+from ..inventory.site import Site
 from .opensm import without_secrets
 
 # How many nodes, spread over the inventory, are tried until one can run sharp_hello.

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.topology.settings import parse_settings
-from ..saved_topology import read_saved
-from ..site import GROUP_VARIABLES, Site
+from ..inventory.saved_topology import read_saved
+from ..inventory.site import GROUP_VARIABLES, Site
 
 # Ansible passes over .txt files in an inventory folder.
 BASELINE_NAME = "cabling-baseline.txt"

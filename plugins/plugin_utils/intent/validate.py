@@ -7,8 +7,8 @@ from typing import Any
 from ...module_utils.core.values import Options, local_path
 from ...module_utils.sharp.settings import wanted
 from ...module_utils.validation.settings import TESTS, parse_settings
+from ..inventory.site import Site
 from ..rollout.settings import fabric_settings
-from ..site import Site
 from ..validation.baseline import read_baseline
 
 

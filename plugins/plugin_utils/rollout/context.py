@@ -11,9 +11,9 @@ from .. import records
 from ..bridge.results import Results
 from ..bridge.run_state import Outcome, RunState, Status
 from ..bridge.task import Task
-from ..hostnames import hosts_by
+from ..inventory.hostnames import hosts_by
+from ..inventory.site import Group
 from ..schedulers.scheduler import Scheduler
-from ..site import Group
 from ..survey.results import Survey, collect
 from .agreement import FleetView
 from .progress import Progress

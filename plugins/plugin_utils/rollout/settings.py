@@ -24,7 +24,7 @@ from ...module_utils.core.values import (
     text,
 )
 from ...module_utils.nccl.checks import AGREEMENT
-from ..site import Site
+from ..inventory.site import Site
 from .windows.schedule import Schedule, Window
 from .windows.syntax import parse_windows
 

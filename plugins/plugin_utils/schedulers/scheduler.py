@@ -11,7 +11,7 @@ from typing import Any
 from ...module_utils.core.errors import InputError
 from .. import records
 from ..bridge.task import Execute
-from ..hostnames import fold
+from ..inventory.hostnames import fold
 from ..plaintext import shortened
 
 HOW_TO_DECLARE = (

@@ -10,9 +10,9 @@ from ...module_utils.core.findings import Finding
 from ..bridge.results import Answer, Machine, Results
 from ..bridge.task import Task
 from ..fleet import SurveyedHost, judge_fleet
-from ..racks import rack_of
-from ..report import Report
-from ..site import GROUP_VARIABLES, Group
+from ..inventory.racks import rack_of
+from ..inventory.site import GROUP_VARIABLES, Group
+from ..reports.report import Report
 from . import checks
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ...module_utils.switches.readings import ChipFirmware, reported
+from ...module_utils.firmware.switches.readings import ChipFirmware, reported
 
 _ASIC_HEADER = re.compile(r"Module\s+Device\s+Version")
 # Whatever a board gives for its version. With > or # it is the prompt of a switch that is named like a board.

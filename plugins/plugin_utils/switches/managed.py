@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ...module_utils.core.assessment import Assessment
 from ...module_utils.core.errors import HostError
-from ...module_utils.switches.readings import ChipFirmware, assess_readings
-from ...module_utils.switches.settings import SwitchSettings
+from ...module_utils.firmware.settings import SwitchSettings
+from ...module_utils.firmware.switches.readings import ChipFirmware, assess_readings
 from ..plaintext import shortened, visible
 from .access import SshAccess
 from .cli_output import parse_transcript

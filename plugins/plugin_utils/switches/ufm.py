@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils.core.errors import HostError
 from ...module_utils.core.findings import Finding, Status
+from ...module_utils.firmware.switches.readings import ChipFirmware, reported
 from ...module_utils.opensm import conf
 from ...module_utils.opensm.checks import GUID_FILES
 from ...module_utils.opensm.engines import ADAPTIVE_ENGINE_BY_SHAPE, listed_engines
@@ -18,7 +19,6 @@ from ...module_utils.opensm.settings import Settings
 from ...module_utils.opensm.ufm import UFM_LOG, how_to_set
 from ...module_utils.opensm.wanted import acceptable_engines, wanted_engines, wanted_keys
 from ...module_utils.sharp.judge import judge_routing_for_sharp
-from ...module_utils.switches.readings import ChipFirmware, reported
 from ..plaintext import shortened, visible
 from . import checks
 

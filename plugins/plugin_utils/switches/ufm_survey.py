@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ...module_utils.core.assessment import Assessment
 from ...module_utils.core.errors import HostError
+from ...module_utils.firmware.settings import SwitchSettings
+from ...module_utils.firmware.switches.inband import short_name
+from ...module_utils.firmware.switches.readings import assess_readings, unread
 from ...module_utils.opensm.settings import Settings
-from ...module_utils.switches.inband import short_name
-from ...module_utils.switches.readings import assess_readings, unread
-from ...module_utils.switches.settings import SwitchSettings
 from . import checks, ufm
 from .access import UfmAccess
 from .ufm_client import get

@@ -13,8 +13,8 @@ from ...module_utils.validation import checks
 from ..bridge.results import answer_in
 from ..bridge.task import Task
 from ..intent import role_options
+from ..inventory.site import plain
 from ..rollout.settings import host_settings
-from ..site import plain
 from ..survey.results import findings_in
 
 NODE_RESULT = "__validate_node"

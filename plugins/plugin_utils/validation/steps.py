@@ -20,13 +20,13 @@ from ...module_utils.validation.settings import Settings, parse_settings
 from .. import records
 from ..bridge.results import answer_in
 from ..bridge.task import Task
-from ..hostnames import fold
 from ..intent import role_options
+from ..inventory.hostnames import fold
+from ..inventory.racks import rack_of
+from ..inventory.site import plain
 from ..plaintext import counted
-from ..racks import rack_of
-from ..report import ExitCode, Report
-from ..site import plain
-from ..summary import verdict
+from ..reports.report import ExitCode, Report
+from ..reports.summary import verdict
 from ..survey.results import findings_in
 from .baseline import read_baseline
 from .plan import Plan, make_plan

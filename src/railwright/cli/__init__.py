@@ -10,7 +10,7 @@ import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.cli import (
     apply,
     demo,

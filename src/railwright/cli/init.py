@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import PLAIN_NAME, Adoption, adopt
-from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import fold
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.adoption import PLAIN_NAME, Adoption, adopt
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.hostnames import fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import counted, shortened
 from railwright.inspection.kinds.topology import read_topology
 

@@ -8,7 +8,7 @@ import typer
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.text import plan_lines
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rehearse import SURVEY_VARIABLES, rehearse_survey

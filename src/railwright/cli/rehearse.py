@@ -14,7 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.files impor
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import choice, duration
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.engines import ENGINES
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.cli.output import FormatOption, OutputOption, emit
 from railwright.inspection.kind import MEBIBYTE
 from railwright.inspection.kinds.topology import read_topology

@@ -13,7 +13,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import Outcome, Status
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import SCHEMA, ExitCode
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.text import plan_lines
 from railwright.runner.jobs import Draft, Ending
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
-from ansible_collections.railwright.fabric.plugins.plugin_utils.hostnames import by_reason, fold
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.hostnames import by_reason, fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.journal import BEGINNINGS, Journal
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, show

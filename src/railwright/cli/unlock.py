@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, show
 from railwright.cli.status import lock_lines

@@ -8,7 +8,7 @@ import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import TESTS, parse_settings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import load
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.cli.common import with_ansible_options
 from railwright.cli.output import FormatOption, OutputOption, emit
 from railwright.runner.jobs import run_watched

@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY, role_variables
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import ROLES_DIRECTORY, role_variables
 
 from .yaml_input import parse_yaml, read_yaml
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import Layout, lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .candidate import COMPUTE_NODES, ROOTS, Candidate, ignored_lines
 from .checks import CANDIDATE, ENGINE

@@ -9,7 +9,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import guid
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .candidate import COMPUTE_NODES, ROOTS, Candidate
 from .checks import ENGINE

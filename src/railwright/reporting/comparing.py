@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils.entries import PROBLEMS
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import PROBLEMS
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .document import surveyed
 

@@ -11,7 +11,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import LARGEST_DOCUMENT, dump, load
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import SCHEMA, Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import SCHEMA, Report
 from railwright.inspection.reading import opened
 
 # Far more levels than a result has, and far fewer than would exhaust the stack of a renderer.

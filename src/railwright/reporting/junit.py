@@ -6,10 +6,10 @@ from collections import defaultdict
 from xml.etree import ElementTree
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils.entries import WORST_FIRST, worst
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import values
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import WORST_FIRST, worst
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import values
 
 from .document import created_at
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.entries import WORST_FIRST, hosts_by_rack
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import WORST_FIRST, hosts_by_rack
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .document import created_at, surveyed
 

@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.text import Text
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table, visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import summary_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 
 ROWS = 20
 # Facts that the summary shows in its own way, or that only programs and the page can use.

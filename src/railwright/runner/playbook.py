@@ -16,7 +16,7 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import RESULTS_VARIABLE
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import ROLES_DIRECTORY
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import ROLES_DIRECTORY
 
 from .options import AnsibleOptions
 

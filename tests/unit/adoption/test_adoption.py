@@ -13,8 +13,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.adoption import adopt
-from ansible_collections.railwright.fabric.plugins.plugin_utils.saved_topology import read_saved
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.adoption import adopt
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.saved_topology import read_saved
 from benchmarks.fabrics import two_level
 from railwright.cli.init import init
 

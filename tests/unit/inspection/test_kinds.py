@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.inspection.judging import inspect_files
 
 MLXCONFIG = """\

@@ -6,7 +6,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import fabric_intent, parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.wanted import wanted_keys
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import Site
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from tests.unit.opensm.manager_host import NVIDIA
 
 CURRENT = {**NVIDIA, "routing_engine": "minhop", "virt_enabled": "0", "reports": "1"}

@@ -8,7 +8,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import End
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from benchmarks.fabrics import two_level
 from railwright.rehearsal import confinement
 from railwright.rehearsal.candidate import INPUT_FILES, ROUTING_KEYS, Candidate, ignored_lines, parse_candidate

@@ -1,7 +1,7 @@
 """Made-up results for the tests of merging and of the formats."""
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 HOSTILE = [
     "<script>document.title='run'</script>",

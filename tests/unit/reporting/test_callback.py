@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import summary_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 from railwright.reporting import document
 from tests.unit.reporting.reports import hostile
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode, Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode, Report
 from railwright.cli.output import Format, render
 from railwright.reporting import document, merging
 from railwright.reporting.merging import merge, merge_files

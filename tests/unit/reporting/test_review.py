@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import summary_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 from railwright.reporting.comparing import compared
 from railwright.reporting.review import review
 from railwright.reporting.waivers import read_waivers, waive

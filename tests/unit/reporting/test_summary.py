@@ -1,5 +1,5 @@
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.summary import summary_lines
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 from tests.unit.reporting.reports import drift, finding, nodes
 
 

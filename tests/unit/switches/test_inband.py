@@ -6,8 +6,8 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Completed, Host
-from ansible_collections.railwright.fabric.plugins.module_utils.switches import inband
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_switch_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches import inband
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.discovery import LocalPort
 
 GOOD = Completed(0, "FW Version:  31.2014.2084\nPSID:  MT_0000000577\n", "")
@@ -43,12 +43,14 @@ class Scripted(Host):
 
 
 def not_ok(host, **options):
-    return [finding for finding in inband.assess(host, parse_settings(options)).findings if finding.status != "ok"]
+    return [
+        finding for finding in inband.assess(host, parse_switch_settings(options)).findings if finding.status != "ok"
+    ]
 
 
 def test_queries_each_switch_but_the_managed_ones():
     host = Scripted(("leaf01", "spine01", "leaf02"), tools=("mstflint",))
-    assessment = inband.assess(host, parse_settings({}), LocalPort("mlx5_1"), ["spine01.example.org"])
+    assessment = inband.assess(host, parse_switch_settings({}), LocalPort("mlx5_1"), ["spine01.example.org"])
     assert sorted(host.calls[1:]) == [["mstflint", "-d", f"lid-0x{lid},mlx5_1,1", "query"] for lid in (1, 3)]
     assert [chip["switch"] for chip in assessment.facts["switch_firmware"]] == ["leaf01", "leaf02"]
     assert {finding.status for finding in assessment.findings} == {"ok"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.settings import SwitchSettings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import SwitchSettings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import managed
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.access import SshAccess
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.ssh import Login

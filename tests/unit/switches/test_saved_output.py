@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.inspection.kind import Saved
 from railwright.inspection.kinds.switches import KINDS
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import SwitchSettings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.settings import SwitchSettings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm, ufm_client, ufm_survey
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.access import UfmAccess
 from railwright.lab.fabric import plan_fabric

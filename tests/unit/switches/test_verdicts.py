@@ -4,10 +4,13 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import assess_readings, reported
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches.readings import (
+    assess_readings,
+    reported,
+)
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost, switch_firmware
 from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import firmware
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import Site
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 
 UFM = {"firmware_ufm_url": "https://ufm.example.org", "firmware_ufm_token": "hunter2"}
 

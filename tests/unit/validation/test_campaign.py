@@ -11,7 +11,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation.launc
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.suites import node_counts
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
 from tests.unit.validation.outputs import INFINIBAND, SHARP_SET_UP, chose, nccl, osu, warn
 

@@ -14,7 +14,7 @@ from ....module_utils.nccl.changes import variable_of
 from ....module_utils.nccl.settings import parse_settings as nccl_settings
 from ....module_utils.opensm.keys import declared_keys
 from ...intent import role_options
-from ...site import Site
+from ...inventory.site import Site
 from ..store.plan import NODE_ROLES, Plan
 
 # Slow, and then cut short: enough to notice another secret, and too little to confirm a guess at one.

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.nccl.changes import variable_of
-from ...hostnames import fold
+from ...inventory.hostnames import fold
 from ..agreement import shared_variables
 from ..context import Rollout
 from ..store.plan import Plan, in_scope

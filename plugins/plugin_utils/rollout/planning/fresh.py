@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.values import suggestion
+from ...inventory.racks import rack_identity
 from ...plaintext import counted
-from ...racks import rack_identity
 from ...survey.results import Survey, describe_inventory
 from ..context import Rollout
 from ..store.plan import FABRIC_ROLES, NODE_ROLES, SCOPES, HostPlan, Plan, Scope, identity, scope_of

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.values import Options
-from ...hostnames import fold
 from ...intent import role_options
+from ...inventory.hostnames import fold
 from ...schedulers.scheduler import HOW_TO_DECLARE, NodeState, require_known
 from ..context import Rollout, Stop
 from ..store.plan import Plan, Stage

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ....module_utils.core.errors import InputError
-from ...hostnames import fold, hosts_by
+from ...inventory.hostnames import fold, hosts_by
 from ...survey.results import Survey
 from ..context import Rollout
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....module_utils.core.errors import InputError
-from ...hostnames import fold
+from ...inventory.hostnames import fold
 from ...survey.results import Survey
 from ..context import Rollout, Stop
 from ..progress import Progress

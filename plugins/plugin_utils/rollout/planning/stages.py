@@ -9,8 +9,8 @@ from typing import Any
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.values import natural_order
-from ...hostnames import fold, hosts_by
-from ...racks import rack_identity
+from ...inventory.hostnames import fold, hosts_by
+from ...inventory.racks import rack_identity
 from ..settings import Settings
 from ..store.plan import HostPlan, Phase, Plan, Scope, Stage, in_scope
 from .canaries import Canaries, Value, values_of

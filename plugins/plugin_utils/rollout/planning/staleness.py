@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from ....module_utils.core.assessment import Change
-from ...hostnames import by_reason
+from ...inventory.hostnames import by_reason
 from ...plaintext import shown
 from ...survey.results import Survey
 from ..context import Stop

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.core.findings import Finding
-from ...hostnames import by_reason, fold
+from ...inventory.hostnames import by_reason, fold
 from ...plaintext import counted, first_few, shortened, shown, visible
 from ..gate import describe
 from ..store.plan import Plan, Stage

@@ -14,8 +14,8 @@ from ....module_utils.nccl.variables import COLLNET
 from ....module_utils.opensm.observe import STOPPED
 from ....module_utils.opensm.undoable import SHARP_SUFFIX
 from ....module_utils.sharp.service import UNIT
-from ...hostnames import by_reason, fold, hosts_by
-from ...racks import rack_identity
+from ...inventory.hostnames import by_reason, fold, hosts_by
+from ...inventory.racks import rack_identity
 from ...survey.results import Survey
 from .. import backups
 from ..context import Rollout, Stop

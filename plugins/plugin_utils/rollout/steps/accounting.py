@@ -9,7 +9,7 @@ from ....module_utils.core.findings import Finding, Status
 from ....module_utils.rollout import checks
 from ...bridge.run_state import LeftNode, RunState
 from ...bridge.task import UnreachableError
-from ...hostnames import fold, hosts_by
+from ...inventory.hostnames import fold, hosts_by
 from ...schedulers.scheduler import MAINTENANCE, parse_reason
 from ..context import Rollout
 from ..progress import Progress

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from ....module_utils.core.assessment import Change
 from ....module_utils.opensm.settings import parse_settings as opensm_settings
 from ....module_utils.sharp.settings import parse_settings as sharp_settings
-from ...hostnames import by_reason, fold, hosts_by
 from ...intent import role_options
+from ...inventory.hostnames import by_reason, fold, hosts_by
 from .. import backups
 from ..context import Rollout, Stop
 from ..planning.failover import pending_changes

@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import records
 from ...bridge.run_state import Outcome
-from ...hostnames import by_reason, fold
+from ...inventory.hostnames import by_reason, fold
 from ...plaintext import counted
 from ..context import Rollout, Stop
 from ..store.journal import Event

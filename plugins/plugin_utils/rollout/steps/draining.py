@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from ...bridge.run_state import Limits
-from ...hostnames import fold
+from ...inventory.hostnames import fold
 from ...schedulers.scheduler import NodeState, drain_reason, require_known
 from .. import backups
 from ..context import Rollout, Stop

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 
 from ....module_utils.core.findings import Finding
-from ...hostnames import by_reason, fold
+from ...inventory.hostnames import by_reason, fold
 from ...survey.results import Survey, collect, findings_in
 from .. import gate
 from ..context import Rollout, Stop

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...bridge.task import UnreachableError
-from ...report import timestamp
+from ...reports.report import timestamp
 from ..context import Rollout, Stop
 from ..store.provenance import operator
 

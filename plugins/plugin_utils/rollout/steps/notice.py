@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ...report import timestamp
+from ...reports.report import timestamp
 from ..context import Rollout
 from ..store.provenance import operator
 

@@ -11,7 +11,7 @@ from ....module_utils.core.errors import HostError, InputError
 from ... import records
 from ...bridge.run_state import Batches, Outcome
 from ...bridge.task import UnreachableError
-from ...hostnames import by_reason, fold
+from ...inventory.hostnames import by_reason, fold
 from ...schedulers.scheduler import NodeState
 from ...survey import checks
 from ...survey.results import Survey, collect, drift_report

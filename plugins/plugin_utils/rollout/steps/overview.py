@@ -11,8 +11,8 @@ from ....module_utils.rollout import checks
 from ... import records
 from ...bridge.run_state import RunState
 from ...bridge.task import Task
-from ...hostnames import fold
-from ...report import Report
+from ...inventory.hostnames import fold
+from ...reports.report import Report
 from ...survey.results import collect, drift_report
 from ..context import Rollout
 from ..progress import Progress

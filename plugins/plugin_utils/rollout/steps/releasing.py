@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...hostnames import fold, hosts_by
+from ...inventory.hostnames import fold, hosts_by
 from .. import machine
 from ..agreement import DISAGREES, shared_variables
 from ..context import Rollout

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from datetime import datetime
 
-from ...hostnames import by_reason
+from ...inventory.hostnames import by_reason
 from ..context import Rollout, Stop
 from ..windows.schedule import spoken
 from .judging import verdict_on

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...hostnames import by_reason
+from ...inventory.hostnames import by_reason
 from ..context import Rollout, Stop
 from . import approving, restoring
 from .draining import require_window, take_out_of_service

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...records import LATER
-from ...report import timestamp
+from ...reports.report import timestamp
 from .plan import Scope
 from .provenance import operator
 

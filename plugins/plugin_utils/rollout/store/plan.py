@@ -15,7 +15,7 @@ from ....module_utils.core.findings import Finding
 from ....module_utils.core.secrets import HIDDEN, NEW_HIDDEN, is_credential
 from ....module_utils.nccl.changes import SITES_VALUE, variable_of
 from ... import records
-from ...report import timestamp
+from ...reports.report import timestamp
 
 SCHEMA = 1
 FABRIC_ROLES = ("opensm", "sharp")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from ....module_utils.core.errors import InputError
-from ...hostnames import fold
-from ...racks import rack_identity, rack_of
+from ...inventory.hostnames import fold
+from ...inventory.racks import rack_identity, rack_of
 from ..context import Rollout, Stop
 from ..store.plan import Scope, Stage
 from .schedule import Schedule, local_time, next_fit, spoken

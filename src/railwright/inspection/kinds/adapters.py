@@ -16,6 +16,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.firmware.hca imp
     summarise,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches.readings import (
+    ChipFirmware,
+    assess_readings,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.versions import read_version
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import checks as gpudirect
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.links import judge_ports
@@ -23,9 +27,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settin
     parse_settings as gpudirect_settings,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import Adapter
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import ChipFirmware, assess_readings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes import mixed_firmware
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line

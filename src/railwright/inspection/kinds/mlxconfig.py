@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import NEXT_BOOT, WHOLE
 from railwright.inspection.node.endings import broken_line

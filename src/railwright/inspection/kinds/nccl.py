@@ -12,7 +12,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.nccl.reading imp
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.saved import judge_saved
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import fabric_intent
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 _SETTING = re.compile(r"\s*(export\s+)?(NCCL|SHARP_COLL|UCX)_\w+\s*=")

@@ -20,7 +20,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm.saved imp
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import Settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.wanted import acceptable_engines
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.judge import judge_routing_for_sharp
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 # log_max_size is 4096 MB in NVIDIA's own file.

@@ -20,7 +20,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import Hardware
 from ansible_collections.railwright.fabric.plugins.module_utils.pcie.tree import DISTANCES, NEAR
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import Kind, Saved
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line

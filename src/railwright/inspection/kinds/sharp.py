@@ -14,7 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.sharp.output imp
     parse_output,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 _SHARP_LINE = re.compile(r"sharp_job_id:|resource request quota|sharp_am\[[0-9]+\]|LoadFabric critical error")

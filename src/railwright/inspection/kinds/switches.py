@@ -4,14 +4,14 @@ import re
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.switches import checks
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.readings import (
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches import checks
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches.readings import (
     FACTS,
     ChipFirmware,
     assess_readings,
 )
 from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.switch_firmware import mixed_versions
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.cli_output import (
     is_transcript_line,

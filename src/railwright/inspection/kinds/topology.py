@@ -9,8 +9,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout 
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.summary import summarise
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.saved_topology import SIZE_LIMIT
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.saved_topology import SIZE_LIMIT
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import Kind, Saved
 from railwright.inspection.reading import opened
 

@@ -25,7 +25,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.output import LONGEST_LINE, without_prefix
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.transfer import Transfer
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.endings import broken_line

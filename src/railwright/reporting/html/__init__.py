@@ -13,9 +13,11 @@ import jinja2
 from markupsafe import Markup
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils import entries, hostnames, plaintext, summary
+from ansible_collections.railwright.fabric.plugins.plugin_utils import plaintext
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory import hostnames
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import load
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports import entries, summary
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from ..catalogue import all_checks
 from ..document import surveyed

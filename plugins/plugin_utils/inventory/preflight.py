@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 from ansible.errors import AnsibleError
 
-from ..module_utils.core.errors import InputError
+from ...module_utils.core.errors import InputError
+from ..intent import ROLES_BY_GROUP, role_options
+from ..rollout import settings as rollout_settings
 from .hostnames import fold
-from .intent import ROLES_BY_GROUP, role_options
 from .racks import rack_identity, rack_of
-from .rollout import settings as rollout_settings
 from .site import GROUP_VARIABLES, Site, role_names, role_variables
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from ..module_utils.core.values import natural_order
+from ...module_utils.core.values import natural_order
 
 try:
     from ClusterShell.NodeSet import NodeSet

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import IntEnum
 from typing import Any
 
-from ..module_utils.core.findings import Finding
+from ...module_utils.core.findings import Finding
 
 SCHEMA = 1
 

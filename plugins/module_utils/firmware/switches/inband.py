@@ -6,16 +6,16 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Optional
 
-from ..core.assessment import Assessment
-from ..core.errors import HostError
-from ..core.host import Host
-from ..core.values import format_guid
-from ..firmware.chips import BY_DEVICE_ID
-from ..firmware.flint import parse_flint
-from ..topology.discovery import LocalPort, discover
-from ..topology.model import Node
+from ...core.assessment import Assessment
+from ...core.errors import HostError
+from ...core.host import Host
+from ...core.values import format_guid
+from ...topology.discovery import LocalPort, discover
+from ...topology.model import Node
+from ..chips import BY_DEVICE_ID
+from ..flint import parse_flint
+from ..settings import SwitchSettings
 from .readings import ChipFirmware, assess_readings, unread
-from .settings import SwitchSettings
 
 
 def assess(

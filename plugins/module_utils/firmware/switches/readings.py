@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Optional
 
-from ..core.assessment import Assessment
-from ..core.findings import Finding
-from ..firmware.chips import BY_FAMILY
-from ..firmware.requirement import pin_for, shortfalls
-from ..firmware.settings import FirmwareSettings
-from ..firmware.versions import Version, read_version
+from ...core.assessment import Assessment
+from ...core.findings import Finding
+from ..chips import BY_FAMILY
+from ..requirement import pin_for, shortfalls
+from ..settings import FirmwareSettings
+from ..versions import Version, read_version
 from . import checks
 
 FACTS = "switch_firmware"

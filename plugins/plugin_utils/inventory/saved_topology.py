@@ -7,7 +7,7 @@ import gzip
 import zlib
 from pathlib import Path
 
-from ..module_utils.core.errors import InputError
+from ...module_utils.core.errors import InputError
 
 # A subnet of 48,000 ports, which is all that LIDs allow, takes about 40 MiB.
 SIZE_LIMIT = 128 * 2**20

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ..module_utils.core.findings import Finding, Status
-from ..module_utils.core.values import natural_order
+from ...module_utils.core.findings import Finding, Status
+from ...module_utils.core.values import natural_order
 
 WORST_FIRST: tuple[Status, ...] = ("fault", "drift", "unknown", "advice", "ok")
 # The statuses that change the exit code.

@@ -17,7 +17,7 @@ GROUP_VARIABLES: dict[Group, str] = {
     "gpu_nodes": "railwright_gpu_nodes",
     "ib_switches": "railwright_ib_switches",
 }
-ROLES_DIRECTORY = Path(__file__).resolve().parents[2] / "roles"
+ROLES_DIRECTORY = Path(__file__).resolve().parents[3] / "roles"
 
 
 def role_names() -> list[str]:

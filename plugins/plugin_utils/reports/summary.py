@@ -6,11 +6,11 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
-from ..module_utils.core.findings import Finding
+from ...module_utils.core.findings import Finding
+from ..inventory.hostnames import fold
+from ..plaintext import counted, first_few, shortened, table, visible
+from ..records import load
 from .entries import PROBLEMS, WORST_FIRST, Entry, fold_findings, in_order, rack_rows
-from .hostnames import fold
-from .plaintext import counted, first_few, shortened, table, visible
-from .records import load
 from .report import Report
 
 ENTRIES_PER_CHECK = 10

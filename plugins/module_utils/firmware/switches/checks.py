@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from ...core.findings import Check
 
 READ = Check(
     "firmware.switch_read",
