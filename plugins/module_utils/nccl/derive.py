@@ -9,7 +9,7 @@ from typing import Optional
 from ..core.findings import Finding
 from ..node.hardware import Hardware
 from . import checks
-from .document import Document, Entry, Model
+from .document import Document, ManagedKey, Model
 from .reading import listed_devices, read_integer
 from .settings import NcclSettings
 from .variables import ADAPTIVE_ROUTING, COLLNET
@@ -65,10 +65,10 @@ def _add_kept_and_declared(model: Model, settings: NcclSettings, current: Docume
             model.entries.pop(name, None)
             model.removed.add(name)
         else:
-            model.entries[name] = Entry(declared.value, f"{_DECLARED}{declared.source}.")
+            model.entries[name] = ManagedKey(declared.value, f"{_DECLARED}{declared.source}.")
 
 
-def _add_rails(model: Model, hardware: Hardware, written: Optional[Entry]) -> Finding:
+def _add_rails(model: Model, hardware: Hardware, written: Optional[ManagedKey]) -> Finding:
     names = [rail.adapter.name for rail in hardware.infiniband_rails]
     earlier, gpus_then = _earlier_rails(written)
     if written and len(names) < len(earlier) and _has_lost_hardware(hardware, earlier, gpus_then):
@@ -85,7 +85,7 @@ def _add_rails(model: Model, hardware: Hardware, written: Optional[Entry]) -> Fi
         model.undecided.add(HCA)
         message = f"{HCA} is not set: this virtual machine does not show which adapters are its rails."
         return checks.RAILS("advice", message, fix="Declare gpudirect_pairs.")
-    model.entries[HCA] = Entry(f"={','.join(names)}", _RAILS_REASON.format(len(names), len(hardware.tree.gpus)))
+    model.entries[HCA] = ManagedKey(f"={','.join(names)}", _RAILS_REASON.format(len(names), len(hardware.tree.gpus)))
     return checks.RAILS("ok", f"The node has {len(names)} InfiniBand rails.")
 
 
@@ -93,7 +93,7 @@ def _rails_are_a_guess(hardware: Hardware) -> bool:
     return hardware.guest and any(pair.tied and not hardware.is_near(pair) for pair in hardware.pairs)
 
 
-def _earlier_rails(written: Optional[Entry]) -> tuple[list[str], int]:
+def _earlier_rails(written: Optional[ManagedKey]) -> tuple[list[str], int]:
     """The rails and the number of GPUs when the list was derived. The count in its reason gives away an edit."""
     counts = re.fullmatch(_RAILS_REASON.format(*["([0-9]{1,3})"] * 2), written.reason) if written else None
     names = listed_devices(written.value) if written else []
@@ -116,11 +116,13 @@ def _add_routing(model: Model, settings: NcclSettings, level_now: Optional[str])
     if settings.adaptive_routing is None:
         model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL}
     elif settings.adaptive_routing:
-        model.entries[ADAPTIVE_ROUTING] = Entry("1", "the fabric routes adaptively, so data may arrive out of order.")
+        model.entries[ADAPTIVE_ROUTING] = ManagedKey(
+            "1", "the fabric routes adaptively, so data may arrive out of order."
+        )
         if settings.service_levels:
             now = read_integer(level_now or "")[0]
             level = now if now in settings.service_levels else min(settings.service_levels)
-            model.entries[SERVICE_LEVEL] = Entry(str(level), "a service level that the fabric routes adaptively.")
+            model.entries[SERVICE_LEVEL] = ManagedKey(str(level), "a service level that the fabric routes adaptively.")
 
 
 def _add_sharp(model: Model, settings: NcclSettings, has_plugin: bool) -> list[Finding]:
@@ -129,7 +131,7 @@ def _add_sharp(model: Model, settings: NcclSettings, has_plugin: bool) -> list[F
     if not settings.sharp:
         return []
     if has_plugin:
-        model.entries[COLLNET] = Entry("1", "SHARP is enabled on the fabric, and jobs have its plugin.")
+        model.entries[COLLNET] = ManagedKey("1", "SHARP is enabled on the fabric, and jobs have its plugin.")
         return [checks.SHARP_PLUGIN("ok", "Jobs have NCCL's SHARP plugin.")]
     message = "SHARP is enabled, but NCCL's plugin for it is not on this node, so jobs here do not use it."
     return [checks.SHARP_PLUGIN("fault" if settings.sharp_plugin is None else "advice", message)]

@@ -18,7 +18,7 @@ _MARK = re.compile(rf"# ({NAME}) \(Railwright\): (.*?)\r?")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ManagedKey:
     value: str
     reason: str
 
@@ -27,7 +27,7 @@ class Entry:
 class Model:
     """What every file should say."""
 
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, ManagedKey] = field(default_factory=dict)
     # To go even where the site wrote them.
     removed: set[str] = field(default_factory=set)
     # What these follow from is not declared or not known, so they are neither added nor taken away.
@@ -43,8 +43,8 @@ class Document:
         self._reasons = {mark[1]: mark[2] for mark in map(_MARK.fullmatch, self._lines) if mark}
 
     @property
-    def managed(self) -> dict[str, Entry]:
-        return {name: Entry(self.values[name], why) for name, why in self._reasons.items() if name in self.values}
+    def managed(self) -> dict[str, ManagedKey]:
+        return {name: ManagedKey(self.values[name], why) for name, why in self._reasons.items() if name in self.values}
 
     @property
     def unmanaged(self) -> list[str]:
@@ -70,7 +70,7 @@ class Document:
         assignment = self.kind.read(line)
         return assignment[0] in dropped if assignment else line.rstrip("\r") == HEADER or bool(_MARK.fullmatch(line))
 
-    def _compose(self, entries: Mapping[str, Entry], site: list[str]) -> Optional[str]:
+    def _compose(self, entries: Mapping[str, ManagedKey], site: list[str]) -> Optional[str]:
         ours = [
             line
             for name, entry in sorted(entries.items())

@@ -15,7 +15,7 @@ from .build import complaints_about
 from .keys import PER_HOST
 from .observe import FILE_KEYS, Observed, observe
 from .partitions import pkeys_in
-from .plan import ROUTING, Plan, describe_changes, make_plan
+from .plan import ROUTING, Reconfiguration, describe_changes, make_plan
 from .settings import Settings
 from .side_files import COMPUTE_NODES, ROOTS, SideFiles, guids_in, wanted_files
 
@@ -27,7 +27,7 @@ _SECRETS = "secret keys"
 @dataclass(frozen=True)
 class Examined:
     seen: Observed
-    plan: Plan
+    plan: Reconfiguration
     assessment: Assessment
 
     def file_after(self, key: str) -> Optional[str]:

@@ -15,7 +15,7 @@ from . import load
 from .assess import Examined, examine
 from .detached import run_detached
 from .observe import Observed
-from .plan import RELOAD, Plan, shared_secrets_plan
+from .plan import RELOAD, Reconfiguration, shared_secrets_plan
 from .proof import failure_of
 from .restore import undo
 from .settings import Settings
@@ -37,7 +37,7 @@ def change(
 ) -> dict[str, Any]:
     backup = Backup(host, backup_name(backup_id, only_shared_secrets))
 
-    def look() -> tuple[Examined, Plan, dict[str, Any]]:
+    def look() -> tuple[Examined, Reconfiguration, dict[str, Any]]:
         examined = examine(host, settings, deep=not only_shared_secrets, elsewhere=elsewhere)
         refuse_if_blocked(examined.assessment)
         plan = shared_secrets_plan(settings, examined.seen) if only_shared_secrets else examined.plan
@@ -67,7 +67,7 @@ def refuse_if_blocked(assessment: Assessment) -> None:
         raise HostError(" ".join(reasons))
 
 
-def _carry_out(host: Host, settings: Settings, seen: Observed, plan: Plan, backup: Backup) -> None:
+def _carry_out(host: Host, settings: Settings, seen: Observed, plan: Reconfiguration, backup: Backup) -> None:
     record = seen.record
     load.remember_loaded(seen, record)
     for key, value in plan.declared.items():

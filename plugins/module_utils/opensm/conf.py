@@ -16,13 +16,13 @@ _BLANKS = " \t\r\v\f"
 
 
 @dataclass(frozen=True)
-class Entry:
+class KeyLine:
     line: int
     key: str
     value: str
 
 
-def entries(text: str) -> list[Entry]:
+def entries(text: str) -> list[KeyLine]:
     """Every line that is not blank or a comment, in order. A key with no value has ""."""
     found = []
     for number, line in enumerate(text.split("\n"), start=1):
@@ -30,7 +30,7 @@ def entries(text: str) -> list[Entry]:
         if match:
             # After a bare CR come what were meant as other lines, and those may hold secrets.
             value, glued, _ = match["value"].strip(_BLANKS).partition("\r")
-            found.append(Entry(number, match["key"], f"{value} ..." if glued else _unquoted(value)))
+            found.append(KeyLine(number, match["key"], f"{value} ..." if glued else _unquoted(value)))
     return found
 
 

@@ -18,7 +18,7 @@ from .keys import IMAGINARY_KEYS, needs_restart
 from .known_keys import BOOLEAN_KEYS, KNOWN_KEYS
 from .log import MASTER, STANDBY
 from .observe import STOPPED, Observed
-from .plan import RESTART, Difference, Plan
+from .plan import RESTART, Difference, Reconfiguration
 from .settings import Settings
 from .ufm import how_to_set
 from .wanted import acceptable_engines, beyond_build
@@ -37,7 +37,7 @@ def judge_capability(settings: Settings, seen: Observed) -> Finding:
     return checks.CAPABILITY("fault", message, actual=name, fix=fix, blocks=(EVERYTHING,))
 
 
-def obstacles(seen: Observed, plan: Plan, new_complaints: Sequence[str]) -> Iterator[Finding]:
+def obstacles(seen: Observed, plan: Reconfiguration, new_complaints: Sequence[str]) -> Iterator[Finding]:
     """Why the plan must not be carried out."""
     installation, known = seen.installation, seen.build.defaults
     declared = [key for key, value in plan.declared.items() if value is not None]
@@ -60,7 +60,7 @@ def obstacles(seen: Observed, plan: Plan, new_complaints: Sequence[str]) -> Iter
         yield checks.RUNNING("fault", message, fix="Run it from its unit, or name that in opensm_service.", blocks=ROLE)
 
 
-def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
+def judge_ufm(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
     """UFM rewrites its files at every start, so a person has to make each setting in the place that UFM keeps it."""
     findings = []
     for key, value in plan.declared.items():
@@ -85,7 +85,7 @@ def judge_ufm(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
     return findings or [checks.UFM("ok", "UFM's opensm.conf says what is declared.")]
 
 
-def judge_files(settings: Settings, seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Finding]:
+def judge_files(settings: Settings, seen: Observed, plan: Reconfiguration, complaints: Sequence[str]) -> list[Finding]:
     """Of the mistakes that the plan leaves in opensm.conf. `complaints` are OpenSM's own, where it can be asked."""
     edited, findings = plan.edited_names, _syntax(seen, plan, complaints)
     if not any(finding.status == "fault" for finding in findings):
@@ -95,7 +95,7 @@ def judge_files(settings: Settings, seen: Observed, plan: Plan, complaints: Sequ
     return [*findings, *judge_routing(settings, plan.keys, seen.run.engine), *_leftovers(seen, plan)]
 
 
-def _syntax(seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Finding]:
+def _syntax(seen: Observed, plan: Reconfiguration, complaints: Sequence[str]) -> list[Finding]:
     text, defaults = seen.text or "", seen.build.defaults
     if refusal := unreadable(text):
         return [refusal]
@@ -114,7 +114,7 @@ def _syntax(seen: Observed, plan: Plan, complaints: Sequence[str]) -> list[Findi
     return [*misread, *silent_mistakes(text, booleans - plan.edited_names), *repeated_keys(text)]
 
 
-def judge_config(seen: Observed, plan: Plan) -> list[Finding]:
+def judge_config(seen: Observed, plan: Reconfiguration) -> list[Finding]:
     findings = [
         checks.CONFIG(
             "drift",
@@ -132,7 +132,7 @@ def judge_config(seen: Observed, plan: Plan) -> list[Finding]:
     return findings or [checks.CONFIG("ok", f"{seen.installation.config_file} says what is declared.")]
 
 
-def judge_secret_file(seen: Observed, plan: Plan) -> Finding:
+def judge_secret_file(seen: Observed, plan: Reconfiguration) -> Finding:
     """Of the file as the change leaves it, so that a plan warns before a key is written. 0 and 1 are the defaults."""
     written = conf.parse(plan.text)
     secrets = [key for key, value in written.items() if conf.is_secret(key) and (conf.number(value) or 0) > 1]
@@ -142,7 +142,7 @@ def judge_secret_file(seen: Observed, plan: Plan) -> Finding:
     return checks.SECRET_FILE("advice", message, subject=seen.installation.config_file)
 
 
-def judge_daemon(settings: Settings, seen: Observed, plan: Plan) -> list[Finding]:
+def judge_daemon(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
     if seen.state == STOPPED:
         if seen.installation.ufm:
             return [checks.RUNNING("advice", "UFM runs no OpenSM here, as on the passive host of a pair.", fix="None.")]
@@ -159,7 +159,7 @@ def judge_daemon(settings: Settings, seen: Observed, plan: Plan) -> list[Finding
     return findings
 
 
-def _engine(settings: Settings, seen: Observed, plan: Plan) -> Finding:
+def _engine(settings: Settings, seen: Observed, plan: Reconfiguration) -> Finding:
     configured = seen.keys.get("routing_engine")
     if not settings.declares_routing:
         finding = judge_engine(seen.run, listed_engines(seen.running_keys.get("routing_engine")), configured)
@@ -175,7 +175,7 @@ def _engine(settings: Settings, seen: Observed, plan: Plan) -> Finding:
     return replace(finding, status="drift", message=message, fix="Run site.yml.")
 
 
-def _unloaded(seen: Observed, plan: Plan) -> Iterator[Finding]:
+def _unloaded(seen: Observed, plan: Reconfiguration) -> Iterator[Finding]:
     if seen.record.unproved:
         yield checks.LOADED("drift", "A change was interrupted before a master proved it.")
     if seen.loaded_keys is None:
@@ -202,7 +202,7 @@ def _unloaded(seen: Observed, plan: Plan) -> Iterator[Finding]:
             yield checks.LOADED("drift", "A file is saved but not loaded.", subject=plan.files.paths[key])
 
 
-def _leftovers(seen: Observed, plan: Plan) -> Iterator[Finding]:
+def _leftovers(seen: Observed, plan: Reconfiguration) -> Iterator[Finding]:
     written = seen.written
     for key, value in seen.record.written.items():
         if key not in plan.declared and written.get(key) == value:

@@ -37,7 +37,7 @@ class Difference:
 
 
 @dataclass
-class Plan:
+class Reconfiguration:
     # The keys that the site's declarations stand for.
     declared: dict[str, Optional[str]]
     files: SideFiles
@@ -70,7 +70,7 @@ class Plan:
         return [*steps, write_config(config_file, self.text)] if self.edited_keys else steps
 
 
-def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Plan:
+def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Reconfiguration:
     current = seen.keys
     declared = _declared(settings, seen)
     manages = bool(declared or files.paths) or settings.declares_routing
@@ -89,7 +89,7 @@ def make_plan(settings: Settings, seen: Observed, files: SideFiles) -> Plan:
     return plan
 
 
-def shared_secrets_plan(settings: Settings, seen: Observed) -> Plan:
+def shared_secrets_plan(settings: Settings, seen: Observed) -> Reconfiguration:
     """Only the keys that all subnet managers must change together, which they can do without a restart."""
     declared = {key: value for key, value in _declared(settings, seen).items() if key in SHARED_SECRETS}
     plan = _editing(seen, declared, SideFiles(), declared)
@@ -97,7 +97,7 @@ def shared_secrets_plan(settings: Settings, seen: Observed) -> Plan:
     return plan
 
 
-def describe_changes(plan: Plan, seen: Observed) -> list[Change]:
+def describe_changes(plan: Reconfiguration, seen: Observed) -> list[Change]:
     """Edits, then whatever else a restart would bring to life, then the restart itself."""
     edited = plan.edited_names
     live = {difference.name for difference in plan.unloaded_keys} if seen.loaded_keys is not None else edited
@@ -126,16 +126,16 @@ def _declared(settings: Settings, seen: Observed) -> dict[str, Optional[str]]:
 
 def _editing(
     seen: Observed, declared: dict[str, Optional[str]], files: SideFiles, edits: Mapping[str, Optional[str]]
-) -> Plan:
+) -> Reconfiguration:
     text = conf.edit(seen.text or "", edits)
     written = conf.parse(text)
-    plan = Plan(declared, files, text, seen.effective(written), differences(seen.written, written))
+    plan = Reconfiguration(declared, files, text, seen.effective(written), differences(seen.written, written))
     if seen.loaded_keys is not None:
         plan.unloaded_keys = differences(seen.running_keys, plan.keys)
     return plan
 
 
-def _load(plan: Plan, seen: Observed, ours: set[str], manages: bool) -> Optional[str]:
+def _load(plan: Reconfiguration, seen: Observed, ours: set[str], manages: bool) -> Optional[str]:
     if seen.state == STOPPED:
         return START
     if seen.loaded_keys is None:
@@ -150,7 +150,7 @@ def _load(plan: Plan, seen: Observed, ours: set[str], manages: bool) -> Optional
     return RELOAD if keys or plan.unloaded_files else None
 
 
-def _key_change(difference: Difference, plan: Plan, takes_effect: bool) -> Change:
+def _key_change(difference: Difference, plan: Reconfiguration, takes_effect: bool) -> Change:
     key, enables = difference.name, []
     if takes_effect and affects_routing(key):
         enables.append(ROUTING)

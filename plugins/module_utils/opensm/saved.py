@@ -15,7 +15,7 @@ from .installation import Installation
 from .judge_file import unreadable
 from .log import Run
 from .observe import Observed
-from .plan import Plan, make_plan
+from .plan import Reconfiguration, make_plan
 from .record import Record
 from .settings import Settings
 from .side_files import SideFiles, listed_guid_files
@@ -64,7 +64,7 @@ def _is_nvidia(written: Mapping[str, str], settings: Settings) -> bool:
     return _ONLY_UPSTREAM not in written and not any(beyond_build(settings, nvidia=True))
 
 
-def _against_variables(settings: Settings, seen: Observed, plan: Plan) -> Iterator[Finding]:
+def _against_variables(settings: Settings, seen: Observed, plan: Reconfiguration) -> Iterator[Finding]:
     yield from judge.judge_config(seen, plan)
     refused = (why_refused(edit.name, edit.after) for edit in plan.edited_keys if edit.after is not None)
     yield from judge.obstacles(seen, plan, list(filter(None, refused)))

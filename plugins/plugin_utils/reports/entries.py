@@ -17,7 +17,7 @@ NO_RACK = "(fabric)"
 
 
 @dataclass
-class Entry:
+class FoldedFinding:
     """One verdict, and every place where it holds."""
 
     verdict: Finding
@@ -73,13 +73,13 @@ def worst(findings: Iterable[Finding]) -> Status:
     return min((finding.status for finding in findings), key=WORST_FIRST.index, default="unknown")
 
 
-def fold_findings(findings: Iterable[Finding]) -> list[Entry]:
+def fold_findings(findings: Iterable[Finding]) -> list[FoldedFinding]:
     """All but the passes: worst first, and within a check the most widespread first."""
-    entries: dict[Finding, Entry] = {}
+    entries: dict[Finding, FoldedFinding] = {}
     for finding in findings:
         if finding.status != "ok":
             verdict = replace(finding, host=None, rack=None, subject=None)
-            entries.setdefault(verdict, Entry(verdict)).findings.append(finding)
+            entries.setdefault(verdict, FoldedFinding(verdict)).findings.append(finding)
     return sorted(
         entries.values(),
         key=lambda entry: (WORST_FIRST.index(entry.verdict.status), entry.verdict.check, -len(entry.findings)),

@@ -10,7 +10,7 @@ from ...module_utils.core.findings import Finding
 from ..inventory.hostnames import fold
 from ..plaintext import counted, first_few, shortened, table, visible
 from ..records import load
-from .entries import PROBLEMS, WORST_FIRST, Entry, fold_findings, in_order, rack_rows
+from .entries import PROBLEMS, WORST_FIRST, FoldedFinding, fold_findings, in_order, rack_rows
 from .report import Report
 
 ENTRIES_PER_CHECK = 10
@@ -79,7 +79,7 @@ def _checks(findings: list[Finding]) -> Iterator[list[str]]:
         yield lines
 
 
-def _details(entry: Entry) -> list[str]:
+def _details(entry: FoldedFinding) -> list[str]:
     places = entry.places
     if len(places) > PLACES_PER_ENTRY:
         places = [(entry.hosts, entry.subjects)]

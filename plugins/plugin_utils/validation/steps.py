@@ -29,7 +29,7 @@ from ..reports.report import ExitCode, Report
 from ..reports.summary import verdict
 from ..survey.results import findings_in
 from .baseline import read_baseline
-from .plan import Plan, make_plan
+from .selection import Selection, select_nodes
 
 _NOTHING_TO_RUN_ON = checks.NODES("unknown", "No node can be used, so nothing was measured.")
 
@@ -39,34 +39,34 @@ def check(task: Task) -> dict[str, Any]:
 
 
 def prepare(task: Task) -> dict[str, Any]:
-    plan = _plan(task)
+    selection = _selection(task)
     managers = task.site.group("subnet_managers")
     return {
-        "launcher_host": plan.launcher_host or task.site.host,
-        "counter_host": managers[0] if managers and plan.nodes and "sharp" in plan.options["tests"] else None,
+        "launcher_host": selection.launcher_host or task.site.host,
+        "counter_host": managers[0] if managers and selection.nodes and "sharp" in selection.options["tests"] else None,
         "hello": {name: task.site.fabric().get(f"sharp_{name}") for name in ("streaming", "test_device", "prefix")},
     }
 
 
 def run(task: Task) -> dict[str, Any]:
-    plan = _plan(task)
-    deadline, run_id = time.monotonic() + parse_settings(plan.options).time_limit, _new_id()
-    facts: dict[str, Any] = {name: plan.options[name] for name in ("launcher", "gpus_per_node", "link_gbps")}
+    selection = _selection(task)
+    deadline, run_id = time.monotonic() + parse_settings(selection.options).time_limit, _new_id()
+    facts: dict[str, Any] = {name: selection.options[name] for name in ("launcher", "gpus_per_node", "link_gbps")}
     facts.update(simulated=False, nodes=[])
-    findings = [*plan.findings, *([] if plan.nodes else [_NOTHING_TO_RUN_ON])]
-    for test in plan.options["tests"] if plan.nodes else ():
-        task.say(f"Running {test} on {counted(len(plan.nodes), 'node')}")
-        found, told = _execute(task, plan, test, run_id, max(0, round(deadline - time.monotonic())))
+    findings = [*selection.findings, *([] if selection.nodes else [_NOTHING_TO_RUN_ON])]
+    for test in selection.options["tests"] if selection.nodes else ():
+        task.say(f"Running {test} on {counted(len(selection.nodes), 'node')}")
+        found, told = _execute(task, selection, test, run_id, max(0, round(deadline - time.monotonic())))
         findings += found
         facts |= told | {
             "simulated": facts["simulated"] or told.get("simulated", False),
             "nodes": list(dict.fromkeys(facts["nodes"] + told.get("nodes", []))),
         }
     if "logs" in facts:
-        facts["logs"] = f"{plan.launcher_host}:{facts['logs']}"
+        facts["logs"] = f"{selection.launcher_host}:{facts['logs']}"
     left_out = {finding.host for finding in findings if finding.check == checks.NODES.name}
     findings += [checks.NODES("ok", "It was free.", host=host) for host in facts["nodes"] if host not in left_out]
-    tested = facts["nodes"] if "sharp" in plan.options["tests"] else []
+    tested = facts["nodes"] if "sharp" in selection.options["tests"] else []
     return {
         "findings": records.dump(list(dict.fromkeys(findings))),
         "facts": facts,
@@ -95,31 +95,33 @@ def report(task: Task) -> dict[str, Any]:
 
 
 def gate(task: Task) -> dict[str, Any]:
-    plan = _plan(task)
-    if not plan.nodes:
-        return {"findings": records.dump([*plan.findings, _NOTHING_TO_RUN_ON])}
-    task.say(f"Benchmarking {fold(plan.nodes.values())}")
+    selection = _selection(task)
+    if not selection.nodes:
+        return {"findings": records.dump([*selection.findings, _NOTHING_TO_RUN_ON])}
+    task.say(f"Benchmarking {fold(selection.nodes.values())}")
     hold = {
-        "drained": [name for name, host in plan.nodes.items() if host in task.arguments["drained"]],
+        "drained": [name for name, host in selection.nodes.items() if host in task.arguments["drained"]],
         "drain_reason": task.arguments["drain_reason"],
     }
     run_id = _new_id()
-    findings, facts = _execute(task, plan, "gate", run_id, parse_settings(plan.options).gate_time_limit, **hold)
+    findings, facts = _execute(
+        task, selection, "gate", run_id, parse_settings(selection.options).gate_time_limit, **hold
+    )
     # The module puts things back itself, unless it was killed or Slurm failed it.
-    if plan.options["slurm"] and any(finding.status == "unknown" for finding in findings):
-        findings += _execute(task, plan, "release", run_id, 0, **hold)[0]
+    if selection.options["slurm"] and any(finding.status == "unknown" for finding in findings):
+        findings += _execute(task, selection, "release", run_id, 0, **hold)[0]
     if "logs" in facts:
         simulated = "The figures were simulated. " if facts.get("simulated") else ""
-        task.say(f"{simulated}The logs are in {plan.launcher_host}:{facts['logs']}")
+        task.say(f"{simulated}The logs are in {selection.launcher_host}:{facts['logs']}")
     # A fault without a host counts against every node, so it gives way where the slow ones have been found.
     # Slow links between other nodes are the search's own verdict, and stay.
     if facts.get("search", {}).get("slow"):
         findings = [f for f in findings if f.host or f.status != "fault" or f.check == checks.SLOW_NODE.name]
-    return {"findings": records.dump(plan.findings + findings), "facts": facts}
+    return {"findings": records.dump(selection.findings + findings), "facts": facts}
 
 
-def _plan(task: Task) -> Plan:
-    return make_plan(task, task.arguments["hosts"], gate=task.arguments["step"] == "gate")
+def _selection(task: Task) -> Selection:
+    return select_nodes(task, task.arguments["hosts"], gate=task.arguments["step"] == "gate")
 
 
 def _new_id() -> str:
@@ -127,17 +129,17 @@ def _new_id() -> str:
 
 
 def _execute(
-    task: Task, plan: Plan, test: str, run_id: str, seconds: int, **more: Any
+    task: Task, selection: Selection, test: str, run_id: str, seconds: int, **more: Any
 ) -> tuple[list[Finding], dict[str, Any]]:
-    settings = parse_settings(plan.options)
+    settings = parse_settings(selection.options)
     arguments = {
         "test": test,
-        "nodes": plan.nodes,
+        "nodes": selection.nodes,
         "run_id": run_id,
         "seconds": seconds,
-        "slurm": plan.options["slurm"],
+        "slurm": selection.options["slurm"],
         "baseline": read_baseline(settings.baseline),
-        "settings": {each.name: plan.options[each.name] for each in fields(Settings) if each.name != "env"},
+        "settings": {each.name: selection.options[each.name] for each in fields(Settings) if each.name != "env"},
         # As whole lines: Ansible blanks out a no_log value wherever its text occurs, and a value may be just "1".
         "variables": [f"{name}={value}" for name, value in settings.env.items()],
     }

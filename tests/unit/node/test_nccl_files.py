@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.assess import assess
-from ansible_collections.railwright.fabric.plugins.module_utils.nccl.document import Document, Entry, Model
+from ansible_collections.railwright.fabric.plugins.module_utils.nccl.document import Document, ManagedKey, Model
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.formats import CONF, DOCKER, ENROOT, PROFILE
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.plugin import find_sharp_plugin
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings
@@ -214,7 +214,7 @@ LINES = st.lists(
     st.booleans(),
 )
 def test_any_file_takes_any_value_in_one_rewrite(lines, value, kind, exclusive):
-    model = Model({"B": Entry(value, "declared.")})
+    model = Model({"B": ManagedKey(value, "declared.")})
     once = Document("\n".join(lines), kind).rewritten(model, exclusive)
     assert once.values["B"] == value
     assert once.rewritten(model, exclusive).text == once.text

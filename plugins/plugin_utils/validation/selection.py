@@ -21,7 +21,7 @@ NODE_RESULT = "__validate_node"
 
 
 @dataclass
-class Plan:
+class Selection:
     # The role's options, with what the nodes told filled in.
     options: dict[str, Any]
     # The inventory's name for each of the scheduler's. Neighbours in a rack are neighbours here.
@@ -34,8 +34,8 @@ class Plan:
         return declared or next(iter(self.nodes.values()), None)
 
 
-def make_plan(task: Task, hosts: Sequence[str], *, gate: bool) -> Plan:
-    plan = Plan(role_options("validate", task.site))
+def select_nodes(task: Task, hosts: Sequence[str], *, gate: bool) -> Selection:
+    selection = Selection(role_options("validate", task.site))
     usable: dict[str, Mapping[str, Any]] = {}
     for host in sorted(
         hosts, key=lambda name: (natural_order(str(task.site.of(name).get("rack"))), natural_order(name))
@@ -43,33 +43,35 @@ def make_plan(task: Task, hosts: Sequence[str], *, gate: bool) -> Plan:
         result = task.results(host).get(NODE_RESULT) or {}
         node = plain(result.get("facts", {})).get("benchmark")
         if node is None:
-            plan.findings += findings_in(answer_in(result or {"msg": "It was not read."}), host)
+            selection.findings += findings_in(answer_in(result or {"msg": "It was not read."}), host)
         elif node["busy"]:
-            plan.findings.append(checks.NODES("unknown", "Not tested: a process is using its GPUs.", host=host))
-        elif not (node["gpus"] or plan.options["gpus_per_node"]):
-            plan.findings.append(checks.NODES("unknown", "Not tested: it shows no GPU.", host=host))
+            selection.findings.append(checks.NODES("unknown", "Not tested: a process is using its GPUs.", host=host))
+        elif not (node["gpus"] or selection.options["gpus_per_node"]):
+            selection.findings.append(checks.NODES("unknown", "Not tested: it shows no GPU.", host=host))
         else:
             usable[host] = node
     if usable:
-        _take_alike(plan, task, usable, "advice" if gate else "unknown")
-    return plan
+        _take_alike(selection, task, usable, "advice" if gate else "unknown")
+    return selection
 
 
-def _take_alike(plan: Plan, task: Task, nodes: Mapping[str, Mapping[str, Any]], status_of_others: Status) -> None:
+def _take_alike(
+    selection: Selection, task: Task, nodes: Mapping[str, Mapping[str, Any]], status_of_others: Status
+) -> None:
     """One job needs as many GPUs on every node. What most nodes have counts, so that a broken one sets no mark."""
-    declared = plan.options["gpus_per_node"]
+    declared = selection.options["gpus_per_node"]
     gpus = max(statistics.multimode(node["gpus"] for node in nodes.values()))
     alike = {host: node for host, node in nodes.items() if declared or node["gpus"] == gpus}
     for host in (host for host in nodes if host not in alike):
         message = f"Not tested: it has {nodes[host]['gpus']} GPUs, and most have {gpus}."
         fix = "If that is by design, validate each kind of node by itself, with --limit."
-        plan.findings.append(checks.NODES(status_of_others, message, fix=fix, host=host))
-    plan.nodes = {host_settings(task.site.of(host)).scheduler_name: host for host in alike}
+        selection.findings.append(checks.NODES(status_of_others, message, fix=fix, host=host))
+    selection.nodes = {host_settings(task.site.of(host)).scheduler_name: host for host in alike}
     for option, fact in (("gpus_per_node", "gpus"), ("rails_per_node", "rails"), ("link_gbps", "link_gbps")):
         told = statistics.multimode(node[fact] for node in alike.values() if node[fact])
-        plan.options[option] = plan.options[option] or max(told, default=None)
-    if plan.options["link_gbps"] is None:
+        selection.options[option] = selection.options[option] or max(told, default=None)
+    if selection.options["link_gbps"] is None:
         message = "No node shows an active InfiniBand rail, so no pass mark can be derived from the link rate."
-        plan.findings.append(
+        selection.findings.append(
             checks.BANDWIDTH("unknown", message, fix="Run `railwright drift`, or set validate_link_gbps.")
         )
