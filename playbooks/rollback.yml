@@ -1,5 +1,8 @@
 ---
 # Undoes the latest rollout, or rollout_rollback_id, or only its rollout_rollback_racks, under the same guards.
+- name: List the tags
+  ansible.builtin.import_playbook: tags.yml
+
 - name: Read the cluster
   ansible.builtin.import_playbook: survey.yml
 

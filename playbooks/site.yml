@@ -1,6 +1,9 @@
 ---
 # The whole job. The plan decides which hosts each play gets, and in which batches; it also applies --tags, so
 # every play is tagged always and no guard can be left out.
+- name: List the tags
+  ansible.builtin.import_playbook: tags.yml
+
 - name: Read the cluster, firmware included
   ansible.builtin.import_playbook: survey.yml
   vars:

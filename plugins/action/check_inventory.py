@@ -6,16 +6,17 @@ from __future__ import annotations
 import gc
 from typing import Any
 
-from ansible.plugins.loader import filter_loader, lookup_loader
+from ansible.plugins.loader import action_loader, filter_loader, lookup_loader
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import preload, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.preflight import check_inventory
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import preload, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import GROUP_VARIABLES
 
 # Ansible loads an action in its main process, and every playbook begins with this one.
 preload()
+action_loader.get("railwright.fabric.judge", class_only=True)
 filter_loader.get("default")
 lookup_loader.get("railwright.fabric.options")
 # Otherwise each worker's garbage collector walks, and so copies, all that it inherited from the main process.

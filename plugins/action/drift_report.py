@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import verdict
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report

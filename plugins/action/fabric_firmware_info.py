@@ -8,11 +8,12 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, printable
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, boolean
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import SWITCH_VARIABLES
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.firmware import intent_of
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm_survey
 
 
@@ -30,10 +31,8 @@ class ActionModule(ControllerAction):
         if not _is_deep(task):
             return _not_run("Run drift with --deep.")
 
-        options = {
-            name: site.get(f"firmware_{name}") for name in ("minimum", "pinned", "allow_old", "timeout", "parallel")
-        }
-        result = task.execute("switch_firmware_info", {**options, "port": site.get("topology_port"), "skip": managed})
+        options = {**site.declared(SWITCH_VARIABLES), "port": site.get("topology_port")}
+        result = task.execute("switch_firmware_info", {"settings": options, "skip": managed})
         return {name: result[name] for name in ("findings", "changes", "facts")}
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, printable
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, integer
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site, plain
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import managed
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.ssh import Login
 

@@ -45,7 +45,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import plain
-from ansible_collections.railwright.fabric.plugins.plugin_utils.manager_turns import plan_turns
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.opensm_turns import plan_turns
 
 
 def opensm_turns(results: list[Any], hosts: list[str], managers: list[str], undoing: bool = False) -> dict[str, Any]:

@@ -47,7 +47,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import plain
-from ansible_collections.railwright.fabric.plugins.plugin_utils.manager_turns import problems_in
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.opensm_turns import problems_in
 
 
 def problems(

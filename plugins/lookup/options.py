@@ -12,7 +12,9 @@ description:
   - Each option is named as its variable, without the prefix. One that is not declared is null.
 options:
   _terms:
-    description: Names of roles.
+    description:
+      - Names of roles.
+      - C(gpu_node) gives, by role, the options of all that M(railwright.fabric.node_info) reads.
     type: list
     elements: str
     required: true
@@ -40,14 +42,14 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
-from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.hostvars import site_in
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import named_options
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any], host: str | None = None) -> list[dict[str, Any]]:
-        site = Site(variables, self._templar.template)
+        site = site_in(variables, self._templar.template)
         try:
-            return [role_options(str(role), site.of(host) if host else site) for role in terms]
+            return [named_options(str(role), site.of(host) if host else site) for role in terms]
         except InputError as error:
             raise AnsibleLookupError(str(error)) from None

@@ -9,15 +9,13 @@ author: The Railwright maintainers (!UNKNOWN)
 short_description: Read what a benchmark needs to know of a GPU node
 description:
   - Counts the GPUs and the InfiniBand rails, and reads the link rate from which pass marks are derived.
-extends_documentation_fragment: railwright.fabric.common.read_only
+extends_documentation_fragment:
+  - railwright.fabric.common.read_only
+  - railwright.fabric.variables.benchmark_node_info_options
 options:
   ask_gpus:
     description: Also ask nvidia-smi whether a process is using a GPU, for a site whose scheduler cannot be asked.
     type: bool
-  pairs:
-    description: >-
-      The NICs of a GPU, where the pairing that is derived is wrong. See M(railwright.fabric.gpudirect).
-    type: raw
 """
 
 EXAMPLES = r"""
@@ -44,25 +42,22 @@ facts:
   type: dict
 """
 
-from typing import Any
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import PAIRS
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import benchmark_node
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
-from ansible_collections.railwright.fabric.plugins.module_utils.validation.readiness import read_node
+OPTIONS = PAIRS
 
 
 def main() -> None:
-    module = AnsibleModule({"ask_gpus": {"type": "bool"}, "pairs": {"type": "raw"}}, supports_check_mode=True)
-
-    def work() -> dict[str, Any]:
-        facts = read_node(Host(), module.params["ask_gpus"], parse_pairs(module.params))
-        return describe(Assessment(facts={"benchmark": facts}))
-
-    finish(module, work)
+    module = VariablesModule({**variables_spec(OPTIONS), "ask_gpus": {"type": "bool"}}, supports_check_mode=True)
+    finish(module, lambda: read(request_for(benchmark_node, options_in(module.params))))
 
 
 if __name__ == "__main__":

@@ -13,26 +13,7 @@ description:
 extends_documentation_fragment:
   - railwright.fabric.common.permit
   - railwright.fabric.common
-options:
-  peermem:
-    description: >-
-      C(auto), the default, loads nvidia_peermem now and at boot unless dma-buf is available. C(required) loads it in
-      any case, for software that cannot use dma-buf. C(audit) reports and changes nothing.
-    type: raw
-  pairs:
-    description: >-
-      The NICs of a GPU, where the pairing that is derived is wrong, as in C({0: mlx5_0, '0000:3b:00.0': [mlx5_3,
-      mlx5_4]}). A GPU is its index or PCI address, and a NIC its device name or PCI address. GPUs that are not named
-      keep their derived NIC. ACS and C(NCCL_IB_HCA) follow this too.
-    type: raw
-  rate:
-    description: >-
-      The rate of each rail in Gb/s, such as C(400). Default is the rate of the node's fastest rail.
-    type: raw
-  memlock_minimum:
-    description: >-
-      The least memory in MiB that slurmd must be allowed to lock. Default is to ask for no limit at all.
-    type: raw
+  - railwright.fabric.variables.gpudirect_options
 """
 
 EXAMPLES = r"""
@@ -63,26 +44,29 @@ backup_id:
   type: str
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import assess
-from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import VARIABLES, parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
 
-OPTIONS = ("peermem", "pairs", "rate", "memlock_minimum")
+OPTIONS = VARIABLES
 
 
 def main() -> None:
-    spec = {name: {"type": "raw"} for name in OPTIONS}
-    module = AnsibleModule({**spec, **PERMIT_SPEC, "backup_id": {"type": "str"}}, supports_check_mode=True)
+    spec = {**variables_spec(OPTIONS), **PERMIT_SPEC, "backup_id": {"type": "str"}}
+    module = VariablesModule(spec, supports_check_mode=True)
 
     def assess_host(host: Host) -> Assessment:
-        settings = parse_settings(module.params)
+        settings = parse_settings(options_in(module.params))
         return assess(host, settings, read_hardware(host, settings.pairs))
 
     finish(module, lambda: converge_role(module, "gpudirect", assess_host))

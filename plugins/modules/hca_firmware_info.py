@@ -12,28 +12,12 @@ description:
   - Flashes nothing.
 extends_documentation_fragment:
   - railwright.fabric.common.read_only
+  - railwright.fabric.variables.hca_firmware_info_options
 options:
-  minimum:
-    description: >-
-      The oldest firmware for a chip or a PSID, as in C({connectx7: '28.38.1900'}), laid over the defaults. Null lifts
-      one. Versions need quotes.
-    type: raw
-  pinned:
-    description: >-
-      The exact firmware for a chip or a PSID. Default is none.
-    type: raw
-  allow_old:
-    description: >-
-      Whether old firmware, which is still a fault, blocks no feature. Default false.
-    type: raw
   flashed:
     description: >-
       Whether to read the flash too, with flint or mstflint. That needs root. Default false.
     type: bool
-  pairs:
-    description: >-
-      The NICs of a GPU, where the pairing that is derived is wrong. See M(railwright.fabric.gpudirect).
-    type: raw
 """
 
 EXAMPLES = r"""
@@ -62,28 +46,23 @@ facts:
   type: dict
 """
 
-from typing import Any
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import ADAPTER_VARIABLES
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import PAIRS
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import adapter_firmware
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.firmware.assess import assess
-from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
-from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
+OPTIONS = {**ADAPTER_VARIABLES, **PAIRS}
 
 
 def main() -> None:
-    spec = {name: {"type": "raw"} for name in ("minimum", "pinned", "allow_old", "pairs")}
-    module = AnsibleModule({**spec, "flashed": {"type": "bool"}}, supports_check_mode=True)
-
-    def work() -> dict[str, Any]:
-        host, settings = Host(), parse_settings(module.params)
-        hardware = read_hardware(host, parse_pairs(module.params))
-        return describe(assess(host, settings, hardware, bool(module.params["flashed"])))
-
-    finish(module, work)
+    module = VariablesModule({**variables_spec(OPTIONS), "flashed": {"type": "bool"}}, supports_check_mode=True)
+    finish(module, lambda: read(request_for(adapter_firmware, options_in(module.params))))
 
 
 if __name__ == "__main__":

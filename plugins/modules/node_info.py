@@ -6,29 +6,14 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: node_info
 author: The Railwright maintainers (!UNKNOWN)
-short_description: Judge a GPU node's firmware, ACS, GPUDirect and NCCL files in one call
+short_description: Judge all of a GPU node in one call
 description:
-  - Runs the judges of the acs, gpudirect and nccl modules and of hca_firmware_info on one reading of the node.
+  - Runs the judges of every role for GPU nodes on one reading of the node, with the pairs of O(gpudirect).
   - Changes nothing. A subject that cannot be read is unknown, and the others are still judged.
 extends_documentation_fragment:
   - railwright.fabric.common.read_only
+  - railwright.fabric.variables.node_info_options
 options:
-  acs:
-    description: >-
-      The options of M(railwright.fabric.acs).
-    type: dict
-  gpudirect:
-    description: >-
-      The options of M(railwright.fabric.gpudirect). Its pairs hold for every subject.
-    type: dict
-  nccl:
-    description: >-
-      The options of M(railwright.fabric.nccl).
-    type: dict
-  firmware:
-    description: >-
-      The options of M(railwright.fabric.hca_firmware_info).
-    type: dict
   deep:
     description: >-
       Whether to read each adapter's flash too, which takes a process for each. Default false.
@@ -38,10 +23,7 @@ options:
 EXAMPLES = r"""
 - name: Judge the node against the inventory
   railwright.fabric.node_info:
-    acs: "{{ lookup('railwright.fabric.options', 'acs') }}"
-    gpudirect: "{{ lookup('railwright.fabric.options', 'gpudirect') }}"
-    nccl: "{{ lookup('railwright.fabric.options', 'nccl') }}"
-    firmware: "{{ lookup('railwright.fabric.options', 'firmware') }}"
+    settings: "{{ lookup('railwright.fabric.options', 'gpu_node') }}"
   become: true
 """
 
@@ -52,7 +34,7 @@ findings:
   type: list
   elements: dict
 changes:
-  description: What the acs, gpudirect and nccl roles would change.
+  description: What those roles would change.
   returned: success
   type: list
   elements: dict
@@ -67,17 +49,18 @@ machine:
 """
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import options_in
 from ansible_collections.railwright.fabric.plugins.module_utils.core.discreet import DiscreetModule
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.node.subjects import SUBJECTS
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import node
 
 
 def main() -> None:
-    spec = {role: {"type": "dict"} for role in ("acs", "gpudirect", "nccl", "firmware")}
+    spec = {name: {"type": "dict"} for name in (*SUBJECTS, "settings")}
     module = DiscreetModule({**spec, "deep": {"type": "bool"}}, supports_check_mode=True)
-    host, params = Host(), module.params
-    finish(module, lambda: {**describe(survey(host, params, bool(params["deep"]))), "machine": host.identity()})
+    finish(module, lambda: read(request_for(node, options_in(module.params))))
 
 
 if __name__ == "__main__":

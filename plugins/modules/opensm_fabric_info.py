@@ -52,33 +52,19 @@ facts:
   type: dict
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, opensm_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.fabric import assess_fabric
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp.switches import assess_switches
-
-
-def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
-    settings, sharp = opensm_settings(params), sharp_settings(params["sharp"] or {})
-    examined = examine(host, settings)
-    assessment = assess_fabric(host, settings, examined, bool(params["deep"]))
-    if sharp.enabled and params["deep"]:
-        assessment.findings += assess_switches(host, examined.seen.query_port, sharp.streaming)
-    return describe(assessment)
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import fabric_routing
 
 
 def main() -> None:
     spec = {**OPENSM_SPEC, "sharp": {"type": "dict"}, "deep": {"type": "bool"}}
     module = AnsibleModule(spec, supports_check_mode=True)
-    finish(module, lambda: survey(Host(), module.params))
+    finish(module, lambda: read(request_for(fabric_routing, module.params)))
 
 
 if __name__ == "__main__":

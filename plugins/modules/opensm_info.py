@@ -62,44 +62,13 @@ machine:
   type: dict
 """
 
-from typing import Any
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
-from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import await_change
-from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
-from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Status
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import (
-    OPENSM_SPEC,
-    SECRETS,
-    opensm_settings,
-)
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.fabric import assess_managers
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.plan import RESTART
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp import checks as sharp_checks
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp.assess import assess as assess_sharp
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
-
-
-def survey(host: Host, params: dict[str, Any]) -> dict[str, Any]:
-    if params["wait"]:
-        await_change(host)
-    examined = examine(host, opensm_settings(params), deep=bool(params["deep"]))
-    assessment = examined.assessment
-    if params["sharp"] is not None:
-        settings = sharp_settings({**params["sharp"], "secrets": params["sharp_secrets"]})
-        try:
-            assessment.extend(assess_sharp(host, settings, examined))
-        except HostError as error:
-            status: Status = "advice" if settings.enabled is None else "unknown"
-            assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
-    if params["with_managers"] and examined.plan.load == RESTART:
-        assessment.extend(assess_managers(host, examined.seen))
-    return {**describe(assessment), "machine": host.identity()}
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.arguments import OPENSM_SPEC, SECRETS
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import manager
 
 
 def main() -> None:
@@ -112,7 +81,7 @@ def main() -> None:
         "wait": {"type": "bool"},
     }
     module = AnsibleModule(spec, supports_check_mode=True)
-    finish(module, lambda: survey(Host(), module.params))
+    finish(module, lambda: read(request_for(manager, module.params)))
 
 
 if __name__ == "__main__":

@@ -53,14 +53,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.railwright.fabric.plugins.module_utils.acs import register_step  # noqa: F401
+from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup, changing
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
-
-# Imported for the kinds of step and of file that backups name.
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
-from ansible_collections.railwright.fabric.plugins.module_utils.nccl import document  # noqa: F401
+from ansible_collections.railwright.fabric.plugins.module_utils.node import subjects  # noqa: F401
 
 
 def main() -> None:

@@ -16,31 +16,8 @@ extends_documentation_fragment:
   - railwright.fabric.common.permit
   - railwright.fabric.common
   - railwright.fabric.opensm
+  - railwright.fabric.variables.sharp_options
 options:
-  state:
-    description: >-
-      C(enabled), C(disabled) or C(unmanaged), the default, which reports and changes nothing.
-    type: raw
-  pkey:
-    description: >-
-      One PKey for all SHARP traffic, on a fabric whose default partition is limited.
-    type: raw
-  options:
-    description: >-
-      Any other key of sharp_am.cfg that the installed sharp_am knows. Null removes a key.
-    type: raw
-  settle_time:
-    description: >-
-      How long sharp_am must stay up after a start. C(30s) by default.
-    type: raw
-  prefix:
-    description: >-
-      Where SHARP is installed. C(/opt/mellanox/sharp) by default.
-    type: raw
-  config_file:
-    description: >-
-      The path of sharp_am.cfg. By default the one that the sharp_am unit names.
-    type: raw
   sharp_secrets:
     description: Lines of sharp_am.cfg that hold a secret key. Unlike O(options), they are never logged.
     type: list
@@ -81,8 +58,11 @@ backup_id:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import new_backup_id
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
@@ -97,20 +77,21 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess im
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.assess import assess
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import change
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.service import UNPROVED
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import VARIABLES, parse_settings
+
+OPTIONS = VARIABLES.without("test_host", "test_device")
 
 
 def main() -> None:
     spec: dict[str, dict[str, Any]] = {
-        **{name: {"type": "raw"} for name in ("state", "options", "settle_time", "prefix", "config_file")},
+        **variables_spec(OPTIONS),
         **OPENSM_SPEC,
         **PERMIT_SPEC,
-        "pkey": {"type": "raw", "no_log": False},
         "sharp_secrets": SECRETS,
         "accept": {"type": "bool"},
         "backup_id": {"type": "str"},
     }
-    module = AnsibleModule(spec, supports_check_mode=True)
+    module = VariablesModule(spec, supports_check_mode=True)
     host, params = Host(), module.params
 
     def work() -> dict[str, Any]:
@@ -118,7 +99,7 @@ def main() -> None:
             if not module.check_mode:
                 host.remove(UNPROVED)
             return describe(Assessment())
-        settings = parse_settings({**params, "secrets": params["sharp_secrets"]})
+        settings = parse_settings({**options_in(params), "secrets": params["sharp_secrets"]})
         opensm = examine(host, opensm_settings(params))
         return change(
             host,

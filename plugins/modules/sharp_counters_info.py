@@ -11,11 +11,9 @@ description:
   - Two readings show whether SHARP carried traffic between them. No counter is cleared.
 requirements:
   - ibdiagnet, from NVIDIA's ibutils2, and the right to use it (usually root)
-extends_documentation_fragment: railwright.fabric.common.read_only
-options:
-  port:
-    description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1). Default is the first active port.
-    type: raw
+extends_documentation_fragment:
+  - railwright.fabric.common.read_only
+  - railwright.fabric.variables.sharp_counters_info_options
 """
 
 EXAMPLES = r"""
@@ -42,22 +40,22 @@ facts:
   type: dict
 """
 
-from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import sharp_counters
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import VARIABLES
 
-from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.validation.counters import read_counters
+OPTIONS = VARIABLES.only("port")
 
 
 def main() -> None:
-    module = AnsibleModule({"port": {"type": "raw"}}, supports_check_mode=True)
-
-    def read() -> Assessment:
-        return Assessment(facts={"sharp_counters": read_counters(Host(), parse_settings(module.params).port)})
-
-    finish(module, lambda: describe(read()))
+    module = VariablesModule(variables_spec(OPTIONS), supports_check_mode=True)
+    finish(module, lambda: read(request_for(sharp_counters, options_in(module.params))))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ short_description: Prove on a compute node that a job gets a SHARP tree
 description:
   - Runs NVIDIA's sharp_hello, which takes a tree from users' jobs for a moment. The verdict is a finding; with every
     tree in use it is C(unknown).
+extends_documentation_fragment:
+  - railwright.fabric.variables.sharp_hello_options
 attributes:
   check_mode:
     description: Checks only that this node has sharp_hello, IPoIB and a fit HCA. It takes no tree.
@@ -17,19 +19,6 @@ attributes:
   diff_mode:
     description: Shows no differences.
     support: none
-options:
-  streaming:
-    description: >-
-      Whether streaming aggregation, which NCCL uses, must work. True by default.
-    type: raw
-  test_device:
-    description: >-
-      The port that sharp_hello uses, such as C(mlx5_0:1). By default one on the master's fabric.
-    type: raw
-  prefix:
-    description: >-
-      Where SHARP is installed. C(/opt/mellanox/sharp) by default.
-    type: raw
 """
 
 EXAMPLES = r"""
@@ -58,21 +47,25 @@ facts:
 
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule
-
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.hello import check_readiness, run_hello
-from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import VARIABLES, parse_settings
+
+OPTIONS = VARIABLES.only("streaming", "test_device", "prefix")
 
 
 def main() -> None:
-    spec = {name: {"type": "raw"} for name in ("streaming", "test_device", "prefix")}
-    module = AnsibleModule(spec, supports_check_mode=True)
+    module = VariablesModule(variables_spec(OPTIONS), supports_check_mode=True)
 
     def work() -> dict[str, Any]:
-        host, settings = Host(), parse_settings(module.params)
+        host, settings = Host(), parse_settings(options_in(module.params))
         if module.check_mode:
             return describe(Assessment(check_readiness(host, settings)))
         return describe(Assessment([run_hello(host, settings.test_device, settings.streaming, settings.prefix)]))

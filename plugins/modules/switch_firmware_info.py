@@ -12,26 +12,10 @@ description:
   - A switch that cannot be read is C(unknown).
 requirements:
   - ibnetdiscover, flint or mstflint, and the right to use them (usually root)
-extends_documentation_fragment: railwright.fabric.common.read_only
+extends_documentation_fragment:
+  - railwright.fabric.common.read_only
+  - railwright.fabric.variables.switch_firmware_info_options
 options:
-  minimum:
-    description: The oldest acceptable version by chip name or PSID, laid over the defaults.
-    type: raw
-  pinned:
-    description: The exact version by chip name or PSID.
-    type: raw
-  allow_old:
-    description: Whether firmware that is old or unknown blocks nothing. Default C(false).
-    type: raw
-  timeout:
-    description: How long one switch may take. Default C(30s).
-    type: raw
-  parallel:
-    description: How many switches are queried at once. Default C(8).
-    type: raw
-  port:
-    description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1). Default is the first active port.
-    type: raw
   skip:
     description: The names of switches that are read in another way.
     type: list
@@ -64,28 +48,24 @@ facts:
   type: dict
 """
 
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_switch_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches.inband import assess
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import SWITCH_VARIABLES
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import switch_firmware
 from ansible_collections.railwright.fabric.plugins.module_utils.topology import settings as topology
 
-
-def _work(params: dict[str, Any]) -> dict[str, Any]:
-    # The role takes the port from topology_port, which a bad value's message should name.
-    port = topology.parse_settings({"port": params["port"]}).port
-    return describe(assess(Host(), parse_switch_settings(params), port, params["skip"] or ()))
+OPTIONS = {**SWITCH_VARIABLES.without("in_band"), **topology.VARIABLES.only("port")}
 
 
 def main() -> None:
-    names = ("minimum", "pinned", "allow_old", "timeout", "parallel", "port")
-    spec: dict[str, dict[str, Any]] = {name: {"type": "raw"} for name in names}
-    module = AnsibleModule({**spec, "skip": {"type": "list", "elements": "str"}}, supports_check_mode=True)
-    finish(module, lambda: _work(module.params))
+    spec = {**variables_spec(OPTIONS), "skip": {"type": "list", "elements": "str"}}
+    module = VariablesModule(spec, supports_check_mode=True)
+    finish(module, lambda: read(request_for(switch_firmware, options_in(module.params))))
 
 
 if __name__ == "__main__":

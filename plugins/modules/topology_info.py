@@ -14,72 +14,12 @@ requirements:
   - ibnetdiscover and ibqueryerrors, from infiniband-diags, and the right to use them (usually root)
 extends_documentation_fragment:
   - railwright.fabric.common.read_only
+  - railwright.fabric.variables.topology_info_options
 options:
-  port:
-    description: >-
-      The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that is on several fabrics. Default is
-      the first active port.
-    type: raw
-  timeout:
-    description: >-
-      How long one sweep of the fabric may take. Default C(120s).
-    type: raw
-  baseline:
-    description: >-
-      The name of the baseline's file, for messages. With it, a missing O(baseline_text) is unknown and not only
-      advice.
-    type: raw
-  uplinks:
-    description: >-
-      The uplinks of a leaf, by design. With it, a spine that every leaf has lost is found without a baseline.
-      Default is what the other leaves have.
-    type: raw
-  oversubscription:
-    description: >-
-      The most that a leaf's hosts may send for each unit that its uplinks carry, as C(2) or C("2:1"). A leaf above
-      it is a fault. By default a leaf above 1.1 is only advice.
-    type: raw
-  counters:
-    description: >-
-      Whether to read the error and congestion counters of every port. They are never cleared. Default C(true).
-    type: raw
-  counter_interval:
-    description: >-
-      The time between the two readings that show whether counters are rising. Default C(2s).
-    type: raw
-  errors_per_day:
-    description: >-
-      How many errors of one kind a port may count for each day since the baseline. Default C(10).
-    type: raw
-  wait_limit:
-    description: >-
-      The PortXmitWait ticks a second above which a port is reported as congested. Default C(10000000).
-    type: raw
-  balance:
-    description: >-
-      With C(true), every run samples the traffic on the uplinks, and an idle fabric is unknown. With C(false), none
-      does. By default deep runs do, and an idle fabric is only advice.
-    type: raw
-  balance_interval:
-    description: >-
-      How long traffic is sampled. Default C(10s).
-    type: raw
-  balance_minimum:
-    description: >-
-      The lowest Jain's index that a leaf's uplinks may have under load. Default C(0.85).
-    type: raw
-  balance_load:
-    description: >-
-      The mean share of their rate that a leaf's uplinks must carry to count as under load. Default C(0.05).
-    type: raw
-  nvlink_domain:
-    description: >-
-      The GPUs in one NVLink domain, such as C(72), for advice. By default NVL72 racks are inferred from the
-      cabling.
-    type: raw
   baseline_text:
     description: >-
-      The accepted cabling, as an ibnetdiscover dump or as O(dump) returned it.
+      The accepted cabling, as an ibnetdiscover dump or as O(dump) returned it. The module reads no file: O(baseline)
+      only names it in messages, and makes a missing text unknown instead of advice.
     type: str
   hosts:
     description: >-
@@ -127,20 +67,23 @@ facts:
   type: dict
 """
 
-from dataclasses import fields
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
 from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
-from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
-from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import Settings, parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.topology.survey import Request, assess
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    variables_spec,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
+from ansible_collections.railwright.fabric.plugins.module_utils.reader import read, request_for
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import cabling
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import VARIABLES
+
+OPTIONS = VARIABLES
 
 
 def main() -> None:
-    request_spec: dict[str, dict[str, Any]] = {
+    spec = {
+        **variables_spec(OPTIONS),
         # No secret, but megabytes that would go to the host's syslog and come back in the result.
         "baseline_text": {"type": "str", "no_log": True},
         "hosts": {"type": "list", "elements": "str"},
@@ -148,12 +91,11 @@ def main() -> None:
         "dump": {"type": "bool"},
         "with_nodes": {"type": "bool"},
     }
-    settings_spec = {field.name: {"type": "raw"} for field in fields(Settings)}
-    module = AnsibleModule({**settings_spec, **request_spec}, supports_check_mode=True)
-    request = Request(**{name: module.params[name] for name in request_spec if module.params[name] is not None})
+    module = VariablesModule(spec, supports_check_mode=True)
+    request = request_for(cabling, options_in(module.params))
     # Or else Ansible would blank out a dump that equals the baseline.
     module.no_log_values.discard(module.params.pop("baseline_text"))
-    finish(module, lambda: describe(assess(Host(), parse_settings(module.params), request)))
+    finish(module, lambda: read(request))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from ansible_collections.railwright.fabric.plugins.module_utils.acs import setti
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware import settings as firmware
-from ansible_collections.railwright.fabric.plugins.module_utils.firmware import settings as switches
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import settings as gpudirect
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl import settings as nccl
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import managers
@@ -23,7 +22,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology import 
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import counters as sharp_counters
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import settings as validate
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
-from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import role_variables
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_variables
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout import settings as rollout
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.progress import Progress
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.folder import Store
@@ -50,16 +49,16 @@ JOURNAL = Journal(
 )
 PLAN = Plan(created="2027-01-01T00:00:00Z", hosts={}, stages=[Stage("rack r1", "racks", ["a"])]).seal()
 SETTINGS = [
-    ("acs", acs),
-    ("firmware", firmware),
-    ("firmware", switches),
-    ("gpudirect", gpudirect),
-    ("nccl", nccl),
-    ("opensm", opensm),
-    ("rollout", rollout),
-    ("sharp", sharp),
-    ("topology", topology),
-    ("validate", validate),
+    ("acs", acs.parse_settings),
+    ("firmware", firmware.parse_settings),
+    ("firmware", firmware.parse_switch_settings),
+    ("gpudirect", gpudirect.parse_settings),
+    ("nccl", nccl.parse_settings),
+    ("opensm", opensm.parse_settings),
+    ("rollout", rollout.parse_settings),
+    ("sharp", sharp.parse_settings),
+    ("topology", topology.parse_settings),
+    ("validate", validate.parse_settings),
 ]
 OPTIONS = {role: [name.removeprefix(f"{role}_") for name in role_variables(role)] for role, _ in SETTINGS}
 READERS = {}
@@ -87,10 +86,10 @@ def variables(path):
     values = parse_yaml(text_of(path))
     taken = []
     for value in values[:10] if isinstance(values, list) else [values]:
-        for role, module in SETTINGS:
+        for role, parse in SETTINGS:
             for name in OPTIONS[role]:
                 with contextlib.suppress(InputError):
-                    taken.append(module.parse_settings({name: value}))
+                    taken.append(parse({name: value}))
     return taken
 
 

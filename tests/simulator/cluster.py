@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
 from railwright.cli import app
 from railwright.lab.layout import scratch_parent
 from railwright.runner import playbook as runner

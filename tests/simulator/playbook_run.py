@@ -5,6 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import as_written
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import (
     HostError,
     InputError,
@@ -14,7 +15,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState, read_field
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import Task, UnreachableError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import named_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.table import take_step
@@ -39,7 +40,9 @@ class SimulatedModule:
 
     def __init__(self, argument_spec, **_):
         assert set(self.arguments) <= set(argument_spec), set(self.arguments) - set(argument_spec)
-        self.params = {name: self.arguments.get(name, spec.get("default")) for name, spec in argument_spec.items()}
+        self.params = {
+            name: self.arguments.get(name, spec.get("default")) for name, spec in as_written(argument_spec).items()
+        }
 
     def exit_json(self, **result):
         raise Exit(result)
@@ -82,10 +85,8 @@ class PlaybookRun(Interpreter):
             }
             for name in (*cluster.hosts, "localhost")
         }
-        for variables in self.hostvars.values():
-            variables["hostvars"] = self.hostvars
         # An inventory does not change during a run, so its views are kept.
-        self.site = Site(self.hostvars["localhost"])
+        self.site = Site(self.hostvars["localhost"], inventory=self.hostvars)
         self.options = {}
 
     def start(self, name):
@@ -109,7 +110,7 @@ class PlaybookRun(Interpreter):
         if plugin == "run":
             return read_field(self.directory, term, named)
         if (term, named or own) not in self.options:
-            self.options[term, named or own] = role_options(term, self.site.of(named or own))
+            self.options[term, named or own] = named_options(term, self.site.of(named or own))
         return self.options[term, named or own]
 
     def matching(self, pattern):
@@ -168,7 +169,7 @@ class PlaybookRun(Interpreter):
     def _on_controller(self, call, work):
         self.cluster.tick(f"step {call.arguments.get('step')}")
         task = Task(
-            site=Site(call.variables, others=self.site._others, hostvars=self.hostvars),
+            site=Site(call.variables, others=self.site._others, inventory=self.hostvars),
             arguments=call.arguments,
             check_mode=call.check_mode,
             directory=self.directory,

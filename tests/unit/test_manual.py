@@ -12,7 +12,7 @@ import typer
 import yaml
 from markdown_it import MarkdownIt
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import role_names, role_variables
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_names, role_variables
 from railwright.cli import app
 
 ROOT = Path(__file__).parents[2]

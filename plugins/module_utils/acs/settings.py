@@ -3,47 +3,66 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Optional
 
-from ..core.values import Options, boolean, choice, mapping
+from ..core.values import Options, mapping
+from ..core.variables import Variables, flag, one_of, read_variables, variable
 from ..pcie.tree import full_address
 from .patterns import Pattern, pattern
 
 POLICIES = ("auto", "audit", "manual", "conventional", "data_direct", "inline", "numa")
 
 
+def _bridges(value: Any) -> dict[str, Optional[Pattern]]:
+    return {full_address(key): None if bits is None else pattern(bits) for key, bits in mapping(value).items()}
+
+
 @dataclass(frozen=True)
 class AcsSettings:
-    policy: str = "audit"
-    # By address, over what the policy gives. None takes a bridge out.
-    bridges: Mapping[str, Optional[Pattern]] = field(default_factory=dict)
-    persistence: str = "auto"
-    allow_virtual: bool = False
-    # None: go by the hardware.
-    nvlink: Optional[bool] = None
+    policy: str = one_of(
+        POLICIES,
+        "`auto` sets what the node's platform needs. `conventional`, `data_direct`, `inline` and `numa` do so for one "
+        "named platform. `manual` sets only the bridges that are listed. `audit` reports and changes nothing.",
+        default="audit",
+    )
+    bridges: Mapping[str, Optional[Pattern]] = variable(
+        "dict",
+        _bridges,
+        "Patterns for single bridges, over those of the policy, as in `{'0000:17:01.0': 'xx000x0'}`. A pattern is "
+        "bit 6 to bit 0, with `x` for a bit that is left alone. Null takes a bridge out.",
+        default={},
+    )
+    persistence: str = one_of(
+        ("auto", "kernel"),
+        "`auto` uses the kernel command line with Data Direct and a systemd unit elsewhere. `kernel` uses "
+        "`pci=config_acs=` everywhere, which takes a reboot but works under kernel lockdown.",
+        default="auto",
+    )
+    allow_virtual: bool = flag(
+        "Whether to change ACS in a virtual machine, or on a host that passes devices to guests, although that can "
+        "remove the isolation between them.",
+        default=False,
+    )
+    nvlink: Optional[bool] = flag(
+        "Whether all GPUs reach each other over NVLink. If not, the PCIe paths between GPUs are cleared too. By "
+        "default true on a node with an NVSwitch or a known SXM GPU."
+    )
 
     @property
     def managed(self) -> bool:
         return self.policy != "audit"
 
 
+VARIABLES = Variables("acs", AcsSettings)
+
+
 def parse_settings(values: Mapping[str, Any]) -> AcsSettings:
-    options, default = Options("acs", values), AcsSettings()
-    settings = AcsSettings(
-        policy=options.read("policy", choice(*POLICIES), default.policy),
-        bridges=options.read("bridges", _bridges, default.bridges),
-        persistence=options.read("persistence", choice("auto", "kernel"), default.persistence),
-        allow_virtual=options.read("allow_virtual", boolean, default.allow_virtual),
-        nvlink=options.read("nvlink", boolean, default.nvlink),
-    )
+    options = Options("acs", values)
+    settings = read_variables(options, AcsSettings)
     if values.get("bridges") and values.get("policy") is None:
         options.refuse("bridges", "needs acs_policy too: manual for these bridges alone, or auto to add to its own.")
     if settings.policy == "manual" and not values.get("bridges"):
         options.refuse("policy", "manual needs acs_bridges, such as {'0000:17:01.0': 'xx000x0'}.")
     options.finish()
     return settings
-
-
-def _bridges(value: Any) -> dict[str, Optional[Pattern]]:
-    return {full_address(key): None if bits is None else pattern(bits) for key, bits in mapping(value).items()}

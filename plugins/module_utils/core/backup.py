@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple, Optional
 
 from .errors import HostError, InputError
 from .files import exclusively
@@ -36,6 +36,12 @@ def new_backup_id() -> str:
     return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
 
 
+class Undo(NamedTuple):
+    # None where the backup's name tells it, and in backups of the first release.
+    role: Optional[str]
+    step: Step
+
+
 class Backup:
     """Everything needed to undo the steps that were taken under one id."""
 
@@ -47,12 +53,13 @@ class Backup:
         self.permit = permit
         self.path = f"{STATE_DIRECTORY}/backups/{backup_id}.json"
 
-    def apply(self, steps: Sequence[Step]) -> None:
+    def apply(self, steps: Sequence[Step], role: Optional[str] = None) -> None:
+        """`role` tells whose steps they are, in a backup that several roles share."""
         # Entries stay as they were stored: another module may have written kinds that this one does not ship.
         undo = self._entries()
         for step in steps:
             self.permit.require(self.host)
-            undo.insert(0, _stored(step.inverse(self.host)))
+            undo.insert(0, _stored(step.inverse(self.host), role))
             self._save(undo)
             self.permit.require_time()
             step.apply(self.host)
@@ -65,14 +72,17 @@ class Backup:
 
     def undo_steps(self) -> list[Step]:
         """Newest first, which is the order to take them in."""
+        return [each.step for each in self.undo_log()]
+
+    def undo_log(self) -> list[Undo]:
         try:
-            return [Step.kinds[entry.pop("kind")](**entry) for entry in self._entries()]
+            return [Undo(entry.pop("role", None), Step.kinds[entry.pop("kind")](**entry)) for entry in self._entries()]
         except (KeyError, TypeError) as error:
             raise self._damaged(error) from error
 
-    def keep(self, undo: Sequence[Step]) -> None:
+    def keep(self, undo: Sequence[Undo]) -> None:
         """Make these the backup's steps. With none, it shows later that nothing was changed, and nothing lost."""
-        self._save([_stored(step) for step in undo])
+        self._save([_stored(step, role) for role, step in undo])
 
     @property
     def exists(self) -> bool:
@@ -94,16 +104,16 @@ class Backup:
 
     def restore(self) -> None:
         """Undo all that can be undone. What this overwrites is itself backed up, so a later edit is not lost."""
-        steps, problems = self.undo_steps(), []
-        for step in steps:
+        log, problems = self.undo_log(), []
+        for role, step in log:
             try:
-                self._overwritten.apply([step])
+                self._overwritten.apply([step], role)
             except HostError as error:
                 problems.append(str(error))
         if problems:
             raise HostError(f"Not everything could be restored: {' '.join(dict.fromkeys(problems))}")
         if self.exists:
-            self.restored.keep(steps)
+            self.restored.keep(log)
             self.host.remove(self.path)
 
     def _save(self, undo: list[dict[str, Any]]) -> None:
@@ -126,5 +136,5 @@ class Backup:
         return HostError(f"The backup {self.path} is damaged ({error!r}). Put back a good copy, or move it aside.")
 
 
-def _stored(step: Step) -> dict[str, Any]:
-    return {"kind": step.kind, **vars(step)}
+def _stored(step: Step, role: Optional[str]) -> dict[str, Any]:
+    return {"kind": step.kind, **vars(step), **({"role": role} if role else {})}

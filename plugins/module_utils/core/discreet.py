@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Optional
 
-from ansible.module_utils.basic import AnsibleModule
-
+from .arguments import VariablesModule
 from .secrets import without_credentials
 
 
-class DiscreetModule(AnsibleModule):
+class DiscreetModule(VariablesModule):
     """Ansible's own no_log would blank out every value in the option, wherever the same text occurs in the result."""
 
     def log(self, msg: str, log_args: Optional[dict[str, Any]] = None) -> None:

@@ -43,6 +43,7 @@ def converge(
     check_mode: bool,
     backup_id: Optional[str] = None,
     permit: Permit = UNLIMITED,
+    role: Optional[str] = None,
 ) -> dict[str, Any]:
     """Observe and judge; take the steps; observe and judge again. Check mode leaves out only the last two."""
     before = assess()
@@ -54,7 +55,7 @@ def converge(
         before = assess()  # Whoever held the lock may have changed the host.
         backup.require_opened(permit)
         diff = [step.diff(host) for step in before.steps]
-        backup.apply(before.steps)
+        backup.apply(before.steps, role)
         after = assess()
     if after.steps:
         left = ", ".join(change.target for change in after.changes)

@@ -16,6 +16,10 @@ D = TypeVar("D")
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
+class EntriesError(ValueError):
+    """Each argument is what is wrong with one entry of a mapping."""
+
+
 class Options:
     """Reads a role's options, and reports all that is wrong at once, by the names of the variables."""
 
@@ -32,7 +36,8 @@ class Options:
         try:
             return parse(value)
         except ValueError as error:
-            self.refuse(name, str(error))
+            for reason in error.args if isinstance(error, EntriesError) else [str(error)]:
+                self.refuse(name, reason)
             return default
 
     def refuse(self, name: str, reason: str) -> None:
@@ -113,6 +118,23 @@ def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError("must be a mapping of names to values, such as {name: value}.")
     return {str(key): item for key, item in value.items()}
+
+
+def each_entry(parse_entry: Callable[[str, Any], tuple[str, T]]) -> Callable[[Any], dict[str, T]]:
+    """A mapping whose entries are read one by one, so that every wrong one is named."""
+
+    def parse(value: Any) -> dict[str, T]:
+        entries, problems = [], []
+        for key, item in mapping(value).items():
+            try:
+                entries.append(parse_entry(key, item))
+            except ValueError as error:
+                problems.append(f"{key}: {error}")
+        if problems:
+            raise EntriesError(*problems)
+        return dict(entries)
+
+    return parse
 
 
 def duration(value: Any) -> int:

@@ -3,88 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
-from ..core.values import Options, boolean, duration, integer, mapping, suggestion
+from ..core.values import Options, duration, each_entry, integer, suggestion
+from ..core.variables import Variables, flag, read_variables, variable
 from .chips import BY_FAMILY, BY_NAME, Chip, chip_named, plain_name
 from .versions import Version, declared_version
 
 _PSID = re.compile(r"[A-Z][A-Z0-9_]{2}[A-Z0-9_]*[0-9]{4}[A-Z0-9_]*")
 
 
-@dataclass(frozen=True)
-class FirmwareSettings:
-    # Both are keyed by chip name or PSID. None lifts the requirement, a default one too.
-    minimum: Mapping[str, Optional[Version]] = field(default_factory=dict)
-    pinned: Mapping[str, Optional[Version]] = field(default_factory=dict)
-    # Old firmware is still reported, but blocks nothing.
-    allow_old: bool = False
+def _versions(whole: bool) -> Callable[[Any], dict[str, Optional[Version]]]:
+    def entry(key: str, value: Any) -> tuple[str, Optional[Version]]:
+        chip = _chip_or_psid(key)
+        return chip.name if chip else key, None if value is None else _version_for(chip, value, whole)
 
-
-def read_settings(options: Options) -> FirmwareSettings:
-    """For a caller that reads more of the role's options, and calls `finish` itself."""
-    return FirmwareSettings(
-        minimum=_versions(options, "minimum"),
-        pinned=_versions(options, "pinned"),
-        allow_old=options.read("allow_old", boolean, False),
-    )
-
-
-def parse_settings(values: Mapping[str, Any]) -> FirmwareSettings:
-    options = Options("firmware", values)
-    settings = read_settings(options)
-    options.finish()
-    return settings
-
-
-@dataclass(frozen=True)
-class SwitchSettings:
-    required: FirmwareSettings = field(default_factory=FirmwareSettings)
-    # For one switch, or one request to UFM.
-    timeout: int = 30
-    in_band: bool = True
-    # Management datagrams have no flow control, so many queries at once lose answers.
-    parallel: int = 8
-
-
-def read_switch_settings(options: Options) -> SwitchSettings:
-    default = SwitchSettings()
-    return SwitchSettings(
-        required=read_settings(options),
-        timeout=options.read("timeout", _time_limit, default.timeout),
-        in_band=options.read("in_band", boolean, default.in_band),
-        parallel=options.read("parallel", integer(1, 64), default.parallel),
-    )
-
-
-def parse_switch_settings(values: Mapping[str, Any]) -> SwitchSettings:
-    options = Options("firmware", values)
-    settings = read_switch_settings(options)
-    options.finish()
-    return settings
-
-
-def _time_limit(value: Any) -> int:
-    seconds = duration(value)
-    if not 1 <= seconds <= 3600:
-        raise ValueError(f"{value!r} is not between 1s and 1h.")
-    return seconds
-
-
-def _versions(options: Options, name: str) -> dict[str, Optional[Version]]:
-    versions: dict[str, Optional[Version]] = {}
-    declared: Mapping[str, Any] = options.read(name, mapping, {})
-    for key, value in declared.items():
-        try:
-            chip = _chip_or_psid(key)
-            version = None if value is None else _version_for(chip, value, whole=name == "pinned")
-        except ValueError as error:
-            options.refuse(name, f"{key}: {error}")
-        else:
-            versions[chip.name if chip else key] = version
-    return versions
+    return each_entry(entry)
 
 
 def _chip_or_psid(key: str) -> Optional[Chip]:
@@ -116,3 +52,64 @@ def _version_for(named: Optional[Chip], value: object, whole: bool) -> Version:
 def _form(chip: Chip) -> str:
     caution = " The release of the switch's operating system is another number." if chip.kind == "switch" else ""
     return f"{chip.title} firmware starts with {chip.family}, as in '{chip.example}'.{caution}"
+
+
+def _time_limit(value: Any) -> int:
+    seconds = duration(value)
+    if not 1 <= seconds <= 3600:
+        raise ValueError(f"{value!r} is not between 1s and 1h.")
+    return seconds
+
+
+@dataclass(frozen=True)
+class FirmwareSettings:
+    minimum: Mapping[str, Optional[Version]] = variable(
+        "dict",
+        _versions(whole=False),
+        "The oldest acceptable firmware, as a quoted version for each chip name or PSID, as in `{connectx7: "
+        "'28.38.1900'}`. It is laid over the built-in minimums, which are those of SHARP 3.7; null lifts one.",
+        default={},
+    )
+    pinned: Mapping[str, Optional[Version]] = variable(
+        "dict", _versions(whole=True), "The exact firmware for each chip name or PSID, in the same form.", default={}
+    )
+    allow_old: bool = flag(
+        "With `true`, firmware that is old or unknown is still reported, but fails no role and blocks neither SHARP "
+        "nor adaptive routing.",
+        default=False,
+    )
+
+
+@dataclass(frozen=True)
+class SwitchSettings:
+    required: FirmwareSettings = field(default_factory=FirmwareSettings)
+    timeout: int = variable("str", _time_limit, "How long one switch, or one request to UFM, may take.", default="30s")
+    in_band: bool = flag(
+        "With `false`, no switch is queried with flint. The queries leave through `topology_port`.", default=True
+    )
+    # Management datagrams have no flow control, so many queries at once lose answers.
+    parallel: int = variable("int", integer(1, 64), "How many switches flint queries at once, from 1 to 64.", default=8)
+
+
+# The role's other variables are logins, which stay on the controller.
+ADAPTER_VARIABLES = Variables("firmware", FirmwareSettings)
+SWITCH_VARIABLES = Variables("firmware", FirmwareSettings, SwitchSettings)
+
+
+def parse_settings(values: Mapping[str, Any]) -> FirmwareSettings:
+    options = Options("firmware", values)
+    settings = read_variables(options, FirmwareSettings)
+    options.finish()
+    return settings
+
+
+def read_switch_settings(options: Options) -> SwitchSettings:
+    """For a caller that reads more of the role's options, and calls `finish` itself."""
+    return read_variables(options, SwitchSettings, required=read_variables(options, FirmwareSettings))
+
+
+def parse_switch_settings(values: Mapping[str, Any]) -> SwitchSettings:
+    options = Options("firmware", values)
+    settings = read_switch_settings(options)
+    options.finish()
+    return settings

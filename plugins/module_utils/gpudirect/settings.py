@@ -3,31 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Optional
 
-from ..core.values import Options, choice, integer
+from ..core.values import Options, integer
+from ..core.variables import Variables, one_of, read_variables, variable
 from ..pcie.pairing import DeclaredPairs, declared_pairs
 
 
 @dataclass(frozen=True)
 class GpudirectSettings:
-    peermem: str = "auto"
-    pairs: DeclaredPairs = field(default_factory=dict)
-    # In Gb/s. None: that of the node's fastest rail.
-    rate: Optional[int] = None
-    # In MiB. None: unlimited.
-    memlock_minimum: Optional[int] = None
+    peermem: str = one_of(
+        ("auto", "required", "audit"),
+        "`auto` loads nvidia_peermem now and at boot unless dma-buf is available. `required` loads it in any case, "
+        "for software that cannot use dma-buf. `audit` reports and changes nothing.",
+        default="auto",
+    )
+    pairs: DeclaredPairs = variable(
+        "dict",
+        declared_pairs,
+        "The NICs of a GPU, where the pairing that is derived is wrong, as in `{0: mlx5_0, '0000:3b:00.0': [mlx5_3, "
+        "mlx5_4]}`. A GPU is its index or PCI address, and a NIC its device name or PCI address. GPUs that are not "
+        "named keep their derived NIC. ACS and `NCCL_IB_HCA` follow this too.",
+        default={},
+    )
+    rate: Optional[int] = variable(
+        "int",
+        integer(1, 100_000),
+        "The rate of each rail in Gb/s, such as `400`. By default the rate of the node's fastest rail.",
+    )
+    memlock_minimum: Optional[int] = variable(
+        "int",
+        integer(0),
+        "The least memory in MiB that slurmd must be allowed to lock. By default it must have no limit at all.",
+    )
+
+
+VARIABLES = Variables("gpudirect", GpudirectSettings)
+# The option that the other modules for a node take from this role.
+PAIRS = VARIABLES.only("pairs")
 
 
 def parse_settings(values: Mapping[str, Any]) -> GpudirectSettings:
-    options, default = Options("gpudirect", values), GpudirectSettings()
-    settings = GpudirectSettings(
-        peermem=options.read("peermem", choice("auto", "required", "audit"), default.peermem),
-        pairs=options.read("pairs", declared_pairs, default.pairs),
-        rate=options.read("rate", integer(1, 100_000), default.rate),
-        memlock_minimum=options.read("memlock_minimum", integer(0), default.memlock_minimum),
-    )
+    options = Options("gpudirect", values)
+    settings = read_variables(options, GpudirectSettings)
     options.finish()
     return settings
 

@@ -30,6 +30,14 @@ def judge_saved(text: str, settings: NcclSettings, given: Collection[str]) -> li
     return findings + judge_text(wanted.text or "", _context(settings, wanted))
 
 
+def judge_declared(settings: NcclSettings) -> tuple[dict[str, str], list[Finding]]:
+    """The values that these settings would write on a node with no file yet, and what is wrong with them."""
+    empty = Document(None, CONF)
+    wanted = empty.rewritten(derive_without_hardware(settings, empty, ())[0], settings.exclusive)
+    findings = judge_text(wanted.text or "", _context(settings, wanted))
+    return wanted.values, [finding for finding in findings if finding.status != "ok"]
+
+
 def _without_comments(document: Document) -> list[str]:
     return sorted(line for line in split_lines(document.text or "") if line.strip() and not line.startswith("#"))
 

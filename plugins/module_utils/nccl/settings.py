@@ -5,11 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Optional
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Optional, Union
 
 from ..core.files import encode
-from ..core.values import Options, boolean, integer, listed, mapping
+from ..core.values import Options, boolean, each_entry, integer, listed
+from ..core.variables import Variables, flag, read_variables, variable
 from .formats import CONF, ENROOT, NAME, OPTIONAL, Format
 from .reading import LONGEST, listed_devices, read_integer
 from .variables import INTEGERS
@@ -25,51 +27,10 @@ class Declared:
     source: str
 
 
-@dataclass(frozen=True)
-class NcclSettings:
-    declared: Mapping[str, Declared] = field(default_factory=dict)
-    files: Mapping[str, Format] = field(default_factory=lambda: {CONF.default_path: CONF})
-    exclusive: bool = False
-    # None: look for it on the node.
-    sharp_plugin: Optional[bool] = None
-    # The fabric's intent. None is undeclared, and leaves the keys that follow from it as they are.
-    adaptive_routing: Optional[bool] = None
-    sharp: Optional[bool] = None
-    # Those that are routed adaptively. Empty means all.
-    service_levels: tuple[int, ...] = ()
-    hold_fleet_wide: bool = False
-
-
-def parse_settings(values: Mapping[str, Any]) -> NcclSettings:
-    options, default = Options("nccl", values), NcclSettings()
-    settings = NcclSettings(
-        declared={name: entry for layer in LAYERS for name, entry in _read_layer(options, layer).items()},
-        files=_read_files(options),
-        exclusive=options.read("exclusive", boolean, default.exclusive),
-        sharp_plugin=options.read("sharp_plugin", boolean, default.sharp_plugin),
-        adaptive_routing=options.read("adaptive_routing", boolean, default.adaptive_routing),
-        sharp=options.read("sharp", boolean, default.sharp),
-        service_levels=options.read("service_levels", listed(integer(0, 15)), default.service_levels),
-        hold_fleet_wide=options.read("hold_fleet_wide", boolean, default.hold_fleet_wide),
-    )
-    for name, entry in settings.declared.items():
-        if ENROOT in settings.files.values() and re.search(rf"\$\{{{NAME}\}}", entry.value or ""):
-            options.refuse("enroot_env", f"enroot would expand the ${{...}} in {name}, and NCCL not. Write it out.")
-    options.finish()
-    return settings
-
-
-def _read_layer(options: Options, layer: str) -> dict[str, Declared]:
-    declared = {}
-    given: Mapping[str, Any] = options.read(layer, mapping, {})
-    for name, value in given.items():
-        try:
-            if not re.fullmatch(NAME, name) or len(name) > LONGEST:
-                raise ValueError("this is not the name of a variable. Use letters, digits and '_'.")
-            declared[name] = Declared(None if value is None else _value(name, value), f"nccl_{layer}")
-        except ValueError as error:
-            options.refuse(layer, f"{name}: {error}")
-    return declared
+def _key(name: str, value: Any) -> tuple[str, Optional[str]]:
+    if not re.fullmatch(NAME, name) or len(name) > LONGEST:
+        raise ValueError("this is not the name of a variable. Use letters, digits and '_'.")
+    return name, None if value is None else _value(name, value)
 
 
 def _value(name: str, value: Any) -> str:
@@ -89,18 +50,6 @@ def _value(name: str, value: Any) -> str:
         raise ValueError(f"NCCL would read {written!r} as {number}. Write a plain whole number.") from None
 
 
-def _read_files(options: Options) -> dict[str, Format]:
-    files = {CONF.default_path: CONF}
-    for option, kind in OPTIONAL.items():
-        wanted = options.read(option, _switch_or_path, False)
-        path = wanted if isinstance(wanted, str) else kind.default_path
-        if wanted and path in files:
-            options.refuse(option, f"{path} is already written in another format. Give this one a path of its own.")
-        elif wanted:
-            files[path] = kind
-    return files
-
-
 def _switch_or_path(value: Any) -> bool | str:
     if isinstance(value, str) and re.fullmatch(r"/[^\x00-\x1f]*[^/\x00-\x1f]", value):
         return posixpath.normpath("/" + value.lstrip("/"))
@@ -108,3 +57,87 @@ def _switch_or_path(value: Any) -> bool | str:
         return boolean(value)
     except ValueError:
         raise ValueError(f"{value!r} is neither true, false nor the absolute path of a file.") from None
+
+
+def _layer(help: str) -> Any:
+    return variable("dict", each_entry(_key), help, default={})
+
+
+def _optional_file(option: str, what: str) -> Any:
+    help = f"Also write {what}. `true` means `{OPTIONAL[option].default_path}`; or give a path."
+    return variable("raw", _switch_or_path, help, default=False)
+
+
+@dataclass(frozen=True)
+class NcclSettings:
+    env: Mapping[str, Optional[str]] = _layer(
+        "Variables to set over the derived ones, as in `{NCCL_DEBUG: WARN}`. Null removes a key, the site's own too."
+    )
+    env_group: Mapping[str, Optional[str]] = _layer("The same for a group of nodes, laid over the site-wide variables.")
+    env_host: Mapping[str, Optional[str]] = _layer("The same for one node, laid over its group's.")
+    exclusive: bool = flag(
+        "Whether to remove the keys that are neither derived nor declared. If not, they are kept and reported.",
+        default=False,
+    )
+    sharp_plugin: Optional[bool] = flag(
+        "Whether jobs have NCCL's SHARP plugin. Set it to true where they bring it in their containers. By default it "
+        "is looked for on the node."
+    )
+    profile: Union[bool, str] = _optional_file("profile", "a shell profile")
+    docker_env: Union[bool, str] = _optional_file("docker_env", "a file for `docker run --env-file`")
+    enroot_env: Union[bool, str] = _optional_file("enroot_env", "an environment file for enroot")
+
+    adaptive_routing: Optional[bool] = flag(
+        "Whether the fabric routes adaptively. If not given, the keys that follow from it stay as they are.",
+        in_inventory=False,
+    )
+    service_levels: tuple[int, ...] = variable(
+        "list[int]",
+        listed(integer(0, 15)),
+        "The service levels that the fabric routes adaptively. By default all.",
+        unset=(),
+        in_inventory=False,
+    )
+    sharp: Optional[bool] = flag(
+        "Whether SHARP is enabled on the fabric. If not given, `NCCL_COLLNET_ENABLE` stays as it is.",
+        in_inventory=False,
+    )
+    hold_fleet_wide: bool = flag(
+        "Whether to leave as they are the keys that must agree across the ranks of a job, so that a later run can "
+        "change them on all nodes at once.",
+        default=False,
+        in_inventory=False,
+    )
+
+    @cached_property
+    def declared(self) -> Mapping[str, Declared]:
+        layers = ((f"nccl_{layer}", getattr(self, layer)) for layer in LAYERS)
+        return {name: Declared(value, source) for source, keys in layers for name, value in keys.items()}
+
+    @cached_property
+    def files(self) -> Mapping[str, Format]:
+        return {CONF.default_path: CONF, **{path: OPTIONAL[option] for option, path in self.optional_paths.items()}}
+
+    @property
+    def optional_paths(self) -> dict[str, str]:
+        """By option, the other files that are asked for."""
+        wanted = {option: getattr(self, option) for option in OPTIONAL}
+        return {option: OPTIONAL[option].default_path if it is True else it for option, it in wanted.items() if it}
+
+
+VARIABLES = Variables("nccl", NcclSettings)
+
+
+def parse_settings(values: Mapping[str, Any]) -> NcclSettings:
+    options = Options("nccl", values)
+    settings = read_variables(options, NcclSettings)
+    taken = {CONF.default_path}
+    for option, path in settings.optional_paths.items():
+        if path in taken:
+            options.refuse(option, f"{path} is already written in another format. Give this one a path of its own.")
+        taken.add(path)
+    for name, entry in settings.declared.items():
+        if ENROOT in settings.files.values() and re.search(rf"\$\{{{NAME}\}}", entry.value or ""):
+            options.refuse("enroot_env", f"enroot would expand the ${{...}} in {name}, and NCCL not. Write it out.")
+    options.finish()
+    return settings

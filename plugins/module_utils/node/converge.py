@@ -23,6 +23,7 @@ def converge_role(module: AnsibleModule, role: str, assess: Callable[[Host], Ass
         lambda: _unless_blocked(role, assess(host)),
         check_mode=module.check_mode,
         backup_id=params["backup_id"],
+        role=role,
         permit=permit_in(params),
     )
 

@@ -1,46 +1,33 @@
-"""Everything about one GPU node in one reading. Importing this registers every kind of step that its roles take."""
+"""Everything about one GPU node in one reading."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Optional
 
-from ..acs import assess as acs
-from ..acs.settings import parse_settings as acs_settings
 from ..core.assessment import Assessment
 from ..core.errors import RailwrightError
 from ..core.host import Host
-from ..firmware import assess as firmware
 from ..firmware.chips import BY_DEVICE_ID, BY_FAMILY
-from ..firmware.settings import parse_settings as firmware_settings
 from ..firmware.versions import read_version
-from ..gpudirect import assess as gpudirect
 from ..gpudirect.settings import parse_settings as gpudirect_settings
-from ..nccl import assess as nccl
 from ..nccl.plugin import find_sharp_plugin
-from ..nccl.settings import parse_settings as nccl_settings
 from ..pcie.adapters import is_ipoib_up
 from . import checks
 from .hardware import Hardware, Rail, read_hardware
+from .subjects import SUBJECTS
 
 
-def survey(host: Host, options: Mapping[str, Optional[Mapping[str, Any]]], deep: bool = False) -> Assessment:
+def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assessment:
     """`options` is by role. A subject that fails is unknown, and the others are still judged."""
-
-    def of(role: str) -> Mapping[str, Any]:
-        return options.get(role) or {}
-
     try:
-        direct = gpudirect_settings(of("gpudirect"))
-        hardware = read_hardware(host, direct.pairs)
+        hardware = read_hardware(host, gpudirect_settings(options.get("gpudirect") or {}).pairs)
     except RailwrightError as error:
-        return _unknown("hardware", error, ("acs", "gpudirect", "nccl"))
+        return _unknown("hardware", error, tuple(name for name, subject in SUBJECTS.items() if subject.changes))
     subjects: dict[str, Callable[[], Assessment]] = {
         "node": lambda: Assessment(facts={"node": _facts(host, hardware)}),
-        "firmware": lambda: firmware.assess(host, firmware_settings(of("firmware")), hardware, flashed=deep),
-        "acs": lambda: acs.assess(host, acs_settings(of("acs")), hardware),
-        "gpudirect": lambda: gpudirect.assess(host, direct, hardware),
-        "nccl": lambda: nccl.assess(host, nccl_settings(of("nccl")), hardware),
+        **{name: partial(each.read, host, options.get(name) or {}, hardware, deep) for name, each in SUBJECTS.items()},
     }
     result = Assessment()
     for subject, assess in subjects.items():

@@ -19,4 +19,4 @@ def backup_ids_in(params: Mapping[str, Any]) -> list[str]:
 
 
 def opensm_settings(params: Mapping[str, Any]) -> Settings:
-    return parse_settings({**(params["opensm"] or {}), "secrets": params["secrets"]})
+    return parse_settings({**(params.get("opensm") or {}), "secrets": params.get("secrets")})

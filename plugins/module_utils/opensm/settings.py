@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Optional, Union
+from dataclasses import dataclass, replace
+from typing import Any, Optional, TypeVar, Union
 
 from ..core import values
 from ..core.values import Options
-from ..sharp import settings as sharp
+from ..core.variables import Variables, flag, one_of, read_variables, variable
+from ..sharp.settings import absolute_path, unit_name, wanted
 from .engines import (
     ADAPTIVE_ENGINE_BY_SHAPE,
     ENGINES,
@@ -26,6 +27,7 @@ AUTO, UNMANAGED = "auto", "unmanaged"
 ADAPTIVE = "adaptive"
 # AUTO, UNMANAGED, or the GUIDs themselves.
 Guids = Union[str, tuple[int, ...], None]
+R = TypeVar("R", bound="Routing")
 
 _ENGINE_WORDS = {"0": LAST_RESORT, "min-hop": LAST_RESORT, "6": ADAPTIVE}
 _FLOWLET_WORDS = ("1", "2", "flowlet", "per_packet", "per-packet")
@@ -52,115 +54,6 @@ class FabricIntent:
     # Empty when not limited.
     service_levels: tuple[int, ...]
     sharp: Optional[bool]
-
-
-@dataclass(frozen=True)
-class Settings:
-    # The routing_engine list, which may hold no_fallback. Empty when not declared.
-    engines: tuple[str, ...] = ()
-    # Follows from the engine, when only that is declared.
-    adaptive_routing: Optional[bool] = None
-    # Declared as flowlet, per_packet, 1 or 2, none of which OpenSM tells apart.
-    asks_for_granularity: bool = False
-    service_levels: tuple[int, ...] = ()
-    shape: str = "fat_tree"
-    root_guids: Guids = None
-    compute_guids: Guids = None
-    shield: Optional[bool] = None
-    congestion_control: Optional[bool] = None
-    congestion_control_policy: Optional[str] = None
-    qos: Optional[bool] = None
-    qos_policy: Optional[str] = None
-    priority: Optional[int] = None
-    master_priority: Optional[int] = None
-    partitions: Optional[tuple[Partition, ...]] = None
-    limit_default_partition: bool = False
-    options: Mapping[str, Value] = field(default_factory=dict, repr=False)
-    sharp: Optional[bool] = None
-    # The inventory's names for all subnet managers, this one included.
-    managers: tuple[str, ...] = ()
-    known_managers: tuple[int, ...] = ()
-    allow_missing_managers: bool = False
-    config_file: Optional[str] = None
-    service: Optional[str] = None
-    # Covers a takeover at OpenSM's default polling (about a minute) and the routing of a large fabric.
-    timeout: int = 300
-
-    @property
-    def declares_routing(self) -> bool:
-        return bool(self.engines) or self.adaptive_routing is not None
-
-    @property
-    def declared_files(self) -> list[str]:
-        """The declared variables that stand for a file beside opensm.conf."""
-        names = ("root_guids", "compute_guids", "partitions", "qos_policy", "congestion_control_policy")
-        return [f"opensm_{name}" for name in names if getattr(self, name) not in (None, UNMANAGED)]
-
-
-def fabric_intent(opensm: Mapping[str, Any], sharp_state: Any = None) -> FabricIntent:
-    """Reads only the routing options, so it is cheap enough to call for every node."""
-    options = Options("opensm", opensm)
-    _, adaptive, levels, _ = _routing(options)
-    options.finish()
-    return FabricIntent(adaptive, levels, sharp.wanted(sharp_state))
-
-
-def parse_settings(given: Mapping[str, Any]) -> Settings:
-    """`given` holds the role's variables without their prefix, and may hold `sharp_state`, `managers`, `secrets`."""
-    options, default = Options("opensm", given), Settings()
-    engines, adaptive, levels, shape = _routing(options)
-    keys = options.read("options", declared_keys, {})
-    keys.update(options.read("secrets", secret_lines, {}))
-    settings = Settings(
-        engines=engines,
-        adaptive_routing=adaptive,
-        asks_for_granularity=str(given.get("adaptive_routing")).strip().lower() in _FLOWLET_WORDS,
-        service_levels=levels,
-        shape=shape,
-        root_guids=options.read("root_guids", _guids, None),
-        compute_guids=options.read("compute_guids", _guids, None),
-        shield=options.read("shield", values.boolean, None),
-        congestion_control=options.read("congestion_control", values.boolean, None),
-        congestion_control_policy=options.read("congestion_control_policy", _file_text, None),
-        qos=options.read("qos", values.boolean, None),
-        qos_policy=options.read("qos_policy", _file_text, None),
-        priority=options.read("priority", values.integer(0, 15), None),
-        master_priority=options.read("master_priority", values.integer(0, 15), None),
-        partitions=options.read("partitions", declared_partitions, None),
-        limit_default_partition=options.read("limit_default_partition", values.boolean, False),
-        options=keys,
-        sharp=sharp.wanted(given.get("sharp_state")),
-        managers=tuple(given.get("managers") or ()),
-        known_managers=options.read("known_managers", values.listed(values.guid), ()),
-        allow_missing_managers=options.read("allow_missing_managers", values.boolean, False),
-        config_file=options.read("config_file", sharp.absolute_path, None),
-        service=options.read("service", sharp.unit_name, None),
-        timeout=options.read("timeout", values.duration, default.timeout),
-    )
-    _refuse_misplaced_keys(options, settings)
-    _refuse_contradictions(options, settings)
-    options.finish()
-    return settings
-
-
-def _routing(options: Options) -> tuple[tuple[str, ...], Optional[bool], tuple[int, ...], str]:
-    shape = options.read("fabric_shape", values.choice(*ADAPTIVE_ENGINE_BY_SHAPE), Settings.shape)
-    words = options.read("routing_algorithm", _engine_words, ())
-    engines = tuple(ADAPTIVE_ENGINE_BY_SHAPE[shape] if word == ADAPTIVE else word for word in words)
-    adaptive = options.read("adaptive_routing", _adaptive_routing, None)
-    levels = options.read("adaptive_routing_service_levels", _service_levels, ())
-    if engines:
-        first = engine_named(engines[0])
-        if adaptive and not first.adaptive:
-            options.refuse(
-                "adaptive_routing",
-                f"is on, but {first.name} is a static engine. Make opensm_routing_algorithm adaptive, or turn it off.",
-            )
-        elif adaptive is False and words[0] == ADAPTIVE:
-            options.refuse("adaptive_routing", "is off, but opensm_routing_algorithm asks for it. Change one of them.")
-        elif adaptive is None:
-            adaptive = first.adaptive
-    return engines, adaptive, levels, shape
 
 
 def _engine_words(value: Any) -> tuple[str, ...]:
@@ -203,6 +96,172 @@ def _file_text(value: Any) -> str:
     if not isinstance(value, str) or not value.strip() or re.fullmatch(r"/\S+", value.strip()):
         raise ValueError("must be the file's text. To use a file of yours, give \"{{ lookup('file', 'PATH') }}\".")
     return value if value.endswith("\n") else value + "\n"
+
+
+@dataclass(frozen=True)
+class Routing:
+    # The routing_engine list, which may hold no_fallback. Empty when not declared.
+    engines: tuple[str, ...] = variable(
+        "list[str]",
+        _engine_words,
+        "An engine such as `ar_updn` or `ftree`, or a list to try in order, which may end in `no_fallback`. "
+        "`adaptive` or `6` picks the adaptive engine for `opensm_fabric_shape`. `0` is `minhop`.",
+        name="routing_algorithm",
+        choices=(ADAPTIVE, *ENGINES, NO_FALLBACK),
+        unset=(),
+    )
+    adaptive_routing: Optional[bool] = variable(
+        "raw",
+        _adaptive_routing,
+        "`true` or `false`. `1`, `2`, `flowlet` and `per_packet` all mean true; OpenSM has no flowlet switch. By "
+        "default it follows the declared engine. True with no declared engine picks an adaptive one.",
+    )
+    service_levels: tuple[int, ...] = variable(
+        "list[int]",
+        _service_levels,
+        "The service levels, from 0 to 15, that adaptive routing is limited to.",
+        name="adaptive_routing_service_levels",
+        unset=(),
+    )
+    shape: str = one_of(
+        tuple(ADAPTIVE_ENGINE_BY_SHAPE),
+        "On a `fat_tree`, `adaptive` means `ar_updn`; on a `dragonfly_plus`, `dfp2`.",
+        name="fabric_shape",
+        default="fat_tree",
+    )
+
+
+@dataclass(frozen=True)
+class Settings(Routing):
+    root_guids: Guids = variable(
+        "raw",
+        _guids,
+        "The root switches. A list of GUIDs, `auto` to derive them from the fabric, or `unmanaged`. By default `auto` "
+        "when a declared engine needs roots and opensm.conf names no file of the site's own. `auto` adds GUIDs and "
+        "never drops one.",
+    )
+    compute_guids: Guids = variable(
+        "raw", _guids, "The port GUIDs of compute nodes, for `ftree` and `ar_ftree`. Written as the root switches are."
+    )
+    shield: Optional[bool] = flag(
+        "Whether switches route around a failed link by themselves (SHIELD). Needs NVIDIA's OpenSM."
+    )
+    congestion_control: Optional[bool] = flag("Whether congestion control is on.")
+    congestion_control_policy: Optional[str] = variable(
+        "str", _file_text, "The text of the congestion control policy file. Needs NVIDIA's OpenSM."
+    )
+    qos: Optional[bool] = flag(
+        "Whether OpenSM programs service levels and arbitration. True by default if a policy is declared."
+    )
+    qos_policy: Optional[str] = variable("str", _file_text, "The text of the QoS policy file.")
+    priority: Optional[int] = variable(
+        "int", values.integer(0, 15), "This host's priority, from 0 to 15. The highest becomes master."
+    )
+    master_priority: Optional[int] = variable(
+        "int",
+        values.integer(0, 15),
+        "The priority taken on becoming master, which keeps a returning SM from taking over. NVIDIA only.",
+    )
+    partitions: Optional[tuple[Partition, ...]] = variable(
+        "list[dict]",
+        declared_partitions,
+        "Partitions, kept in a marked block of partitions.conf beside the site's own rules. Each has `name`, `pkey` "
+        "and `members` (port GUIDs, `ALL`, `ALL_CAS`, `ALL_SWITCHES`, `SELF`). Optional are `limited_members`, "
+        "`ipoib`, `index0`, `mtu` in bytes, `rate` (IBTA code) and `service_level`.",
+    )
+    limit_default_partition: bool = flag(
+        "Confirms that hosts may lose full membership of the default partition.", default=False
+    )
+    options: Mapping[str, Value] = variable(
+        "dict",
+        declared_keys,
+        "Any other key that the installed OpenSM knows. Booleans are spelt as the key needs; null removes a key. The "
+        "role keeps secret keys such as `sm_key` out of all output.",
+        default={},
+    )
+    known_managers: tuple[int, ...] = variable(
+        "list[str]",
+        values.listed(values.guid),
+        "Port GUIDs of subnet managers outside the inventory that are not strangers.",
+        default=[],
+    )
+    allow_missing_managers: bool = flag(
+        "Restart the master although another SM host is unreachable or left out.", default=False
+    )
+    config_file: Optional[str] = variable(
+        "str",
+        absolute_path,
+        "The path of opensm.conf. By default the one that the running or installed OpenSM reads.",
+    )
+    service: Optional[str] = variable(
+        "str", unit_name, "OpenSM's systemd unit. By default the one that it runs in, or else `opensmd` or `opensm`."
+    )
+    # Covers a takeover at OpenSM's default polling (about a minute) and the routing of a large fabric.
+    timeout: int = variable(
+        "str", values.duration, "How long OpenSM has to come back, and the fabric to have a master.", default="5m"
+    )
+
+    # Declared as flowlet, per_packet, 1 or 2, none of which OpenSM tells apart.
+    asks_for_granularity: bool = False
+    sharp: Optional[bool] = None
+    # The inventory's names for all subnet managers, this one included.
+    managers: tuple[str, ...] = ()
+
+    @property
+    def declares_routing(self) -> bool:
+        return bool(self.engines) or self.adaptive_routing is not None
+
+    @property
+    def declared_files(self) -> list[str]:
+        """The declared variables that stand for a file beside opensm.conf."""
+        names = ("root_guids", "compute_guids", "partitions", "qos_policy", "congestion_control_policy")
+        return [f"opensm_{name}" for name in names if getattr(self, name) not in (None, UNMANAGED)]
+
+
+VARIABLES = Variables("opensm", Settings)
+ROUTING_VARIABLES = Variables("opensm", Routing)
+
+
+def fabric_intent(opensm: Mapping[str, Any], sharp_state: Any = None) -> FabricIntent:
+    """Reads only the routing options, so it is cheap enough to call for every node."""
+    options = Options("opensm", opensm)
+    routing = _resolved(options, read_variables(options, Routing))
+    options.finish()
+    return FabricIntent(routing.adaptive_routing, routing.service_levels, wanted(sharp_state))
+
+
+def parse_settings(given: Mapping[str, Any]) -> Settings:
+    """`given` holds the role's variables without their prefix, and may hold `sharp_state`, `managers`, `secrets`."""
+    options = Options("opensm", given)
+    settings = _resolved(options, read_variables(options, Settings))
+    settings = replace(
+        settings,
+        options={**settings.options, **options.read("secrets", secret_lines, {})},
+        asks_for_granularity=str(given.get("adaptive_routing")).strip().lower() in _FLOWLET_WORDS,
+        sharp=wanted(given.get("sharp_state")),
+        managers=tuple(given.get("managers") or ()),
+    )
+    _refuse_misplaced_keys(options, settings)
+    _refuse_contradictions(options, settings)
+    options.finish()
+    return settings
+
+
+def _resolved(options: Options, routing: R) -> R:
+    """With an engine for the word `adaptive`. Adaptive routing follows the engine, when only that is declared."""
+    words, adaptive = routing.engines, routing.adaptive_routing
+    if not words:
+        return routing
+    engines = tuple(ADAPTIVE_ENGINE_BY_SHAPE[routing.shape] if word == ADAPTIVE else word for word in words)
+    first = engine_named(engines[0])
+    if adaptive and not first.adaptive:
+        options.refuse(
+            "adaptive_routing",
+            f"is on, but {first.name} is a static engine. Make opensm_routing_algorithm adaptive, or turn it off.",
+        )
+    elif adaptive is False and words[0] == ADAPTIVE:
+        options.refuse("adaptive_routing", "is off, but opensm_routing_algorithm asks for it. Change one of them.")
+    return replace(routing, engines=engines, adaptive_routing=first.adaptive if adaptive is None else adaptive)
 
 
 def _refuse_misplaced_keys(options: Options, settings: Settings) -> None:

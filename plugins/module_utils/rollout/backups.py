@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..acs.register_step import SetAcs
-from ..core.backup import Backup, await_change, changing
+from ..core.backup import Backup, Undo, await_change, changing
 from ..core.host import Host
 from ..core.permit import begin_stage
-from ..core.steps import Step
+from ..node.subjects import SUBJECTS
 from ..sharp.service import SetManager
 from .old_backups import Planned, upgraded
 from .undo_preview import preview
 
 # Backups name their kinds of step, and only what is imported is sent to a host.
-STEPS_OF_OTHER_SUBJECTS = (SetAcs, SetManager)
+STEPS_OF_OTHER_SUBJECTS = (SUBJECTS, SetManager)
 
 
 def read_backups(host: Host, names: Sequence[str], planned: Mapping[str, Planned]) -> dict[str, Any]:
@@ -42,13 +41,13 @@ def open_backups(
     with changing(host):
         begin_stage(host, stage)
         for backup in (Backup(host, name) for name in names):
-            if (steps := _steps(backup, planned)) != backup.undo_steps():
+            if (steps := _steps(backup, planned)) != backup.undo_log():
                 backup.keep(steps)
         for backup in (Backup(host, name) for name in new_names):
             if not backup.exists:
                 backup.keep([])
 
 
-def _steps(backup: Backup, planned: Mapping[str, Planned]) -> list[Step]:
-    steps = (backup if backup.exists else backup.restored).undo_steps()
+def _steps(backup: Backup, planned: Mapping[str, Planned]) -> list[Undo]:
+    steps = (backup if backup.exists else backup.restored).undo_log()
     return upgraded(backup.host, backup.id, steps, planned[backup.id]) if backup.id in planned else steps

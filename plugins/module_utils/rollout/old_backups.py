@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Optional
 
+from ..core.backup import Undo
 from ..core.host import STATE_DIRECTORY, Host
 from ..core.keyed import Syntax
 from ..core.secrets import NEW_HIDDEN
-from ..core.steps import RevertFile, Step, WriteFile
+from ..core.steps import RevertFile, RunCommand, Step, WriteFile
 from ..nccl.document import SYNTAXES
 from ..nccl.formats import DOCKER, PROFILE
 from ..opensm import undoable
@@ -18,8 +19,15 @@ from ..opensm import undoable
 Planned = Mapping[str, Optional[str]]
 
 
-def upgraded(host: Host, name: str, steps: Sequence[Step], planned: Planned) -> list[Step]:
-    return [_revert(host, name, step, planned) if type(step) is WriteFile else step for step in steps]
+def upgraded(host: Host, name: str, log: Sequence[Undo], planned: Planned) -> list[Undo]:
+    return [Undo(role, _revert(host, name, step, planned) if type(step) is WriteFile else step) for role, step in log]
+
+
+def first_releases_role(step: Step) -> str:
+    """Its backups of a node name no role. It had these three, and their files and commands tell them apart."""
+    if isinstance(step, WriteFile):
+        return "nccl" if step.syntax or "nccl" in step.path else "gpudirect" if "gpudirect" in step.path else "acs"
+    return "gpudirect" if isinstance(step, RunCommand) and "modprobe" in step.argv else "acs"
 
 
 def _revert(host: Host, name: str, step: WriteFile, planned: Planned) -> RevertFile:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..core.assessment import Change
+from ..core.backup import Undo
 from ..core.files import digest
 from ..core.host import STATE_DIRECTORY, Host
 from ..core.keyed import Syntax
@@ -14,6 +15,7 @@ from ..core.secrets import NEW_HIDDEN, unified_diff
 from ..core.steps import RevertFile, RunCommand, Step, WriteFile
 from ..nccl.changes import key_change
 from ..opensm import conf, undoable
+from .old_backups import first_releases_role
 
 COMMAND = "command"
 OWN_TEXT, OLD_TEXT = "as the rollout left it", "as it was before"
@@ -29,13 +31,13 @@ class UndoPreview:
     kept: list[str] = field(default_factory=list)
 
 
-def preview(host: Host, backups: Mapping[str, Sequence[Step]], with_commands: bool = True) -> UndoPreview:
+def preview(host: Host, backups: Mapping[str, Sequence[Undo]], with_commands: bool = True) -> UndoPreview:
     """`backups` has the steps of each, by name, newest first."""
     others: dict[str, Change] = {}
     files: dict[tuple[str, str], list[WriteFile]] = {}
     for name, steps in backups.items():
-        for step in steps:
-            role = _role_of(name, step)
+        for recorded, step in steps:
+            role = recorded or _role_of(name, step)
             if isinstance(step, WriteFile):
                 files.setdefault((role, host.resolved(step.path)), []).append(step)
             elif effect := step.effect(host):
@@ -54,9 +56,7 @@ def _role_of(backup_name: str, step: Step) -> str:
         return "sharp"
     if backup_name.endswith((undoable.OPENSM_SUFFIX, undoable.SECRETS_SUFFIX)):
         return "opensm"
-    if isinstance(step, WriteFile):
-        return "nccl" if step.syntax or "nccl" in step.path else "gpudirect" if "gpudirect" in step.path else "acs"
-    return "gpudirect" if isinstance(step, RunCommand) and "modprobe" in step.argv else "acs"
+    return first_releases_role(step)
 
 
 def _add_file(result: UndoPreview, host: Host, role: str, writes: Sequence[WriteFile]) -> None:

@@ -4,56 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, Optional
 
 from ..core import values
 from ..core.values import Options
+from ..core.variables import Variables, flag, read_variables, variable
+from ..opensm import partitions
 from ..opensm.keys import Value, declared_keys, secret_lines
-from ..opensm.partitions import pkey
 
 _STATES = {"enabled": True, "disabled": False, "unmanaged": None}
-
-
-@dataclass(frozen=True)
-class Settings:
-    # None leaves SHARP as it is.
-    enabled: Optional[bool] = None
-    streaming: bool = True
-    pkey: Optional[int] = None
-    options: Mapping[str, Value] = field(default_factory=dict, repr=False)
-    # sharp_am has been seen to look healthy and then exit after 22 s.
-    settle_time: int = 30
-    test_host: Optional[str] = None
-    test_device: Optional[str] = None
-    prefix: str = "/opt/mellanox/sharp"
-    config_file: Optional[str] = None
-
-
-def wanted(state: Any) -> Optional[bool]:
-    """sharp_state as on, off, or None for unmanaged."""
-    return parse_settings({"state": state}).enabled
-
-
-def parse_settings(given: Mapping[str, Any]) -> Settings:
-    options, default = Options("sharp", given), Settings()
-    keys = options.read("options", declared_keys, {})
-    keys.update(options.read("secrets", secret_lines, {}))
-    settings = Settings(
-        enabled=options.read("state", _state, None),
-        streaming=options.read("streaming", values.boolean, default.streaming),
-        pkey=options.read("pkey", pkey, None),
-        options=keys,
-        settle_time=options.read("settle_time", values.duration, default.settle_time),
-        test_host=options.read("test_host", values.text, None),
-        test_device=options.read("test_device", _device, None),
-        prefix=options.read("prefix", absolute_path, default.prefix),
-        config_file=options.read("config_file", absolute_path, None),
-    )
-    if keys.get("ib_qpc_pkey") is not None:
-        options.refuse("options", "set sharp_pkey instead of ib_qpc_pkey; it adds the membership bit that SHARP needs.")
-    options.finish()
-    return settings
 
 
 def absolute_path(value: Any) -> str:
@@ -79,3 +39,58 @@ def _device(value: Any) -> str:
     if not re.fullmatch(r"[A-Za-z]\w{0,63}(:[0-9])?", str(value)):
         raise ValueError(f"{value!r} is not an HCA's port. Write it as mlx5_0:1.")
     return str(value) if ":" in str(value) else f"{value}:1"
+
+
+@dataclass(frozen=True)
+class Settings:
+    # None leaves SHARP as it is.
+    enabled: Optional[bool] = variable(
+        "str",
+        _state,
+        "Whether SHARP is to run. `unmanaged` reports and changes nothing.",
+        name="state",
+        choices=tuple(_STATES),
+        default="unmanaged",
+    )
+    streaming: bool = flag("Whether streaming aggregation, which NCCL uses, must work.", default=True)
+    pkey: Optional[int] = variable(
+        "str",
+        partitions.pkey,
+        "One PKey for all SHARP traffic, such as `0x0011`, on a fabric whose default partition is limited.",
+    )
+    options: Mapping[str, Value] = variable(
+        "dict",
+        declared_keys,
+        "Any other key of sharp_am.cfg that the installed sharp_am knows. Null removes a key.",
+        default={},
+    )
+    # sharp_am has been seen to look healthy and then exit after 22 s.
+    settle_time: int = variable("str", values.duration, "How long sharp_am must stay up after a start.", default="30s")
+    test_host: Optional[str] = variable(
+        "str", values.text, "The compute node that runs sharp_hello. By default the first GPU node that answers."
+    )
+    test_device: Optional[str] = variable(
+        "str", _device, "The port that sharp_hello uses, such as `mlx5_0:1`. By default one on the master's fabric."
+    )
+    prefix: str = variable("str", absolute_path, "Where SHARP is installed.", default="/opt/mellanox/sharp")
+    config_file: Optional[str] = variable(
+        "str", absolute_path, "The path of sharp_am.cfg. By default the one that the sharp_am unit names."
+    )
+
+
+VARIABLES = Variables("sharp", Settings)
+
+
+def wanted(state: Any) -> Optional[bool]:
+    """sharp_state as on, off, or None for unmanaged."""
+    return parse_settings({"state": state}).enabled
+
+
+def parse_settings(given: Mapping[str, Any]) -> Settings:
+    options = Options("sharp", given)
+    settings = read_variables(options, Settings)
+    settings = replace(settings, options={**settings.options, **options.read("secrets", secret_lines, {})})
+    if settings.options.get("ib_qpc_pkey") is not None:
+        options.refuse("options", "set sharp_pkey instead of ib_qpc_pkey; it adds the membership bit that SHARP needs.")
+    options.finish()
+    return settings

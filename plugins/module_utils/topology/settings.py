@@ -3,55 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Optional
 
-from ..core.values import Options, boolean, duration, integer, text
+from ..core.values import Options, duration, integer, text
+from ..core.variables import Variables, flag, read_variables, variable
 from .discovery import DISCOVERY_TIMEOUT, LocalPort, local_port
-
-
-@dataclass(frozen=True)
-class Settings:
-    port: Optional[LocalPort] = None
-    timeout: int = DISCOVERY_TIMEOUT
-    # The name of the baseline's file, where the site has declared one.
-    baseline: Optional[str] = None
-    uplinks: Optional[int] = None
-    oversubscription: Optional[float] = None
-    counters: bool = True
-    counter_interval: int = 2
-    errors_per_day: int = 10
-    wait_limit: int = 10_000_000
-    # None: sampled in deep runs, where an idle fabric is then only advice.
-    balance: Optional[bool] = None
-    balance_interval: int = 10
-    balance_minimum: float = 0.85
-    balance_load: float = 0.05
-    nvlink_domain: Optional[int] = None
-
-
-def parse_settings(values: Mapping[str, Any]) -> Settings:
-    options = Options("topology", values)
-    parsers: dict[str, Callable[[Any], Any]] = {
-        "port": local_port,
-        "timeout": _interval,
-        "baseline": text,
-        "uplinks": integer(1, 255),
-        "oversubscription": _ratio,
-        "counters": boolean,
-        "counter_interval": _interval,
-        "errors_per_day": integer(),
-        "wait_limit": integer(1),
-        "balance": boolean,
-        "balance_interval": _interval,
-        "balance_minimum": _fraction,
-        "balance_load": _fraction,
-        "nvlink_domain": integer(1),
-    }
-    settings = Settings(**{name: options.read(name, parse, getattr(Settings, name)) for name, parse in parsers.items()})
-    options.finish()
-    return settings
 
 
 def _interval(value: Any) -> int:
@@ -81,3 +39,79 @@ def _ratio(value: Any) -> float:
     if not 0 < number < 60:
         raise ValueError(f'{value!r} is not a ratio. Write 2, or "2:1" in quotes.')
     return number
+
+
+@dataclass(frozen=True)
+class Settings:
+    port: Optional[LocalPort] = variable(
+        "str",
+        local_port,
+        "The local port to ask through, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default "
+        "the first active port.",
+    )
+    timeout: int = variable(
+        "str", _interval, "How long one sweep of the fabric may take.", default=f"{DISCOVERY_TIMEOUT}s"
+    )
+    baseline: Optional[str] = variable(
+        "str",
+        text,
+        "The file on the controller that holds the accepted cabling, relative to the inventory's folder. Any whole "
+        "ibnetdiscover dump will do. By default `cabling-baseline.txt`, which need not exist.",
+    )
+    uplinks: Optional[int] = variable(
+        "int",
+        integer(1, 255),
+        "The uplinks of a leaf, by design. With it, a spine that every leaf has lost is found without a baseline. By "
+        "default what the other leaves have.",
+    )
+    oversubscription: Optional[float] = variable(
+        "raw",
+        _ratio,
+        'The most that a leaf\'s hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf above '
+        "it is a fault. By default a leaf above 1.1 is only advice.",
+    )
+    counters: bool = flag(
+        "Whether to read the error and congestion counters of every port. They are never cleared.", default=True
+    )
+    counter_interval: int = variable(
+        "str", _interval, "The time between the two readings that show whether counters are rising.", default="2s"
+    )
+    errors_per_day: int = variable(
+        "int", integer(), "How many errors of one kind a port may count for each day since the baseline.", default=10
+    )
+    wait_limit: int = variable(
+        "int",
+        integer(1),
+        "The PortXmitWait ticks a second above which a port is reported as congested.",
+        default=10_000_000,
+    )
+    balance: Optional[bool] = flag(
+        "With `true`, every run samples the traffic on the uplinks, and an idle fabric is unknown. With `false`, none "
+        "does. By default deep runs do, and an idle fabric is only advice."
+    )
+    balance_interval: int = variable("str", _interval, "How long traffic is sampled.", default="10s")
+    balance_minimum: float = variable(
+        "float", _fraction, "The lowest Jain's index that a leaf's uplinks may have under load.", default=0.85
+    )
+    balance_load: float = variable(
+        "float",
+        _fraction,
+        "The mean share of their rate that a leaf's uplinks must carry to count as under load.",
+        default=0.05,
+    )
+    nvlink_domain: Optional[int] = variable(
+        "int",
+        integer(1),
+        "The GPUs in one NVLink domain, such as `72`, for advice. By default NVL72 racks are inferred from the "
+        "cabling.",
+    )
+
+
+VARIABLES = Variables("topology", Settings)
+
+
+def parse_settings(values: Mapping[str, Any]) -> Settings:
+    options = Options("topology", values)
+    settings = read_variables(options, Settings)
+    options.finish()
+    return settings

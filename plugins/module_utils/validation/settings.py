@@ -6,64 +6,18 @@ import math
 import re
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Optional
 
 from ..core import values
 from ..core.values import Options
+from ..core.variables import Variables, flag, one_of, read_variables, variable
 
 TESTS = ("sweep", "pairs", "search", "sharp")
 COLLECTIVES = ("all_reduce", "reduce_scatter", "all_gather", "alltoall")
 OTHER_COLLECTIVES = ("broadcast", "reduce", "gather", "scatter", "sendrecv")
 # The smaller of the two sizes at which SHARP's gain is given.
 SHARP_SIZE = 128 * 2**20
-
-
-@dataclass(frozen=True)
-class Settings:
-    # None: all of them, but sharp only where it is enabled.
-    tests: Optional[tuple[str, ...]] = None
-    collectives: tuple[str, ...] = COLLECTIVES
-    max_bytes: int = 8 * 2**30
-    sharp_algorithm: Optional[str] = None
-    gate_loopback: bool = True
-
-    link_gbps: Optional[float] = None
-    gpus_per_node: Optional[int] = None
-    rails_per_node: Optional[int] = None
-    pair_efficiency: float = 0.8
-    collective_efficiency: float = 0.65
-    min_busbw: Mapping[str, float] = field(default_factory=dict)
-    min_pair_bandwidth: Optional[float] = None
-    min_sharp_gain: Optional[float] = None
-    baseline: Optional[str] = None
-    tolerance: float = 0.1
-
-    # None: slurm, unless rollout_scheduler names something else.
-    launcher: Optional[str] = None
-    launcher_host: Optional[str] = None
-    launcher_arguments: tuple[str, ...] = ()
-    partition: Optional[str] = None
-    reservation: Optional[str] = None
-    user: Optional[str] = None
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    nccl_tests_dir: Optional[str] = None
-    osu_bw: str = "osu_bw"
-    process_per_gpu: bool = True
-    parallel: int = 16
-    wait: int = 120
-    run_timeout: int = 600
-    time_limit: int = 7200
-    gate_time_limit: int = 1800
-    log_dir: Optional[str] = None
-    output: Optional[str] = None
-
-
-def parse_settings(given: Mapping[str, Any]) -> Settings:
-    options, default = Options("validate", given), Settings()
-    settings = Settings(**{name: options.read(name, parse, getattr(default, name)) for name, parse in _PARSERS.items()})
-    options.finish()
-    return settings
 
 
 def _positive(value: Any) -> float:
@@ -147,37 +101,128 @@ def _name(value: Any) -> str:
     return name
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "tests": _some(values.choice(*TESTS)),
-    "collectives": _some(_collective),
-    "max_bytes": _max_bytes,
-    "sharp_algorithm": _name,
-    "gate_loopback": values.boolean,
-    "link_gbps": _positive,
-    "gpus_per_node": values.integer(1, 64),
-    "rails_per_node": values.integer(1, 64),
-    "pair_efficiency": _percent(1, 100),
-    "collective_efficiency": _percent(1, 200),
-    "min_busbw": _marks_by_collective,
-    "min_pair_bandwidth": _positive,
-    "min_sharp_gain": _percent(-100, 1000),
-    "baseline": values.text,
-    "tolerance": _percent(0, 99),
-    "launcher": values.choice("slurm", "mpirun"),
-    "launcher_host": values.text,
-    "launcher_arguments": _words,
-    "partition": _name,
-    "reservation": _name,
-    "user": _name,
-    "env": _environment,
-    "nccl_tests_dir": _name,
-    "osu_bw": _name,
-    "process_per_gpu": values.boolean,
-    "parallel": values.integer(1, 1024),
-    "wait": _time,
-    "run_timeout": _time,
-    "time_limit": _time,
-    "gate_time_limit": _time,
-    "log_dir": _name,
-    "output": values.text,
-}
+@dataclass(frozen=True)
+class Settings:
+    tests: Optional[tuple[str, ...]] = variable(
+        "list[str]",
+        _some(values.choice(*TESTS)),
+        "The tests to run. By default all, but `sharp` only when `sharp_state` is enabled.",
+        choices=TESTS,
+    )
+    collectives: tuple[str, ...] = variable(
+        "list[str]",
+        _some(_collective),
+        "The collectives of the sweep.",
+        choices=(*COLLECTIVES, *OTHER_COLLECTIVES),
+        default=list(COLLECTIVES),
+    )
+    max_bytes: int = variable("str", _max_bytes, "The largest message, a power of two from 128M up.", default="8G")
+    sharp_algorithm: Optional[str] = variable(
+        "str", _name, "`NCCL_ALGO` for the run with SHARP on, such as `CollnetChain`. By default NCCL's tuner chooses."
+    )
+    gate_loopback: bool = flag(
+        "Whether a rollout's gate tests a single node by sending its ring out through its own HCAs. Turn it off where "
+        "one rail cannot reach another.",
+        default=True,
+    )
+
+    link_gbps: Optional[float] = variable(
+        "float",
+        _positive,
+        "The rate of one rail in Gb/s, from which pass marks are derived. By default what most nodes show.",
+    )
+    gpus_per_node: Optional[int] = variable(
+        "int", values.integer(1, 64), "The GPUs to use on each node. By default what most nodes have."
+    )
+    rails_per_node: Optional[int] = variable(
+        "int", values.integer(1, 64), "The InfiniBand rails of each node. By default what most nodes have."
+    )
+    pair_efficiency: float = variable(
+        "str", _percent(1, 100), "The share of the link rate that a pair must reach.", default="80%"
+    )
+    collective_efficiency: float = variable(
+        "str", _percent(1, 200), "The share of what the rails can carry that a collective must reach.", default="65%"
+    )
+    min_busbw: Mapping[str, float] = variable(
+        "raw",
+        _marks_by_collective,
+        "Pass marks in GB/s of bus bandwidth at the largest size, as a mapping of collectives to numbers, or one "
+        "number for all_reduce. They outrank the baseline and the link rate.",
+        default={},
+    )
+    min_pair_bandwidth: Optional[float] = variable(
+        "float", _positive, "The pass mark for a pair, in GB/s one way. It outranks the baseline and the link rate."
+    )
+    min_sharp_gain: Optional[float] = variable(
+        "str",
+        _percent(-100, 1000),
+        "The least that SHARP must gain at each scale and size, such as `10%`. By default a loss is only advice.",
+    )
+    baseline: Optional[str] = variable(
+        "str",
+        values.text,
+        "The JSON result of an earlier validation, on the controller. Its figures outrank the link rate.",
+    )
+    tolerance: float = variable("str", _percent(0, 99), "How far under the baseline a figure may fall.", default="10%")
+
+    launcher: Optional[str] = one_of(
+        ("slurm", "mpirun"),
+        "`slurm` uses srun, and `mpirun` Open MPI, inside salloc where there is Slurm. By default `slurm`, unless "
+        "`rollout_scheduler` is `command` or `none`.",
+    )
+    launcher_host: Optional[str] = variable(
+        "str",
+        values.text,
+        "The host that starts the jobs and keeps their logs. By default `rollout_scheduler_host` with Slurm, or else "
+        "the first node under test.",
+    )
+    launcher_arguments: tuple[str, ...] = variable(
+        "list[str]", _words, "More arguments for srun or mpirun, such as `--mpi=pmix` or a container's.", default=[]
+    )
+    partition: Optional[str] = variable(
+        "str", _name, "The Slurm partition. By default the one that holds most of the nodes."
+    )
+    reservation: Optional[str] = variable(
+        "str", _name, "A Slurm reservation to run in. A rollout's gate makes its own."
+    )
+    user: Optional[str] = variable(
+        "str", _name, "The user who owns the jobs. By default the one that Ansible logs in as."
+    )
+    env: Mapping[str, str] = variable(
+        "dict", _environment, "Environment variables for the jobs, such as `PATH` and `LD_LIBRARY_PATH`.", default={}
+    )
+    nccl_tests_dir: Optional[str] = variable(
+        "str",
+        _name,
+        "The folder of all_reduce_perf and the others, as the jobs see it. By default they are found on `PATH`.",
+    )
+    osu_bw: str = variable("str", _name, "The osu_bw program, as the jobs see it.", default="osu_bw")
+    process_per_gpu: bool = flag("One process for each GPU, or with `false` one for each node.", default=True)
+    parallel: int = variable("int", values.integer(1, 1024), "How many disjoint groups run at a time.", default=16)
+    wait: int = variable("str", _time, "How long a job may wait for its nodes.", default="2m")
+    run_timeout: int = variable(
+        "str", _time, "The time limit of one job. A job that reaches it has failed.", default="10m"
+    )
+    time_limit: int = variable(
+        "str", _time, "The time limit of a whole validation. What is left undone is unknown.", default="2h"
+    )
+    gate_time_limit: int = variable("str", _time, "The time limit of a rollout's gate.", default="30m")
+    log_dir: Optional[str] = variable(
+        "str",
+        _name,
+        "Where the launcher host keeps the logs. By default `/var/log/railwright/validate`, or without root "
+        "`~/.local/state/railwright/validate`.",
+    )
+    output: Optional[str] = variable(
+        "str", values.text, "A file on the controller to which the playbook saves the JSON report."
+    )
+
+
+VARIABLES = Variables("validate", Settings)
+
+
+def parse_settings(given: Mapping[str, Any]) -> Settings:
+    options = Options("validate", given)
+    settings = read_variables(options, Settings)
+    options.finish()
+    return settings

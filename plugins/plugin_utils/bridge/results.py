@@ -11,6 +11,7 @@ from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
 from .. import records
 from ..inventory.site import Group, plain
+from ..subjects.table import FABRIC, read_by
 from .task import Task
 
 # The result that each host of a group must have registered.
@@ -20,7 +21,7 @@ _READINGS: dict[Group, str] = {
     "ib_switches": "__firmware_switch_survey",
 }
 # Those that one host registers for the whole fabric.
-_FABRIC_READINGS = ("__opensm_fabric_survey", "__firmware_fabric_survey", "__topology_fabric_survey")
+_FABRIC_READINGS = [f"__{subject.name}_fabric_survey" for subject in read_by(FABRIC)]
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,23 @@ class Results:
 
     def benchmarks(self, host: str) -> Answer:
         return answer_in(self._of(host).get("__validate_gate") or {"msg": "The benchmarks did not run."})
+
+    def benchmark_node(self, host: str) -> Answer:
+        return answer_in(self._of(host).get("__validate_node") or {"msg": "It was not read."})
+
+    def validation(self) -> Answer:
+        return answer_in(self._of(self._own_host)["__validate_run"])
+
+    def sharp_hello(self) -> tuple[Answer, str | None]:
+        """With the node that ran it."""
+        own = self._of(self._own_host)
+        return answer_in(own.get("__validate_hello") or {"skipped": True}), plain(own["__validate_run"]["hello_host"])
+
+    def sharp_counters(self) -> list[Answer]:
+        """Before and after the benchmarks."""
+        own = self._of(self._own_host)
+        results = (own.get("__validate_counters_before"), own.get("__validate_counters_after"))
+        return [answer_in(result or {"skipped": True}) for result in results]
 
     def failure(self, host: str, stage: str, state: str) -> Silence | None:
         """What failed among the tasks of one state of a stage."""

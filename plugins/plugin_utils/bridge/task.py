@@ -18,6 +18,7 @@ from ...module_utils.core.errors import HostError, InputError, RailwrightError
 from .. import records
 from ..inventory.site import Site, plain
 from ..plaintext import PROGRESS_MARK, visible
+from .hostvars import site_in
 from .run_state import RESULTS_VARIABLE
 
 
@@ -62,7 +63,7 @@ class ControllerAction(ActionBase):
         super().run(tmp, task_vars)
         variables = task_vars or {}
         task = Task(
-            site=Site(variables, self._templar.template),
+            site=site_in(variables, self._templar.template),
             arguments=plain(self._task.args),
             check_mode=bool(self._task.check_mode),
             directory=run_directory(),

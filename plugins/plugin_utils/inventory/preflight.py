@@ -1,81 +1,110 @@
-"""Everything that can be found wrong in an inventory without touching a host."""
+"""What every playbook refuses in an inventory, before it touches a host."""
 
 from __future__ import annotations
 
-import difflib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from ansible.errors import AnsibleError
 
 from ...module_utils.core.errors import InputError
-from ..intent import ROLES_BY_GROUP, role_options
+from ...module_utils.core.findings import Check, Finding
 from ..rollout import settings as rollout_settings
+from ..subjects.table import SUBJECTS
+from . import checks
 from .hostnames import fold
+from .misspellings import misspellings
 from .racks import rack_identity, rack_of
-from .site import GROUP_VARIABLES, Site, role_names, role_variables
+from .roles import role_options, role_table
+from .site import GROUP_VARIABLES, Site
 
 
 def check_inventory(site: Site, hosts: Iterable[str]) -> list[str]:
     """Raise InputError with every problem at once, alike hosts folded. Returns warnings."""
-    members = [site.of(host) for host in hosts]
-    members = [member for member in members if any(member.belongs_to(group) for group in GROUP_VARIABLES)]
+    members = members_among(site, hosts)
+    problems: dict[str, list[str]] = defaultdict(list)
+    for finding in judge_members(site, members):
+        problems[finding.message] += filter(None, [finding.host])
+    if problems:
+        raise InputError(*(f"{fold(names)}: {problem}" if names else problem for problem, names in problems.items()))
+    return list(misspellings(name for member in members for name in member.names()).values())
+
+
+def members_among(site: Site, hosts: Iterable[str]) -> list[Site]:
+    members = [member for member in map(site.of, hosts) if any(map(member.belongs_to, GROUP_VARIABLES))]
     if not members:
         raise InputError(
             f"No host is in {', '.join(GROUP_VARIABLES)}. Check -i and --limit, or name your own groups with "
             f"{', '.join(GROUP_VARIABLES.values())}."
         )
-    problems: dict[str, list[str]] = defaultdict(list)
-    for member in members:
-        for problem in _problems_of(member, site):
-            problems[problem].append(member.host)
-    messages = [f"{fold(names)}: {problem}" for problem, names in problems.items()]
-    messages += _rack_spellings(members)
-    if messages:
-        raise InputError(*messages)
-    return _unknown_variables({name for member in members for name in member.names()})
+    return members
 
 
-def _problems_of(member: Site, site: Site) -> list[str]:
-    problems = []
-    if member.belongs_to("gpu_nodes") and rack_of(member) is None:
-        problems.append('rack: a GPU node needs the name of its rack, as text. Add, for instance, rack: "r01".')
-    roles = dict.fromkeys(role for group, roles in ROLES_BY_GROUP.items() if member.belongs_to(group) for role in roles)
-    for role in (*roles, "drift", "rollout"):
-        try:
-            if role == "rollout":
-                rollout_settings.check_host(member, site)
-            else:
-                role_options(role, member)
-        except InputError as error:
-            problems += error.problems
-        except AnsibleError as error:
-            problems.append(f"a variable of the {role} role cannot be evaluated: {error.message}")
-    return list(dict.fromkeys(problems))
-
-
-def _rack_spellings(members: list[Site]) -> list[str]:
+def judge_members(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
     spellings: dict[str, set[str]] = defaultdict(set)
-    for rack in filter(None, map(rack_of, members)):
+    for member in members:
+        yield from _judge_rack(member, spellings)
+        for role in roles_of(member):
+            yield from judge_role(role, member, site)
+    for names in (names for names in spellings.values() if len(names) > 1):
+        yield checks.RACK(
+            "fault",
+            f"rack: {' and '.join(sorted(names))} may or may not be one rack; YAML reads an unquoted 01 as 1, and 010"
+            " as 8. Put rack names in quotes, and spell each in one way.",
+        )
+
+
+def roles_of(member: Site) -> list[str]:
+    groups = set(filter(member.belongs_to, GROUP_VARIABLES))
+    return [*(subject.name for subject in SUBJECTS if subject.groups & groups), "drift", "rollout"]
+
+
+def judge_role(role: str, member: Site, site: Site) -> list[Finding]:
+    try:
+        if role == "rollout":
+            rollout_settings.check_host(member, site)
+        else:
+            role_options(role, member)
+    except InputError as error:
+        return refusals(error, checks.VALUE, member.host)
+    except AnsibleError as error:
+        findings = judge_each_variable(role, member)
+        is_explained = any(finding.status == "unknown" for finding in findings)
+        return findings + [unreadable(f"A variable that the {role} role uses", error, member.host)] * (not is_explained)
+    return []
+
+
+def refusals(error: InputError, check: Check, host: str | None = None) -> list[Finding]:
+    return [check("fault", problem, host=host) for problem in error.problems]
+
+
+def unreadable(what: str, error: AnsibleError, host: str | None = None) -> Finding:
+    return checks.READABLE("unknown", f"{what} cannot be evaluated: {error.message}", host=host)
+
+
+def _judge_rack(member: Site, spellings: dict[str, set[str]]) -> list[Finding]:
+    try:
+        rack = rack_of(member)
+    except AnsibleError as error:
+        return [unreadable("rack", error, member.host)]
+    if rack is not None:
         spellings[rack_identity(rack)].add(rack)
-    return [
-        f"rack: {' and '.join(sorted(names))} may or may not be one rack; YAML reads an unquoted 01 as 1, and 010 as 8."
-        " Put rack names in quotes, and spell each in one way."
-        for names in spellings.values()
-        if len(names) > 1
-    ]
+    elif member.belongs_to("gpu_nodes"):
+        message = 'rack: a GPU node needs the name of its rack, as text. Add, for instance, rack: "r01".'
+        return [checks.RACK("fault", message, host=member.host)]
+    return []
 
 
-def _unknown_variables(names: set[str]) -> list[str]:
-    """Only warnings, since other roles may own variables with these prefixes."""
-    roles = role_names()
-    known = [name for role in roles for name in role_variables(role)]
-    prefixes = tuple(f"{role}_" for role in roles)
-    warnings = []
-    for name in sorted(names - set(known)):
-        ours = name.startswith(prefixes)
-        nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.6 if ours else 0.88)
-        if not name.startswith(("_", "ansible_")) and (ours or nearest):
-            hint = f" Did you mean {nearest[0]}?" if nearest else ""
-            warnings.append(f"Railwright has no variable {name}, and ignores it.{hint}")
-    return warnings
+def judge_each_variable(role: str, member: Site) -> list[Finding]:
+    """Names the variables that cannot be evaluated, and still judges each of the others."""
+    table, values, findings = role_table(role), {}, []
+    for name, variable in table.in_inventory().items():
+        try:
+            values[variable.name] = member.get(name)
+        except AnsibleError as error:
+            findings.append(unreadable(name, error, member.host))
+    try:
+        table.check(values)
+    except InputError as error:
+        findings += refusals(error, checks.VALUE, member.host)
+    return findings

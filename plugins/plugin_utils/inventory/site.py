@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, Literal
 
-import yaml
+from ...module_utils.core.variables import Variables
 
 Group = Literal["subnet_managers", "gpu_nodes", "ib_switches"]
 
@@ -17,20 +15,6 @@ GROUP_VARIABLES: dict[Group, str] = {
     "gpu_nodes": "railwright_gpu_nodes",
     "ib_switches": "railwright_ib_switches",
 }
-ROLES_DIRECTORY = Path(__file__).resolve().parents[3] / "roles"
-
-
-def role_names() -> list[str]:
-    return sorted(path.parents[1].name for path in ROLES_DIRECTORY.glob("*/meta/argument_specs.yml"))
-
-
-@functools.cache
-def role_variables(role: str) -> dict[str, dict[str, Any]]:
-    """A role's variables with their descriptions, from its argument spec."""
-    spec = (ROLES_DIRECTORY / role / "meta" / "argument_specs.yml").read_text(encoding="utf-8")
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    options: dict[str, dict[str, Any]] = yaml.load(spec, loader)["argument_specs"]["main"].get("options", {})
-    return options
 
 
 def plain(value: Any) -> Any:
@@ -56,14 +40,17 @@ class Site:
         variables: Mapping[str, Any],
         resolve: Callable[[Any], Any] = lambda value: value,
         others: dict[str, Site] | None = None,
-        hostvars: Mapping[str, Any] | None = None,
+        inventory: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        """`resolve` evaluates the templates in a value. Views that share `others` evaluate each host once."""
+        """`resolve` evaluates the templates in a value, and `inventory` has every host's variables.
+
+        Views that share `others` evaluate each host once.
+        """
         self._variables = variables
         self._resolve = resolve
         self._others = {} if others is None else others
-        self._hostvars = variables.get("hostvars", {}) if hostvars is None else hostvars
-        self._roles: dict[str, dict[str, Any]] = {}
+        self._inventory = {} if inventory is None else inventory
+        self._declared: dict[str, Any] = {}
         self._groups: dict[Group, list[str]] = {}
 
     @property
@@ -77,11 +64,11 @@ class Site:
         """A variable's value, or None when it is not declared."""
         return plain(self._resolve(self._variables[name])) if name in self._variables else None
 
-    def role(self, role: str) -> dict[str, Any]:
-        """Every variable of a role, without its prefix. These are its module's options."""
-        if role not in self._roles:
-            self._roles[role] = {name.removeprefix(f"{role}_"): self.get(name) for name in role_variables(role)}
-        return dict(self._roles[role])
+    def declared(self, variables: Variables) -> dict[str, Any]:
+        """Each of a role's variables, without its prefix. One that is not declared is None."""
+        names = variables.in_inventory()
+        self._declared.update({name: self.get(name) for name in names if name not in self._declared})
+        return {each.name: self._declared[name] for name, each in names.items()}
 
     def group(self, group: Group) -> list[str]:
         if group not in self._groups:
@@ -97,7 +84,7 @@ class Site:
     def of(self, host: str) -> Site:
         """Another host's view, whether or not --limit includes it."""
         if host not in self._others:
-            self._others[host] = Site(self._hostvars[host], self._resolve, self._others, self._hostvars)
+            self._others[host] = Site(self._inventory[host], self._resolve, self._others, self._inventory)
         return self._others[host]
 
     def fabric(self) -> Site:

@@ -1,4 +1,4 @@
-"""The one document that drift, inspect, rehearse and validate produce, and its exit code."""
+"""The one document that drift, inspect, lint, rehearse and validate produce, and its exit code."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import Any
 from ...module_utils.core.findings import Finding
 
 SCHEMA = 1
+# The kind of report whose faults are in its input.
+LINT = "lint"
 
 
 class ExitCode(IntEnum):
@@ -37,5 +39,5 @@ class Report:
     def exit_code(self) -> ExitCode:
         statuses = {finding.status for finding in self.findings}
         if statuses & {"drift", "fault"}:
-            return ExitCode.FOUND
+            return ExitCode.BAD_INPUT if self.kind == LINT else ExitCode.FOUND
         return ExitCode.UNKNOWN if "unknown" in statuses else ExitCode.OK

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...module_utils.core.findings import Finding
 from ..inventory.hostnames import fold
@@ -22,7 +22,7 @@ _INDENT = " " * 4
 
 def summary_lines(report: Report) -> list[str]:
     """The rack table, each finding with its fix, what changed since an earlier result, and the verdict."""
-    sections = [_rack_table(report.findings), *_checks(report.findings), _since(report), [verdict(report)]]
+    sections = [_rack_table(report.findings), *finding_sections(report.findings), _since(report), [verdict(report)]]
     lines = [line for section in sections if section for line in ("", *section)]
     return [visible(line) for line in lines[1:]]
 
@@ -60,7 +60,7 @@ def _racks(racks: list[str]) -> str:
     return names if len(names) <= 32 or len(racks) == 1 else f"{racks[0]} and {len(racks) - 1} more"
 
 
-def _checks(findings: list[Finding]) -> Iterator[list[str]]:
+def finding_sections(findings: Iterable[Finding]) -> Iterator[list[str]]:
     for (status, check), group in itertools.groupby(
         fold_findings(findings), lambda entry: (entry.verdict.status, entry.verdict.check)
     ):

@@ -14,7 +14,6 @@ from typing import Any
 from ...module_utils.core.values import (
     Options,
     boolean,
-    choice,
     duration,
     integer,
     listed,
@@ -23,13 +22,12 @@ from ...module_utils.core.values import (
     suggestion,
     text,
 )
+from ...module_utils.core.variables import Variables, flag, one_of, read_variables, variable
 from ...module_utils.nccl.checks import AGREEMENT
 from ..inventory.site import Site
 from .windows.schedule import Schedule, Window
 from .windows.syntax import parse_windows
 
-# These may differ from host to host. Every other variable has one value for the whole fabric.
-PER_HOST = ("windows", "freezes", "scheduler_name", "gate_commands")
 SCHEDULER_COMMANDS = ("drain", "wait", "resume", "available")
 
 
@@ -40,145 +38,6 @@ class Budget:
 
     def of(self, nodes: int) -> int:
         return math.floor(nodes * self.amount / 100) if self.percent else self.amount
-
-
-@dataclass(frozen=True)
-class Settings:
-    rack_windows: dict[str, tuple[Window, ...]]
-    fabric_windows: tuple[Window, ...] | None
-    override_reason: str | None
-    scheduler: str | None
-    scheduler_host: str | None
-    scheduler_commands: dict[str, list[str]]
-    drain: str
-    drain_timeout: int
-    change_timeout: int
-    canary: bool | str
-    rack_order: tuple[str, ...]
-    parallel_racks: int
-    soak: int
-    max_unavailable: Budget | None
-    allow_reboot: bool
-    reboot_timeout: int
-    allow_disagreement: bool
-    stage_duration: int
-    fabric_duration: int
-    gate_benchmarks: bool
-    gate_ignore: tuple[str, ...]
-    gate_timeout: int
-    webhook_url: str | None
-    state_dir: Path
-    lock_hosts: tuple[str, ...]
-    plan: str | None
-    rollback_id: str | None
-    rollback_racks: tuple[str, ...]
-
-    def ignores(self, check: str) -> bool:
-        return any(fnmatch.fnmatch(check, pattern) for pattern in self.gate_ignore)
-
-    @property
-    def requires_agreement(self) -> bool:
-        """Whether nodes in service must share their fleet-wide settings."""
-        return not self.allow_disagreement and not self.ignores(AGREEMENT.name)
-
-    @property
-    def has_scheduler(self) -> bool:
-        return self.scheduler not in (None, "none")
-
-
-@dataclass(frozen=True)
-class HostSettings:
-    windows: tuple[Window, ...] | None
-    freezes: tuple[Window, ...]
-    scheduler_name: str
-    gate_commands: list[list[str]]
-
-    def schedule(self, windows: tuple[Window, ...] | None) -> Schedule | None:
-        """With `windows` in place of the host's own, if given. None when neither is declared."""
-        chosen = self.windows if windows is None else windows
-        return None if chosen is None else Schedule(chosen, self.freezes)
-
-
-def parse_settings(values: Mapping[str, Any], inventory_directory: str = ".") -> Settings:
-    options = Options("rollout", values)
-    read = options.read
-    settings = Settings(
-        rack_windows=read("rack_windows", _rack_windows, {}),
-        fabric_windows=read("fabric_windows", parse_windows, None),
-        override_reason=read("override_reason", _reason, None),
-        scheduler=read("scheduler", choice("slurm", "command", "none"), None),
-        scheduler_host=read("scheduler_host", text, None),
-        scheduler_commands=read("scheduler_commands", _scheduler_commands, {}),
-        drain=read("drain", choice("always", "disruptive"), "always"),
-        drain_timeout=read("drain_timeout", duration, 3600),
-        change_timeout=read("change_timeout", _time_limit, 120),
-        canary=read("canary", _canary, True),
-        rack_order=read("rack_order", listed(text), ()),
-        parallel_racks=read("parallel_racks", integer(1), 1),
-        soak=read("soak", duration, 0),
-        max_unavailable=read("max_unavailable", _budget, None),
-        allow_reboot=read("allow_reboot", boolean, False),
-        reboot_timeout=read("reboot_timeout", duration, 1200),
-        allow_disagreement=read("allow_disagreement", boolean, False),
-        stage_duration=read("stage_duration", duration, 300),
-        fabric_duration=read("fabric_duration", duration, 600),
-        gate_benchmarks=read("gate_benchmarks", boolean, False),
-        gate_ignore=read("gate_ignore", listed(text), ()),
-        gate_timeout=read("gate_timeout", duration, 300),
-        webhook_url=read("webhook_url", _url, None),
-        state_dir=Path(read("state_dir", local_path, f"{inventory_directory}/.railwright")),
-        lock_hosts=read("lock_hosts", listed(text), ()),
-        plan=read("plan", text, None),
-        rollback_id=read("rollback_id", text, None),
-        rollback_racks=read("rollback_racks", listed(text), ()),
-    )
-    if settings.scheduler == "command" and values.get("scheduler_commands") is None:
-        options.refuse("scheduler_commands", "rollout_scheduler: command needs its drain, wait and resume commands.")
-    options.finish()
-    return settings
-
-
-def fabric_settings(site: Site) -> Settings:
-    return parse_settings(_fabric_values(site), inventory_directory(site))
-
-
-def inventory_directory(site: Site) -> str:
-    return str(_fabric_hosts(site)[0].get("inventory_dir") or ".")
-
-
-def host_settings(member: Site) -> HostSettings:
-    options = Options("rollout", {name: member.get(f"rollout_{name}") for name in PER_HOST})
-    settings = HostSettings(
-        windows=options.read("windows", parse_windows, None),
-        freezes=options.read("freezes", parse_windows, ()),
-        scheduler_name=options.read("scheduler_name", text, member.host),
-        gate_commands=options.read("gate_commands", _commands, []),
-    )
-    options.finish()
-    return settings
-
-
-def check_host(member: Site, site: Site) -> None:
-    """Raise InputError with all that is wrong in one host's rollout variables."""
-    own, shared = member.role("rollout"), _fabric_values(site)
-    options = Options("rollout", own)
-    for name, value in own.items():
-        if name not in PER_HOST and value is not None and value != shared[name]:
-            options.refuse(name, "has one value for the whole fabric, but differs here. Set it in group_vars/all.")
-    options.gather(lambda: host_settings(member))
-    options.gather(lambda: parse_settings(shared))
-    options.finish()
-
-
-def _fabric_hosts(site: Site) -> list[Site]:
-    """The hosts whose variables speak for the fabric, whatever --limit says."""
-    names = site.group("gpu_nodes")[:1] + site.group("subnet_managers")[:1]
-    return [site.of(name) for name in names] or [site]
-
-
-def _fabric_values(site: Site) -> dict[str, Any]:
-    declared = [host.role("rollout") for host in _fabric_hosts(site)]
-    return {name: next((each[name] for each in declared if each[name] is not None), None) for name in declared[0]}
 
 
 def _rack_windows(value: Any) -> dict[str, tuple[Window, ...]]:
@@ -248,3 +107,217 @@ def _scheduler_commands(value: Any) -> dict[str, list[str]]:
     if missing := [name for name in SCHEDULER_COMMANDS[:3] if name not in commands]:
         raise ValueError(f"give the {' and '.join(missing)} command too.")
     return commands
+
+
+@dataclass(frozen=True)
+class Settings:
+    """These have one value for the whole fabric."""
+
+    rack_windows: dict[str, tuple[Window, ...]] = variable(
+        "dict", _rack_windows, "Windows by rack name, in place of `rollout_windows` for those racks.", default={}
+    )
+    fabric_windows: tuple[Window, ...] | None = variable(
+        "raw",
+        parse_windows,
+        "When the subnet managers and the fleet-wide NCCL settings may change. By default the subnet managers' "
+        "`rollout_windows`.",
+    )
+    override_reason: str | None = variable(
+        "str",
+        _reason,
+        "Go ahead outside windows and in freezes, for this reason, which the journal records. Give it with `-e`.",
+    )
+    scheduler: str | None = one_of(
+        ("slurm", "command", "none"), "What drains and resumes nodes. No node is changed until it is declared."
+    )
+    scheduler_host: str | None = variable(
+        "str",
+        text,
+        "Where the scheduler's commands run. By default a GPU node for Slurm, and the controller for `command`.",
+    )
+    scheduler_commands: dict[str, list[str]] = variable(
+        "dict",
+        _scheduler_commands,
+        "For `command`, the commands `drain`, `wait`, `resume` and optionally `available`. `{node}` and `{reason}` "
+        "are filled in.",
+        unset={},
+    )
+    drain: str = one_of(
+        ("always", "disruptive"),
+        "`always` drains a rack for any change, `disruptive` only for one that disrupts jobs.",
+        default="always",
+    )
+    drain_timeout: int = variable("str", duration, "How long to wait for a stage's jobs before pausing.", default="1h")
+    change_timeout: int = variable(
+        "str",
+        _time_limit,
+        "How long one role may take to change or restore a node. After that the node counts as lost, and refuses the "
+        "change if it arrives.",
+        default="2m",
+    )
+    canary: bool | str = variable(
+        "raw", _canary, "Whether one node goes before its rack, or the name of that node.", default=True
+    )
+    rack_order: tuple[str, ...] = variable(
+        "list[str]",
+        listed(text),
+        "The racks that go first, in order. The rest follow as their windows open, then by name.",
+        default=[],
+    )
+    parallel_racks: int = variable("int", integer(1), "How many racks may change at once, after the first.", default=1)
+    soak: int = variable(
+        "str", duration, "How long a stage runs jobs before it is judged again and the next begins.", default="0s"
+    )
+    max_unavailable: Budget | None = variable(
+        "raw",
+        _budget,
+        "How many GPU nodes may be out of service at once, those already down included, as a number or a share such "
+        "as `10%`. By default the largest stage plus a tenth of the nodes (at least two).",
+    )
+    allow_reboot: bool = flag(
+        "Whether a drained node is rebooted when a change needs it. Otherwise the rollout pauses.", default=False
+    )
+    reboot_timeout: int = variable("str", duration, "How long to wait for a rebooted node.", default="20m")
+    allow_disagreement: bool = flag(
+        "Whether part of the fleet may get, or lose, the settings that a job's ranks must share.", default=False
+    )
+    stage_duration: int = variable(
+        "str",
+        duration,
+        "The estimate for changing and checking one stage of nodes. A stage starts only if twice this is left.",
+        default="5m",
+    )
+    fabric_duration: int = variable(
+        "str", duration, "The same estimate for the subnet managers and SHARP.", default="10m"
+    )
+    gate_benchmarks: bool = flag(
+        "Whether each rack must also pass the short benchmarks of the `validate` role.", default=False
+    )
+    gate_ignore: tuple[str, ...] = variable(
+        "list[str]", listed(text), "Checks that a gate passes over, by name or with `*`.", default=[]
+    )
+    gate_timeout: int = variable("str", duration, "How long to wait for each of `rollout_gate_commands`.", default="5m")
+    webhook_url: str | None = variable(
+        "str", _url, "An address that is sent JSON when a rollout starts, pauses, fails and ends. It is never logged."
+    )
+    state_dir: Path = variable(
+        "str",
+        lambda value: Path(local_path(value)),
+        "Where the controller keeps journals and plans. By default `.railwright` in the inventory's folder.",
+    )
+    lock_hosts: tuple[str, ...] = variable(
+        "list[str]",
+        listed(text),
+        "The hosts that keep the fabric's lock. By default the subnet managers, or else the first three GPU nodes.",
+        unset=(),
+    )
+    plan: str | None = variable(
+        "str", text, "A saved plan, to do that and nothing else. `railwright apply FILE` sets it."
+    )
+    rollback_id: str | None = variable(
+        "str", text, "The rollout that the rollback playbook undoes. By default the latest."
+    )
+    rollback_racks: tuple[str, ...] = variable(
+        "list[str]",
+        listed(text),
+        "The racks that the rollback playbook undoes. By default the whole rollout.",
+        unset=(),
+    )
+
+    def ignores(self, check: str) -> bool:
+        return any(fnmatch.fnmatch(check, pattern) for pattern in self.gate_ignore)
+
+    @property
+    def requires_agreement(self) -> bool:
+        """Whether nodes in service must share their fleet-wide settings."""
+        return not self.allow_disagreement and not self.ignores(AGREEMENT.name)
+
+    @property
+    def has_scheduler(self) -> bool:
+        return self.scheduler not in (None, "none")
+
+
+@dataclass(frozen=True)
+class HostSettings:
+    """These may differ from host to host."""
+
+    windows: tuple[Window, ...] | None = variable(
+        "raw",
+        parse_windows,
+        "When a host may be changed. `always`, or a list of `{cron, duration, timezone}` and `{start, end}`. May "
+        "differ by group or host. Nothing changes until it is declared.",
+    )
+    freezes: tuple[Window, ...] = variable(
+        "raw",
+        parse_windows,
+        "When nothing may change, even inside a window. Written as windows are. May differ by group or host.",
+        default=[],
+    )
+    scheduler_name: str = variable(
+        "str",
+        text,
+        "A node's name in the scheduler. By default its inventory name, or for Slurm the short form of that.",
+    )
+    gate_commands: list[list[str]] = variable(
+        "list[raw]",
+        _commands,
+        "Commands that must exit 0 on each changed host, as root and without a shell. Exit status 4 is unknown. May "
+        "differ by group or host.",
+        default=[],
+    )
+
+    def schedule(self, windows: tuple[Window, ...] | None) -> Schedule | None:
+        """With `windows` in place of the host's own, if given. None when neither is declared."""
+        chosen = self.windows if windows is None else windows
+        return None if chosen is None else Schedule(chosen, self.freezes)
+
+
+VARIABLES = Variables("rollout", HostSettings, Settings)
+_PER_HOST = Variables("rollout", HostSettings)
+
+
+def parse_settings(values: Mapping[str, Any], inventory_directory: str = ".") -> Settings:
+    options = Options("rollout", values)
+    settings = read_variables(options, Settings, state_dir=Path(inventory_directory, ".railwright"))
+    if settings.scheduler == "command" and values.get("scheduler_commands") is None:
+        options.refuse("scheduler_commands", "rollout_scheduler: command needs its drain, wait and resume commands.")
+    options.finish()
+    return settings
+
+
+def fabric_settings(site: Site) -> Settings:
+    return parse_settings(_fabric_values(site), inventory_directory(site))
+
+
+def inventory_directory(site: Site) -> str:
+    return str(_fabric_hosts(site)[0].get("inventory_dir") or ".")
+
+
+def host_settings(member: Site) -> HostSettings:
+    options = Options("rollout", member.declared(_PER_HOST))
+    settings = read_variables(options, HostSettings, scheduler_name=member.host)
+    options.finish()
+    return settings
+
+
+def check_host(member: Site, site: Site) -> None:
+    """Raise InputError with all that is wrong in one host's rollout variables."""
+    own, shared = member.declared(VARIABLES), _fabric_values(site)
+    options = Options("rollout", own)
+    for name, value in own.items():
+        if name not in _PER_HOST and value is not None and value != shared[name]:
+            options.refuse(name, "has one value for the whole fabric, but differs here. Set it in group_vars/all.")
+    options.gather(lambda: host_settings(member))
+    options.gather(lambda: parse_settings(shared))
+    options.finish()
+
+
+def _fabric_hosts(site: Site) -> list[Site]:
+    """The hosts whose variables speak for the fabric, whatever --limit says."""
+    names = site.group("gpu_nodes")[:1] + site.group("subnet_managers")[:1]
+    return [site.of(name) for name in names] or [site]
+
+
+def _fabric_values(site: Site) -> dict[str, Any]:
+    declared = [host.declared(VARIABLES) for host in _fabric_hosts(site)]
+    return {name: next((each[name] for each in declared if each[name] is not None), None) for name in declared[0]}

@@ -9,10 +9,11 @@ from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
 from ..bridge.results import Answer, Machine, Results
 from ..bridge.task import Task
-from ..fleet import SurveyedHost, judge_fleet
 from ..inventory.racks import rack_of
 from ..inventory.site import GROUP_VARIABLES, Group
 from ..reports.report import Report
+from ..subjects.comparing import judge_fleet
+from ..subjects.surveyed import SurveyedHost
 from . import checks
 
 

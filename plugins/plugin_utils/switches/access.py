@@ -5,61 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...module_utils.core.values import Options, choice, listed, text
+from ...module_utils.core.values import Options, listed, text
+from ...module_utils.core.variables import one_of, read_variables, variable
 
 SYSTEMS = ("mlnx-os", "nvos")
-
-
-@dataclass(frozen=True)
-class SshAccess:
-    known_hosts: tuple[str, ...] = ("~/.ssh/known_hosts", "/etc/ssh/ssh_known_hosts")
-    proxy_command: str | None = None
-    # None: told from the prompt.
-    system: str | None = None
-
-
-@dataclass(frozen=True)
-class UfmAccess:
-    host: str
-    port: int
-    user: str | None = None
-    password: str | None = field(default=None, repr=False)
-    token: str | None = field(default=None, repr=False)
-    ca_path: str | None = None
-    fingerprint: str | None = None
-
-
-def read_ssh_access(options: Options) -> SshAccess:
-    return SshAccess(
-        known_hosts=options.read("known_hosts", _paths, SshAccess.known_hosts),
-        proxy_command=options.read("proxy_command", _command, None),
-        system=options.read("switch_os", choice(*SYSTEMS), None),
-    )
-
-
-def read_ufm_access(options: Options) -> UfmAccess | None:
-    """None on a fabric that UFM does not run."""
-    address = options.read("ufm_url", _address, None)
-    if address is None:
-        return None
-    access = UfmAccess(
-        *address,
-        user=options.read("ufm_user", text, None),
-        password=options.read("ufm_password", _password, None),
-        token=options.read("ufm_token", _token, None),
-        ca_path=options.read("ufm_ca_path", lambda value: os.path.expanduser(text(value)), None),
-        fingerprint=options.read("ufm_fingerprint", _fingerprint, None),
-    )
-    given = {name for name, value in options.values.items() if value is not None}
-    if "ufm_token" not in given and not {"ufm_user", "ufm_password"} <= given:
-        options.refuse("ufm_url", "needs a login. Add firmware_ufm_token, or firmware_ufm_user and _password.")
-    if {"ufm_ca_path", "ufm_fingerprint"} <= given:
-        options.refuse("ufm_fingerprint", "replaces firmware_ufm_ca_path. Keep one of them.")
-    return access
 
 
 def _paths(value: Any) -> tuple[str, ...]:
@@ -107,3 +60,68 @@ def _fingerprint(value: Any) -> str:
     if not re.fullmatch(r"[0-9a-f]{64}", digits):
         raise ValueError("is not a SHA-256 fingerprint. `openssl x509 -noout -fingerprint -sha256 -in FILE` gives it.")
     return digits
+
+
+@dataclass(frozen=True)
+class SshAccess:
+    known_hosts: tuple[str, ...] = variable(
+        "list[str]",
+        _paths,
+        "The files on the controller with the host keys of managed switches.",
+        default=["~/.ssh/known_hosts", "/etc/ssh/ssh_known_hosts"],
+    )
+    proxy_command: str | None = variable(
+        "str", _command, "A command that connects to a managed switch, such as `ssh -W %h:%p bastion`."
+    )
+    system: str | None = one_of(
+        SYSTEMS, "The system of a managed switch. By default it is told from the switch's prompt.", name="switch_os"
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class UfmAccess:
+    # The host and the port.
+    address: tuple[str, int] = variable(
+        "str",
+        _address,
+        "The address of the UFM that runs the fabric, such as `https://ufm.example.org`. With it, switches are read "
+        "from UFM, UFM's settings are compared with the declared ones, and no subnet manager is changed.",
+        name="ufm_url",
+    )
+    token: str | None = variable("str", _token, "An access token for UFM. Keep it in a vault.", name="ufm_token")
+    user: str | None = variable("str", text, "The user to log in to UFM as, without a token.", name="ufm_user")
+    password: str | None = variable("str", _password, "That user's password. Keep it in a vault.", name="ufm_password")
+    ca_path: str | None = variable(
+        "str",
+        lambda value: os.path.expanduser(text(value)),
+        "The file or folder on the controller with the authority of UFM's certificate. By default the system's "
+        "authorities are trusted.",
+        name="ufm_ca_path",
+    )
+    fingerprint: str | None = variable(
+        "str",
+        _fingerprint,
+        "The SHA-256 fingerprint of UFM's certificate, for one that is self-signed under another name.",
+        name="ufm_fingerprint",
+    )
+
+    @property
+    def host(self) -> str:
+        return self.address[0]
+
+    @property
+    def port(self) -> int:
+        return self.address[1]
+
+
+def read_ufm_access(options: Options) -> UfmAccess | None:
+    """None on a fabric that UFM does not run."""
+    if options.read("ufm_url", _address, None) is None:
+        return None
+    access = read_variables(options, UfmAccess)
+    given = {name for name, value in options.values.items() if value is not None}
+    if "ufm_token" not in given and not {"ufm_user", "ufm_password"} <= given:
+        options.refuse("ufm_url", "needs a login. Add firmware_ufm_token, or firmware_ufm_user and _password.")
+    if {"ufm_ca_path", "ufm_fingerprint"} <= given:
+        options.refuse("ufm_fingerprint", "replaces firmware_ufm_ca_path. Keep one of them.")
+    return access

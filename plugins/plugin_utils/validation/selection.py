@@ -10,14 +10,11 @@ from typing import Any
 from ...module_utils.core.findings import Finding, Status
 from ...module_utils.core.values import natural_order
 from ...module_utils.validation import checks
-from ..bridge.results import answer_in
+from ..bridge.results import Results
 from ..bridge.task import Task
-from ..intent import role_options
-from ..inventory.site import plain
 from ..rollout.settings import host_settings
 from ..survey.results import findings_in
-
-NODE_RESULT = "__validate_node"
+from .options import options
 
 
 @dataclass
@@ -35,15 +32,16 @@ class Selection:
 
 
 def select_nodes(task: Task, hosts: Sequence[str], *, gate: bool) -> Selection:
-    selection = Selection(role_options("validate", task.site))
+    selection = Selection(options(task.site))
+    results = Results(task)
     usable: dict[str, Mapping[str, Any]] = {}
     for host in sorted(
         hosts, key=lambda name: (natural_order(str(task.site.of(name).get("rack"))), natural_order(name))
     ):
-        result = task.results(host).get(NODE_RESULT) or {}
-        node = plain(result.get("facts", {})).get("benchmark")
+        answer = results.benchmark_node(host)
+        node = answer.facts.get("benchmark")
         if node is None:
-            selection.findings += findings_in(answer_in(result or {"msg": "It was not read."}), host)
+            selection.findings += findings_in(answer, host)
         elif node["busy"]:
             selection.findings.append(checks.NODES("unknown", "Not tested: a process is using its GPUs.", host=host))
         elif not (node["gpus"] or selection.options["gpus_per_node"]):

@@ -5,37 +5,37 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...module_utils.core.backup import new_backup_id
 from ...module_utils.core.errors import HostError
 from ...module_utils.core.findings import Finding
+from ...module_utils.sharp.settings import VARIABLES as SHARP_VARIABLES
 from ...module_utils.validation import checks
 from ...module_utils.validation.counters import judge_counters
 from ...module_utils.validation.judge_nccl import labelled
-from ...module_utils.validation.settings import Settings, parse_settings
+from ...module_utils.validation.settings import VARIABLES, parse_settings
 from .. import records
-from ..bridge.results import answer_in
+from ..bridge.results import Answer, Results, answer_in
 from ..bridge.task import Task
-from ..intent import role_options
 from ..inventory.hostnames import fold
 from ..inventory.racks import rack_of
-from ..inventory.site import plain
 from ..plaintext import counted
 from ..reports.report import ExitCode, Report
 from ..reports.summary import verdict
 from ..survey.results import findings_in
 from .baseline import read_baseline
+from .options import options
 from .selection import Selection, select_nodes
 
 _NOTHING_TO_RUN_ON = checks.NODES("unknown", "No node can be used, so nothing was measured.")
 
 
 def check(task: Task) -> dict[str, Any]:
-    return {"slurm": role_options("validate", task.site)["slurm"]}
+    return {"slurm": options(task.site)["slurm"]}
 
 
 def prepare(task: Task) -> dict[str, Any]:
@@ -44,7 +44,8 @@ def prepare(task: Task) -> dict[str, Any]:
     return {
         "launcher_host": selection.launcher_host or task.site.host,
         "counter_host": managers[0] if managers and selection.nodes and "sharp" in selection.options["tests"] else None,
-        "hello": {name: task.site.fabric().get(f"sharp_{name}") for name in ("streaming", "test_device", "prefix")},
+        # Without sharp_options, which may hold a secret key.
+        "hello": {**task.site.fabric().declared(SHARP_VARIABLES), "options": None},
     }
 
 
@@ -75,17 +76,14 @@ def run(task: Task) -> dict[str, Any]:
 
 
 def report(task: Task) -> dict[str, Any]:
-    results = task.results(task.site.host)
-    facts = plain(results["__validate_run"]["facts"])
-    findings = findings_in(answer_in(results["__validate_run"]), None)
-    findings += findings_in(
-        answer_in(results.get("__validate_hello") or {"skipped": True}), results["__validate_run"]["hello_host"]
-    )
+    results = Results(task)
+    measured = results.validation()
+    facts, findings = measured.facts, findings_in(measured, None) + findings_in(*results.sharp_hello())
     if facts.pop("sharp_carried_data", False):
-        findings += labelled([_judge_counters(results)], None, facts["simulated"])
+        findings += labelled([_judge_counters(results.sharp_counters())], None, facts["simulated"])
     findings = [replace(each, rack=rack_of(task.site.of(each.host))) if each.host else each for each in findings]
     made = Report(kind="validate", facts=facts, findings=findings)
-    if output := parse_settings(task.site.role("validate")).output:
+    if output := parse_settings(task.site.declared(VARIABLES)).output:
         records.save(Path(output).expanduser(), made)
     return {
         "railwright_report": json.dumps(records.dump(made)),
@@ -139,7 +137,7 @@ def _execute(
         "seconds": seconds,
         "slurm": selection.options["slurm"],
         "baseline": read_baseline(settings.baseline),
-        "settings": {each.name: selection.options[each.name] for each in fields(Settings) if each.name != "env"},
+        "settings": {name: selection.options[name] for name in VARIABLES if name != "env"},
         # As whole lines: Ansible blanks out a no_log value wherever its text occurs, and a value may be just "1".
         "variables": [f"{name}={value}" for name, value in settings.env.items()],
     }
@@ -150,13 +148,13 @@ def _execute(
     return findings_in(answer_in(result), None), result["facts"]
 
 
-def _judge_counters(results: Mapping[str, Any]) -> Finding:
-    readings = [results.get(f"__validate_counters_{moment}") or {} for moment in ("before", "after")]
+def _judge_counters(readings: list[Answer]) -> Finding:
     for reading in readings:
-        if "facts" not in reading:
-            reason = reading.get("msg") or "The inventory has no subnet manager on which to run ibdiagnet."
+        if not reading.facts:
+            nowhere = "The inventory has no subnet manager on which to run ibdiagnet."
+            reason = reading.silence.reason if reading.silence else nowhere
             return checks.SHARP_COUNTERS("unknown", f"The aggregation counters could not be read. {reason}")
-    return judge_counters(*(plain(reading["facts"]["sharp_counters"]) for reading in readings))
+    return judge_counters(*(reading.facts["sharp_counters"] for reading in readings))
 
 
 STEPS: dict[str, Callable[[Task], dict[str, Any]]] = {

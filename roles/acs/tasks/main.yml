@@ -1,12 +1,7 @@
 ---
 - name: Set PCIe ACS for GPUDirect RDMA, now and at every boot
   railwright.fabric.acs:
-    policy: "{{ __acs_options.policy }}"
-    bridges: "{{ __acs_options.bridges }}"
-    persistence: "{{ __acs_options.persistence }}"
-    allow_virtual: "{{ __acs_options.allow_virtual }}"
-    nvlink: "{{ __acs_options.nvlink }}"
-    pairs: "{{ __acs_options.pairs }}"
+    settings: "{{ __acs_options }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
     permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"

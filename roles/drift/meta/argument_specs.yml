@@ -1,20 +1,29 @@
 ---
+# Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
 argument_specs:
   main:
-    short_description: Report how the cluster differs from the inventory
+    short_description: Reads the whole cluster, changes nothing, and reports how it differs
+      from the inventory
+    description: Reads the whole cluster, changes nothing, and reports how it differs from the
+      inventory.
     options:
       drift_deep:
-        description: Also run the heavy in-band sweeps, such as ibdiagnet and flint on every switch. Default false.
-        type: raw
+        description: Also run the heavy in-band sweeps, such as ibdiagnet and flint on every
+          switch.
+        type: bool
+        default: false
       drift_timeout:
-        description: How long to wait for one host, after which it is unknown. Default 2m.
-        type: raw
+        description: How long to wait for one host, after which it is unknown.
+        type: str
+        default: 2m
       drift_fabric_timeout:
-        description: How long to wait for each fabric-wide read. Default 30m.
-        type: raw
+        description: How long to wait for each fabric-wide read.
+        type: str
+        default: 30m
       drift_output:
-        description: A file on the controller to which the playbook saves the JSON report. Default none.
-        type: raw
+        description: A file on the controller to which the playbook saves the JSON report.
+        type: str
       drift_fail:
-        description: Whether the playbook fails when it finds drift, a fault or an unknown. Default true.
-        type: raw
+        description: Whether the playbook fails when it finds drift, a fault or an unknown.
+        type: bool
+        default: true

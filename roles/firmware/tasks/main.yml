@@ -1,10 +1,7 @@
 ---
 - name: Read the adapters' firmware
   railwright.fabric.hca_firmware_info:
-    minimum: "{{ __firmware_options.minimum }}"
-    pinned: "{{ __firmware_options.pinned }}"
-    allow_old: "{{ __firmware_options.allow_old }}"
-    pairs: "{{ __firmware_options.pairs }}"
+    settings: "{{ __firmware_options }}"
   register: __firmware_adapter_survey
   when: __firmware_options.has_adapters
 

@@ -1,10 +1,7 @@
 ---
 - name: Let NICs reach GPU memory, and check the path between them
   railwright.fabric.gpudirect:
-    peermem: "{{ __gpudirect_options.peermem }}"
-    pairs: "{{ __gpudirect_options.pairs }}"
-    rate: "{{ __gpudirect_options.rate }}"
-    memlock_minimum: "{{ __gpudirect_options.memlock_minimum }}"
+    settings: "{{ __gpudirect_options }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
     permit: "{{ __rollout_permit | default(omit) }}"
   become: "{{ railwright_become | default(true) }}"

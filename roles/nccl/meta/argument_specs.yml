@@ -1,45 +1,46 @@
 ---
+# Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
 argument_specs:
   main:
     short_description: Write NCCL's environment files from a node's own hardware
-    description:
-      - Writes C(/etc/nccl.conf) with the node's InfiniBand rails and what follows from the fabric's intent.
-      - Keeps the site's own keys, and reports what NCCL would misread, ignore or prefer to the file.
+    description: Writes C(/etc/nccl.conf) with the node's InfiniBand rails and what follows
+      from the fabric's intent. Keeps the site's own keys, and reports what NCCL would misread,
+      ignore or prefer to the file.
     options:
       nccl_env:
-        description: >-
-          Variables to set over the derived ones, as in C({NCCL_DEBUG: WARN}). Null removes a key, the site's own too.
-          Default is none.
-        type: raw
+        description: 'Variables to set over the derived ones, as in C({NCCL_DEBUG: WARN}). Null
+          removes a key, the site''s own too.'
+        type: dict
+        default: {}
       nccl_env_group:
-        description: >-
-          The same for a group of nodes, laid over the site-wide variables.
-        type: raw
+        description: The same for a group of nodes, laid over the site-wide variables.
+        type: dict
+        default: {}
       nccl_env_host:
-        description: >-
-          The same for one node, laid over its group's.
-        type: raw
+        description: The same for one node, laid over its group's.
+        type: dict
+        default: {}
       nccl_exclusive:
-        description: >-
-          Whether to remove the keys that are neither derived nor declared. Default false, which keeps and reports
-          them.
-        type: raw
+        description: Whether to remove the keys that are neither derived nor declared. If not,
+          they are kept and reported.
+        type: bool
+        default: false
       nccl_sharp_plugin:
-        description: >-
-          Whether jobs have NCCL's SHARP plugin. Set it to true where they bring it in their containers. Default is to
-          look for it on the node.
-        type: raw
+        description: Whether jobs have NCCL's SHARP plugin. Set it to true where they bring
+          it in their containers. By default it is looked for on the node.
+        type: bool
       nccl_profile:
-        description: >-
-          Also write a shell profile. True means C(/etc/profile.d/railwright-nccl.sh); or give a path. Default false.
+        description: Also write a shell profile. C(true) means C(/etc/profile.d/railwright-nccl.sh);
+          or give a path.
         type: raw
+        default: false
       nccl_docker_env:
-        description: >-
-          Also write a file for C(docker run --env-file). True means C(/etc/railwright/nccl.env); or give a path.
-          Default false.
+        description: Also write a file for C(docker run --env-file). C(true) means C(/etc/railwright/nccl.env);
+          or give a path.
         type: raw
+        default: false
       nccl_enroot_env:
-        description: >-
-          Also write an environment file for enroot. True means C(/etc/enroot/environ.d/50-railwright-nccl.env); or
-          give a path. Default false.
+        description: Also write an environment file for enroot. C(true) means C(/etc/enroot/environ.d/50-railwright-nccl.env);
+          or give a path.
         type: raw
+        default: false

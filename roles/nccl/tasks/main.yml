@@ -1,18 +1,7 @@
 ---
 - name: Write NCCL's environment files from a node's own hardware
   railwright.fabric.nccl:
-    env: "{{ __nccl_options.env }}"
-    env_group: "{{ __nccl_options.env_group }}"
-    env_host: "{{ __nccl_options.env_host }}"
-    exclusive: "{{ __nccl_options.exclusive }}"
-    sharp_plugin: "{{ __nccl_options.sharp_plugin }}"
-    profile: "{{ __nccl_options.profile }}"
-    docker_env: "{{ __nccl_options.docker_env }}"
-    enroot_env: "{{ __nccl_options.enroot_env }}"
-    pairs: "{{ __nccl_options.pairs }}"
-    adaptive_routing: "{{ __nccl_options.adaptive_routing }}"
-    service_levels: "{{ __nccl_options.service_levels }}"
-    sharp: "{{ __nccl_options.sharp }}"
+    settings: "{{ __nccl_options }}"
     hold_fleet_wide: "{{ __rollout_hold_fleet_wide | default(false) }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
     permit: "{{ __rollout_permit | default(omit) }}"

@@ -1,23 +1,8 @@
 ---
-- name: Set ACS
-  ansible.builtin.import_role:
-    name: railwright.fabric.acs
-    rolespec_validate: false
-  when: "'acs' in __rollout_roles"
-
-- name: Set up GPUDirect
-  ansible.builtin.import_role:
-    name: railwright.fabric.gpudirect
-    rolespec_validate: false
-  when: "'gpudirect' in __rollout_roles"
-
-- name: Write the NCCL settings, in a rack's stage only those that may differ between racks
-  ansible.builtin.import_role:
-    name: railwright.fabric.nccl
-    rolespec_validate: false
+- name: Run the node's roles, in a rack's stage only for the settings that may differ between racks
+  ansible.builtin.import_tasks: node_roles.yml
   vars:
     __rollout_hold_fleet_wide: "{{ __rollout_scope == 'rack' }}"
-  when: "'nccl' in __rollout_roles"
 
 - name: Reboot, where that is needed and allowed
   ansible.builtin.reboot:

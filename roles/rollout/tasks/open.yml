@@ -19,10 +19,7 @@
 
 - name: Learn which fleet-wide settings the nodes outside --limit have
   railwright.fabric.node_info:
-    acs: "{{ lookup('railwright.fabric.options', 'acs', host=item) }}"
-    gpudirect: "{{ lookup('railwright.fabric.options', 'gpudirect', host=item) }}"
-    nccl: "{{ lookup('railwright.fabric.options', 'nccl', host=item) }}"
-    firmware: "{{ lookup('railwright.fabric.options', 'firmware', host=item) }}"
+    settings: "{{ lookup('railwright.fabric.options', 'gpu_node', host=item) }}"
   loop: "{{ lookup('railwright.fabric.run', 'sampled_nodes') }}"
   run_once: true
   delegate_to: "{{ item }}"

@@ -1,34 +1,48 @@
 ---
+# Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
 argument_specs:
   main:
-    short_description: Run SHARP's aggregation manager beside the master subnet manager, and prove that SHARP works
-    description:
-      - Run it on all subnet managers in one batch.
+    short_description: Run SHARP beside the master subnet manager, and prove that it works
+    description: Turns SHARP on in OpenSM, runs sharp_am beside the master and nowhere else,
+      and proves it with sharp_hello on a compute node. If the proof fails, it undoes the change.
     options:
       sharp_state:
-        type: raw
-        description: C(enabled), C(disabled) or C(unmanaged), the default, which reports and changes nothing.
+        description: Whether SHARP is to run. C(unmanaged) reports and changes nothing.
+        type: str
+        choices:
+          - enabled
+          - disabled
+          - unmanaged
+        default: unmanaged
       sharp_streaming:
-        type: raw
-        description: Whether streaming aggregation, which NCCL uses, must work. True by default.
+        description: Whether streaming aggregation, which NCCL uses, must work.
+        type: bool
+        default: true
       sharp_pkey:
-        type: raw
-        description: One PKey for all SHARP traffic, on a fabric whose default partition is limited.
+        description: One PKey for all SHARP traffic, such as C(0x0011), on a fabric whose default
+          partition is limited.
+        type: str
       sharp_options:
-        type: raw
-        description: Any other key of sharp_am.cfg that the installed sharp_am knows. Null removes a key.
+        description: Any other key of sharp_am.cfg that the installed sharp_am knows. Null removes
+          a key.
+        type: dict
+        default: {}
       sharp_settle_time:
-        type: raw
-        description: How long sharp_am must stay up after a start. C(30s) by default.
+        description: How long sharp_am must stay up after a start.
+        type: str
+        default: 30s
       sharp_test_host:
-        type: raw
-        description: The compute node that runs sharp_hello. By default the first GPU node that answers.
+        description: The compute node that runs sharp_hello. By default the first GPU node that
+          answers.
+        type: str
       sharp_test_device:
-        type: raw
-        description: The port that sharp_hello uses, such as C(mlx5_0:1). By default one on the master's fabric.
+        description: The port that sharp_hello uses, such as C(mlx5_0:1). By default one on
+          the master's fabric.
+        type: str
       sharp_prefix:
-        type: raw
-        description: Where SHARP is installed. C(/opt/mellanox/sharp) by default.
+        description: Where SHARP is installed.
+        type: str
+        default: /opt/mellanox/sharp
       sharp_config_file:
-        type: raw
         description: The path of sharp_am.cfg. By default the one that the sharp_am unit names.
+        type: str

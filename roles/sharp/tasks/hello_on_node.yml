@@ -4,9 +4,7 @@
   block:
     - name: Run sharp_hello, or see that it could run, on {{ __sharp_node }}
       railwright.fabric.sharp_hello:
-        streaming: "{{ __sharp_options.streaming }}"
-        test_device: "{{ __sharp_options.test_device }}"
-        prefix: "{{ __sharp_options.prefix }}"
+        settings: "{{ __sharp_options }}"
       become: "{{ railwright_become | default(true) }}"
       check_mode: "{{ not __sharp_takes_a_tree }}"
       delegate_to: "{{ __sharp_node }}"

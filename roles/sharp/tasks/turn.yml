@@ -1,12 +1,7 @@
 ---
 - name: Configure sharp_am on {{ 'the master' if __sharp_on_master else 'the standbys' }}
   railwright.fabric.sharp:
-    state: "{{ __sharp_options.state }}"
-    pkey: "{{ __sharp_options.pkey }}"
-    options: "{{ __sharp_options.options }}"
-    settle_time: "{{ __sharp_options.settle_time }}"
-    prefix: "{{ __sharp_options.prefix }}"
-    config_file: "{{ __sharp_options.config_file }}"
+    settings: "{{ __sharp_options }}"
     sharp_secrets: "{{ __sharp_secrets.sharp }}"
     opensm: "{{ __sharp_opensm_options }}"
     backup_id: "{{ __sharp_backup_id }}"

@@ -1,70 +1,69 @@
 ---
+# Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
 argument_specs:
   main:
-    short_description: Check a fabric's cabling, port counters and traffic balance
-    description:
-      - Discovers the fabric from the host that it runs on, and fails on a fault or when something is unknown.
-      - It changes nothing on the host, and clears no counter.
+    short_description: Check an InfiniBand fabric's cabling, port counters and traffic balance
+    description: 'Checks an InfiniBand fabric''s cabling, port counters and traffic balance
+      from one host, and fails on a fault. It changes nothing. Run it on one host that has infiniband-diags:'
     options:
       topology_port:
-        description: >-
-          The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that is on several fabrics. Default
-          is the first active port.
-        type: raw
+        description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that
+          is on several fabrics. By default the first active port.
+        type: str
       topology_timeout:
-        description: >-
-          How long one sweep of the fabric may take. Default C(120s).
-        type: raw
+        description: How long one sweep of the fabric may take.
+        type: str
+        default: 120s
       topology_baseline:
-        description: >-
-          The file on the controller that holds the accepted cabling, relative to the inventory's folder. Any whole
-          ibnetdiscover dump will do. Default C(cabling-baseline.txt), which need not exist.
-        type: raw
+        description: The file on the controller that holds the accepted cabling, relative to
+          the inventory's folder. Any whole ibnetdiscover dump will do. By default C(cabling-baseline.txt),
+          which need not exist.
+        type: str
       topology_uplinks:
-        description: >-
-          The uplinks of a leaf, by design. With it, a spine that every leaf has lost is found without a baseline.
-          Default is what the other leaves have.
-        type: raw
+        description: The uplinks of a leaf, by design. With it, a spine that every leaf has
+          lost is found without a baseline. By default what the other leaves have.
+        type: int
       topology_oversubscription:
-        description: >-
-          The most that a leaf's hosts may send for each unit that its uplinks carry, as C(2) or C("2:1"). A leaf
-          above it is a fault. By default a leaf above 1.1 is only advice.
+        description: The most that a leaf's hosts may send for each unit that its uplinks carry,
+          as C(2) or C("2:1"). A leaf above it is a fault. By default a leaf above 1.1 is only
+          advice.
         type: raw
       topology_counters:
-        description: >-
-          Whether to read the error and congestion counters of every port. They are never cleared. Default C(true).
-        type: raw
+        description: Whether to read the error and congestion counters of every port. They are
+          never cleared.
+        type: bool
+        default: true
       topology_counter_interval:
-        description: >-
-          The time between the two readings that show whether counters are rising. Default C(2s).
-        type: raw
+        description: The time between the two readings that show whether counters are rising.
+        type: str
+        default: 2s
       topology_errors_per_day:
-        description: >-
-          How many errors of one kind a port may count for each day since the baseline. Default C(10).
-        type: raw
+        description: How many errors of one kind a port may count for each day since the baseline.
+        type: int
+        default: 10
       topology_wait_limit:
-        description: >-
-          The PortXmitWait ticks a second above which a port is reported as congested. Default C(10000000).
-        type: raw
+        description: The PortXmitWait ticks a second above which a port is reported as congested.
+        type: int
+        default: 10000000
       topology_balance:
-        description: >-
-          With C(true), every run samples the traffic on the uplinks, and an idle fabric is unknown. With C(false),
-          none does. By default deep runs do, and an idle fabric is only advice.
-        type: raw
+        description: With C(true), every run samples the traffic on the uplinks, and an idle
+          fabric is unknown. With C(false), none does. By default deep runs do, and an idle
+          fabric is only advice.
+        type: bool
       topology_balance_interval:
-        description: >-
-          How long traffic is sampled. Default C(10s).
-        type: raw
+        description: How long traffic is sampled.
+        type: str
+        default: 10s
       topology_balance_minimum:
-        description: >-
-          The lowest Jain's index that a leaf's uplinks may have under load. Default C(0.85).
-        type: raw
+        description: The lowest Jain's index that a leaf's uplinks may have under load.
+        type: float
+        default: 0.85
       topology_balance_load:
-        description: >-
-          The mean share of their rate that a leaf's uplinks must carry to count as under load. Default C(0.05).
-        type: raw
+        description: The mean share of their rate that a leaf's uplinks must carry to count
+          as under load.
+        type: float
+        default: 0.05
       topology_nvlink_domain:
-        description: >-
-          The GPUs in one NVLink domain, such as C(72), for advice. By default NVL72 racks are inferred from the
-          cabling.
-        type: raw
+        description: The GPUs in one NVLink domain, such as C(72), for advice. By default NVL72
+          racks are inferred from the cabling.
+        type: int

@@ -36,9 +36,7 @@
 
     - name: Run sharp_hello on a node that was tested  # noqa: ignore-errors  As above.
       railwright.fabric.sharp_hello:
-        streaming: "{{ __validate_plan.hello.streaming }}"
-        test_device: "{{ __validate_plan.hello.test_device }}"
-        prefix: "{{ __validate_plan.hello.prefix }}"
+        settings: "{{ __validate_plan.hello }}"
       delegate_to: "{{ __validate_run.hello_host or inventory_hostname }}"
       become: "{{ __validate_become }}"
       when: __validate_run.hello_host is not none

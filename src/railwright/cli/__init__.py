@@ -17,6 +17,7 @@ from railwright.cli import (
     drift,
     init,
     inspect,
+    lint,
     plan,
     rehearse,
     report,
@@ -32,7 +33,7 @@ from railwright.runner.playbook import NoVerdictError
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Try it": (demo.demo, init.init),
-    "Check": (drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
+    "Check": (lint.lint, drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
     "Roll out": (plan.plan, apply.apply, status.status, rollback.rollback, windows.windows, unlock.unlock),
 }
 

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.misspellings import misspellings
 from railwright.cli.output import FormatOption, OutputOption, emit
 from railwright.inspection.judging import inspect_files, known_kinds
 from railwright.inspection.reading import STANDARD_INPUT
-from railwright.inspection.variables import extra_variables, misspellings
+from railwright.inspection.variables import extra_variables
 
 
 def inspect(
@@ -47,7 +48,7 @@ def inspect(
     if not files and sys.stdin.isatty():
         raise InputError(f"Name a file, or pipe one in. The kinds are {', '.join(known_kinds())}.")
     variables = extra_variables(extra_vars or [])
-    for warning in misspellings(variables):
+    for warning in misspellings(variables).values():
         typer.echo(f"Warning: {warning}", err=True)
     report = inspect_files(files or [STANDARD_INPUT], kind, variables)
     emit(report, format, output)

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge import requests
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.planning.text import plan_lines
 from railwright.cli.common import with_ansible_options
-from railwright.cli.rehearse import SURVEY_VARIABLES, rehearse_survey
+from railwright.cli.rehearse import rehearse_survey
 from railwright.cli.rolling import Format, FormatOption
 from railwright.runner.jobs import Draft, draft_plan
 from railwright.runner.options import AnsibleOptions
@@ -44,7 +45,7 @@ def plan(
 
 
 def rehearsed_plan(ansible: AnsibleOptions, override_reason: str | None = None) -> Draft:
-    draft = draft_plan("site", ansible, {**SURVEY_VARIABLES, "rollout_override_reason": override_reason})
+    draft = draft_plan("site", ansible, {**requests.WITH_TOPOLOGY, "rollout_override_reason": override_reason})
     if any("routing" in change.enables for host in draft.plan.hosts.values() for change in host.changes):
         draft.plan.findings += rehearse_survey(draft.survey)
     draft.plan.seal()

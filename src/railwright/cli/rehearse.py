@@ -28,9 +28,6 @@ from railwright.rehearsal.planned import rehearse_pending
 from railwright.rehearsal.simulator import TIMEOUT
 from railwright.rehearsal.tools import PACKAGES, Tools, find_tools
 
-# With these, a survey keeps the topology that `rehearse_survey` needs.
-SURVEY_VARIABLES = {"__topology_dump": True}
-
 
 def rehearse(
     topology: Annotated[

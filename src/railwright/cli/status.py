@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge import requests
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.hostnames import by_reason, fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
@@ -29,7 +30,7 @@ def status(
 
     Example: railwright status -i inventory
     """
-    run = run_watched("status", ansible, {"__rollout_shown": rollout})
+    run = run_watched("status", ansible, requests.show_rollout(rollout))
     facts, left = json.loads(run.result("railwright_status")), run.result("railwright_left_nodes")
     journal = records.load(Journal, facts["journal"]) if facts["journal"] else None
     facts["state"] = state = journal and _state(journal, facts["locks"])

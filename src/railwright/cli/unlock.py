@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge import requests
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, show
@@ -23,7 +24,7 @@ def unlock(
 
     Example: railwright unlock 5f3a9c1e -i inventory
     """
-    locks = run_watched("status", ansible, {"__rollout_release": holder}).result("railwright_locks")
+    locks = run_watched("status", ansible, requests.release_lock(holder)).result("railwright_locks")
     unread = any("error" in lock for lock in locks.values())
     if not unread and not any(lock["released"] for lock in locks.values()):
         raise InputError(f"{holder} does not hold the lock.", *lock_lines(locks))

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge import requests
 from railwright.cli.common import with_ansible_options
 from railwright.cli.rolling import Format, FormatOption, show
 from railwright.runner.jobs import run_watched
@@ -20,7 +21,7 @@ def windows(
 
     Example: railwright windows -i inventory -n 5
     """
-    schedules = run_watched("windows", ansible, {"__rollout_count": count}).result("railwright_windows")
+    schedules = run_watched("windows", ansible, requests.list_windows(count)).result("railwright_windows")
     show("windows", {"schedules": schedules}, [line for each in schedules for line in _lines(each)], format)
 
 

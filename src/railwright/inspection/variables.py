@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
-from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import ROLES_DIRECTORY, role_variables
 
 from .yaml_input import parse_yaml, read_yaml
 
@@ -25,17 +23,6 @@ def extra_variables(given: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"-e {text}: It must hold names and values, such as acs_policy: auto.")
         variables.update({str(name): value for name, value in found.items()})
     return variables
-
-
-def misspellings(names: Iterable[str]) -> list[str]:
-    """A warning for each name that has a role's prefix and is not one of its variables."""
-    roles = [spec.parents[1].name for spec in ROLES_DIRECTORY.glob("*/meta/argument_specs.yml")]
-    return [
-        f"{name} is not a Railwright variable.{suggestion(name, role_variables(role))}"
-        for name in names
-        for role in roles
-        if name.startswith(f"{role}_") and name not in role_variables(role)
-    ]
 
 
 def _pairs(text: str) -> dict[str, Any]:

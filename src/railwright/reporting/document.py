@@ -9,9 +9,9 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import LARGEST_DOCUMENT, dump, load
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import SCHEMA, Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
 from railwright.inspection.reading import opened
 
 # Far more levels than a result has, and far fewer than would exhaust the stack of a renderer.
@@ -54,7 +54,7 @@ def _document(text: str) -> dict[str, Any]:
         raise InputError("The JSON is cut off or damaged. Save the result again.") from None
     if not {"schema", "kind", "created", "findings"} <= document.keys():
         raise InputError(
-            "It is not a Railwright result of drift, validate, inspect or rehearse. "
+            "It is not a Railwright result of drift, validate, lint, inspect or rehearse. "
             "Save one with --format json; other files go to inspect."
         )
     if re.search(r"^\s*\{", text[end:], re.MULTILINE):

@@ -9,8 +9,8 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import judge_fleet
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.comparing import judge_fleet
 from railwright.inspection.attaching import attached
 
 from . import checks

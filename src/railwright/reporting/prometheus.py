@@ -30,7 +30,9 @@ def render(report: Report) -> str:
         ("last_run_timestamp_seconds", "When the result was made; for merged slices, the oldest."): [
             ({}, int(created_at(report).timestamp()))
         ],
-        ("exit_code", "0 all is well, 3 drift or a fault, 4 something is unknown."): [({}, int(report.exit_code))],
+        ("exit_code", "0 all is well, 2 an error that lint found, 3 drift or a fault, 4 something is unknown."): [
+            ({}, int(report.exit_code))
+        ],
         ("findings", "Findings by check and status."): [
             ({"check": check, "status": status}, findings[check, status]) for check in checks for status in WORST_FIRST
         ],

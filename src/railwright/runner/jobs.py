@@ -12,6 +12,7 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge import requests
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import Outcome
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import Plan
@@ -56,7 +57,7 @@ def read_drift(ansible: AnsibleOptions, *, deep: bool) -> Report:
 
 
 def draft_plan(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, Any]) -> Draft:
-    run = run_watched(playbook, ansible, {**variables, "__rollout_plan_only": True})
+    run = run_watched(playbook, ansible, {**variables, **requests.PLAN_ONLY})
     outcome = records.load(Outcome, run.result("railwright_outcome"))
     if outcome.status != "done":
         raise InputError(outcome.message) if outcome.status == "refused" else RailwrightError(outcome.message)

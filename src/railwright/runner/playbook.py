@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import RESULTS_VARIABLE
-from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import ROLES_DIRECTORY
 
 from .options import AnsibleOptions
 
@@ -71,6 +71,7 @@ def run_playbook(
     options: AnsibleOptions,
     variables: Mapping[str, Any] | None = None,
     on_event: Callable[[Event], None] = lambda event: None,
+    more_env: Mapping[str, str] | None = None,
 ) -> PlaybookRun:
     """Run railwright.fabric.NAME. `variables` outrank the user's, and are never read as templates."""
     import ansible_runner  # Slow to import, and most commands do without.
@@ -94,7 +95,7 @@ def run_playbook(
             project_dir=os.getcwd(),
             binary=sys.executable,
             cmdline=shlex.join([*arguments, f"railwright.fabric.{name}"]),
-            envvars=_environment(),
+            envvars={**_environment(), **(more_env or {})},
             passwords=options.passwords(),
             settings={"pexpect_timeout": 0.5, "suppress_output_file": True},
             suppress_env_files=True,
@@ -116,8 +117,8 @@ def _environment() -> dict[str, str]:
 
 
 def _collections_path() -> Path:
-    checkout = ROLES_DIRECTORY.parent / "collections"
-    return checkout if checkout.is_dir() else ROLES_DIRECTORY.parents[3]
+    collection = Path(records.__file__).resolve().parents[2]
+    return collection / "collections" if (collection / "collections").is_dir() else collection.parents[2]
 
 
 def _as_text(value: Any) -> Any:

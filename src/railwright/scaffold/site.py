@@ -14,9 +14,9 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.baselin
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.defects import as_designed
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent.topology import BASELINE_NAME
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.adoption import Adoption
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import first_few, table
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.topology import BASELINE_NAME
 
 HOSTS, SETTINGS = "inventory/hosts.yml", "inventory/group_vars/all/settings.yml"
 UNNAMED, BASELINE = "unnamed-adapters.txt", f"inventory/{BASELINE_NAME}"

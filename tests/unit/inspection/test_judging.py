@@ -2,10 +2,11 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.misspellings import misspellings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection import judging
 from railwright.inspection.kind import Kind
-from railwright.inspection.variables import extra_variables, misspellings
+from railwright.inspection.variables import extra_variables
 
 
 def kind(name):
@@ -74,6 +75,6 @@ def test_a_malformed_variable_is_refused(text):
 
 
 def test_a_misspelt_variable_gets_the_nearest_name():
-    assert misspellings(["sharp_stat", "sharp_state", "other"]) == [
-        "sharp_stat is not a Railwright variable. Did you mean sharp_state?"
-    ]
+    assert misspellings(["sharp_stat", "sharp_state", "other"]) == {
+        "sharp_stat": "Railwright has no variable sharp_stat, and ignores it. Did you mean sharp_state?"
+    }

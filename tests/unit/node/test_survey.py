@@ -3,8 +3,8 @@ import copy
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes import judge
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.comparing import judge_fleet
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
 from tests.unit.node.machines import Machine, problems, server
 
 
@@ -59,7 +59,7 @@ def test_a_node_unlike_its_peers_is_named(facts, change, checks):
     change(hosts["b"].facts)
     found = [
         (finding.check, finding.host)
-        for finding in judge({**hosts, "down": SurveyedHost([])})
+        for finding in judge_fleet({**hosts, "down": SurveyedHost([])})
         if finding.status != "ok"
     ]
     assert found == [(check, "b") for check in checks]

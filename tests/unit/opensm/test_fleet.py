@@ -2,8 +2,9 @@
 
 import pytest
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost, opensm, sharp
-from ansible_collections.railwright.fabric.plugins.plugin_utils.manager_turns import plan_turns
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects import opensm, sharp
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.opensm_turns import plan_turns
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
 
 NAMES = ["a", "b"]
 

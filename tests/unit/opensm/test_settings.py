@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import fabric_intent, parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.wanted import wanted_keys
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import role_options
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import named_options, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from tests.unit.opensm.manager_host import NVIDIA
 
@@ -72,7 +72,7 @@ def test_a_bad_secret_is_not_repeated():
 def test_secrets_travel_apart_as_whole_lines():
     site = Site({"opensm_options": {"sm_key": 1, "lmc": 1}})
     assert role_options("opensm", site)["options"] == {"lmc": "1"}
-    assert role_options("secrets", site) == {"opensm": ["sm_key 0x0000000000000001"], "sharp": []}
+    assert named_options("secrets", site) == {"opensm": ["sm_key 0x0000000000000001"], "sharp": []}
 
 
 def test_sharp_is_refused_on_a_manager_that_computes():

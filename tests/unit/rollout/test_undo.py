@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
+from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup, Undo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import converge
@@ -96,7 +96,7 @@ def test_a_whole_file_that_was_edited_is_a_conflict_with_its_diff(tmp_path):
 
 def test_a_module_that_stays_loaded_is_not_restored(tmp_path):
     host = Host(tmp_path)
-    Backup(host, "one").keep([RunCommand(["modprobe", "-r", "nvidia_peermem"])])
+    Backup(host, "one").keep([Undo(None, RunCommand(["modprobe", "-r", "nvidia_peermem"]))])
     assert left(host, "one")[0] == {}
     host.write_text("/sys/module/nvidia_peermem/version", "1")
     assert left(host, "one")[0] == {"nvidia_peermem": ("loaded", "not loaded")}

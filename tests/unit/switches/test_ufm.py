@@ -29,7 +29,7 @@ SECRET = "0x5ec2e75ec2e75ec2"
 def access(credentials, state, listen):
     state.engine, state.loaded = "ar_updn", {"routing_engine": "ar_updn", "sharp_enabled": "2", "m_key": SECRET}
     port = listen(Ufm(credentials, lambda: state, lambda: FABRIC).serve)
-    return UfmAccess("127.0.0.1", port, token=credentials.token, ca_path=str(credentials.certificate))
+    return UfmAccess(("127.0.0.1", port), token=credentials.token, ca_path=str(credentials.certificate))
 
 
 def survey(access, timeout=30, skip=()):

@@ -8,9 +8,9 @@ from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switche
     assess_readings,
     reported,
 )
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost, switch_firmware
-from ansible_collections.railwright.fabric.plugins.plugin_utils.intent import firmware
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects import firmware
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
 
 UFM = {"firmware_ufm_url": "https://ufm.example.org", "firmware_ufm_token": "hunter2"}
 
@@ -45,7 +45,7 @@ def fleet(**readers):
         reader: SurveyedHost([], facts={"switch_firmware": [{"switch": s, "version": v} for s, v in versions.items()]})
         for reader, versions in readers.items()
     }
-    return [(finding.status, finding.host, finding.expected) for finding in switch_firmware.judge(hosts)]
+    return [(finding.status, finding.host, finding.expected) for finding in firmware.judge(hosts)]
 
 
 def test_the_odd_switch_is_found_across_readers_and_within_its_chip():

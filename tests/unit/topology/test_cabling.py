@@ -8,8 +8,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.judge i
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.summary import hca_ports, summarise
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet import SurveyedHost
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.topology import judge as judge_fleet
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.topology import judge as judge_fleet
 from benchmarks.fabrics import Fabric, dragonfly_plus, three_level, two_level
 from railwright.inspection.judging import inspect_files
 

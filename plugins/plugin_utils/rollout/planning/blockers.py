@@ -12,7 +12,7 @@ from ....module_utils.opensm import checks as opensm_checks
 from ....module_utils.opensm import conf
 from ....module_utils.opensm.keys import PER_HOST
 from ....module_utils.opensm.observe import FILE_KEYS
-from ...fleet import facts_about
+from ...subjects.surveyed import facts_about
 from ...survey.results import Survey
 from ..agreement import shared_variables
 from ..context import Rollout

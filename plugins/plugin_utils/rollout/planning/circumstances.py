@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 
 from ....module_utils.sharp.settings import wanted
 from ...schedulers.scheduler import NodeState
+from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ..context import Rollout
-from ..store.plan import FABRIC_ROLES, NODE_ROLES, SCOPES, Plan, Scope
+from ..store.plan import SCOPES, Plan, Scope
 from ..windows import timing
 from .canaries import Value, proven_values, values_under
 from .stages import Circumstances

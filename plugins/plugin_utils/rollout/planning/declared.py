@@ -13,16 +13,17 @@ from ....module_utils.core.secrets import NEW_HIDDEN, without_credentials
 from ....module_utils.nccl.changes import variable_of
 from ....module_utils.nccl.settings import parse_settings as nccl_settings
 from ....module_utils.opensm.keys import declared_keys
-from ...intent import role_options
 from ...inventory.site import Site
-from ..store.plan import NODE_ROLES, Plan
+from ...subjects.declared import subject_options
+from ...subjects.table import NODE_ROLES
+from ..store.plan import Plan
 
 # Slow, and then cut short: enough to notice another secret, and too little to confirm a guess at one.
 _ROUNDS, _BYTES = 50_000, 3
 
 
 def role_digests(node: Site) -> dict[str, str]:
-    options = {role: without_credentials(role_options(role, node)) for role in NODE_ROLES}
+    options = {role: without_credentials(subject_options(role, node)) for role in NODE_ROLES}
     return {role: str(digest(json.dumps(options[role], sort_keys=True)))[:8] for role in options}
 
 
@@ -65,7 +66,7 @@ def _name(change: Change) -> str:
 
 def _declared(host: Site, change: Change) -> str | None:
     if change.role == "nccl":
-        entry = nccl_settings(host.role("nccl")).declared.get(variable_of(change))
+        entry = nccl_settings(subject_options("nccl", host)).declared.get(variable_of(change))
         return entry.value if entry else None
     return str(declared_keys(host.get(f"{change.role}_options") or {}).get(change.target))
 

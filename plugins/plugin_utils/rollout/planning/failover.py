@@ -13,7 +13,7 @@ from ....module_utils.opensm import conf
 from ....module_utils.opensm.log import MASTER, STANDBY
 from ....module_utils.opensm.observe import STOPPED
 from ....module_utils.sharp.service import UNIT
-from ...fleet import facts_about
+from ...subjects.surveyed import facts_about
 from ...survey.results import Survey
 
 ROLE_OF_MANAGER = "subnet manager's role"

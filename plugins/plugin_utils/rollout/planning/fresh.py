@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ....module_utils.core.errors import InputError
-from ....module_utils.core.values import suggestion
-from ...inventory.racks import rack_identity
 from ...plaintext import counted
-from ...survey.results import Survey, describe_inventory
+from ...subjects.table import FABRIC_ROLES, NODE_ROLES
+from ...survey.results import Survey
 from ..context import Rollout
-from ..store.plan import FABRIC_ROLES, NODE_ROLES, SCOPES, HostPlan, Plan, Scope, identity, scope_of
+from ..declarations import check_names
+from ..store.plan import SCOPES, HostPlan, Plan, Scope, identity, scope_of
 from ..store.provenance import operator
 from .blockers import blockers
 from .circumstances import beyond_tags, circumstances, selected_roles
@@ -23,7 +23,7 @@ from .stages import arrange
 def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
     roles, findings = selected_roles(rollout), survey.judged()
     plan = Plan(author=operator(), roles=roles, hosts=host_plans(survey, roles), skipped=dict(survey.silent))
-    _check_names(rollout)
+    check_names(rollout.settings, rollout.site)
     in_opensm = any(change.target == "sharp_enabled" for changes in survey.changes.values() for change in changes)
     if in_opensm and "sharp" in roles and "opensm" not in roles:
         raise InputError("SHARP is turned on or off in OpenSM, which the tags leave out. Use --tags opensm,sharp.")
@@ -64,22 +64,3 @@ def host_plans(survey: Survey, roles: Collection[str]) -> dict[str, HostPlan]:
 def _leave_out(plan: Plan, names: Collection[str], scope: Scope) -> None:
     for host in (plan.hosts[name] for name in names if name in plan.hosts):
         host.changes = [change for change in host.changes if scope_of(change) != scope]
-
-
-def _check_names(rollout: Rollout) -> None:
-    """A misspelt rack would silently lose its window or its place."""
-    settings, gpu_nodes = rollout.settings, rollout.gpu_nodes
-    named = {"rack_order": settings.rack_order, "rack_windows": settings.rack_windows}
-    problems = []
-    if any(named.values()):
-        racks = {rack_identity(str(host.rack)) for host in describe_inventory(rollout.task, gpu_nodes).values()}
-        problems += [
-            f"rollout_{variable}: no GPU node is in rack {rack}.{suggestion(rack, racks)}"
-            for variable, names in named.items()
-            for rack in names
-            if rack_identity(rack) not in racks
-        ]
-    if isinstance(settings.canary, str) and settings.canary not in gpu_nodes:
-        problems.append(f"rollout_canary: {settings.canary} is not a GPU node.{suggestion(settings.canary, gpu_nodes)}")
-    if problems:
-        raise InputError(*problems)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.values import Options
-from ...intent import role_options
 from ...inventory.hostnames import fold
 from ...schedulers.scheduler import HOW_TO_DECLARE, NodeState, require_known
+from ...validation.options import options as validation_options
 from ..context import Rollout, Stop
 from ..store.plan import Plan, Stage
 from ..windows import timing
@@ -59,7 +59,7 @@ def _require_declarations(rollout: Rollout, plan: Plan, nodes: Mapping[str, Node
         lambda: require_known(nodes, {host for stage in plan.stages if stage.drains for host in stage.hosts})
     )
     if rollout.settings.gate_benchmarks:
-        undeclared.gather(lambda: role_options("validate", rollout.site))
+        undeclared.gather(lambda: validation_options(rollout.site))
     undeclared.finish()
 
 

@@ -7,9 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 from ....module_utils.core.assessment import Change
 from ...inventory.hostnames import by_reason
 from ...plaintext import shown
+from ...subjects.table import FABRIC_ROLES
 from ...survey.results import Survey
 from ..context import Stop
-from ..store.plan import FABRIC_ROLES, Plan
+from ..store.plan import Plan
 from .failover import ROLE_OF_MANAGER
 
 # An interrupted change of the fabric, or the failover that it brought, leaves these in states that no plan foresaw.

@@ -16,12 +16,13 @@ from ....module_utils.opensm.undoable import SHARP_SUFFIX
 from ....module_utils.sharp.service import UNIT
 from ...inventory.hostnames import by_reason, fold, hosts_by
 from ...inventory.racks import rack_identity
+from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ...survey.results import Survey
 from .. import backups
 from ..context import Rollout, Stop
 from ..progress import Progress
 from ..store.journal import Journal
-from ..store.plan import FABRIC_ROLES, NODE_ROLES, HostPlan, Phase, Plan, Scope, Stage, read_plan
+from ..store.plan import HostPlan, Phase, Plan, Scope, Stage, read_plan
 from ..store.provenance import operator
 from .circumstances import selected_roles
 from .failover import failover_notes, master_after, sharp_move, with_failover

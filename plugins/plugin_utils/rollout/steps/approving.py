@@ -9,14 +9,15 @@ from collections.abc import Mapping, Sequence
 from ....module_utils.core.assessment import Change
 from ....module_utils.opensm.settings import parse_settings as opensm_settings
 from ....module_utils.sharp.settings import parse_settings as sharp_settings
-from ...intent import role_options
 from ...inventory.hostnames import by_reason, fold, hosts_by
+from ...subjects.declared import subject_options, subject_variables
+from ...subjects.table import FABRIC_ROLES
 from .. import backups
 from ..context import Rollout, Stop
 from ..planning.failover import pending_changes
 from ..planning.staleness import differences, keys_to_write, refuse_stale
 from ..planning.undoing import unseen_edits
-from ..store.plan import FABRIC_ROLES, HostPlan, in_scope
+from ..store.plan import HostPlan, in_scope
 from ..windows import timing
 from . import restoring
 from .draining import require_window
@@ -109,5 +110,5 @@ def _set_limits(rollout: Rollout) -> None:
     limits.window_closes = None if rollout.dry else timing.closing_time(rollout, stage)
     if stage.scope == "fabric":  # One module waits for an election, and if that fails for another on the old files.
         manager = rollout.site.of(stage.hosts[0])
-        limits.to_answer += 2 * opensm_settings(role_options("opensm", manager)).timeout
-        limits.to_answer += sharp_settings(manager.role("sharp")).settle_time
+        limits.to_answer += 2 * opensm_settings(subject_options("opensm", manager)).timeout
+        limits.to_answer += sharp_settings(manager.declared(subject_variables("sharp"))).settle_time

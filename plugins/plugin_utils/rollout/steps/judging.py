@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 
 from ....module_utils.core.findings import Finding
 from ...inventory.hostnames import by_reason, fold
+from ...subjects.table import FABRIC_ROLES
 from ...survey.results import Survey, collect, findings_in
 from .. import gate
 from ..context import Rollout, Stop
 from ..planning.declared import redeclared_roles
 from ..planning.failover import master_of
-from ..store.plan import FABRIC_ROLES
 from . import restoring
 
 

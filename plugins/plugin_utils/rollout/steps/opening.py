@@ -13,6 +13,7 @@ from ...bridge.run_state import Batches, Outcome
 from ...bridge.task import UnreachableError
 from ...inventory.hostnames import by_reason, fold
 from ...schedulers.scheduler import NodeState
+from ...subjects.table import BY_NAME, NODE_ROLES
 from ...survey import checks
 from ...survey.results import Survey, collect, drift_report
 from .. import backups
@@ -150,7 +151,7 @@ def _plan(rollout: Rollout, survey: Survey) -> tuple[Plan, Plan]:
 
 def _unreadable(survey: Survey, plan: Plan) -> list[str]:
     """A node that answered, but whose settings could not be read, has no changes and yet is not right."""
-    managed = tuple(f"{role}." for role in plan.roles if role in ("acs", "nccl"))
+    managed = tuple(f"{role}." for role in plan.roles if role in NODE_ROLES and not BY_NAME[role].audits)
     hosts: dict[str, list[str]] = {}
     for finding in survey.findings if plan.mode == "apply" else ():
         unread = finding.check == checks.READ.name and finding.host in survey.silent

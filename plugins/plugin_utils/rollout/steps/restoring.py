@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping
 
 from ....module_utils.opensm.log import MASTER
 from ....module_utils.sharp.service import UNIT
-from ...fleet import facts_about
 from ...inventory.hostnames import by_reason, fold, hosts_by
 from ...plaintext import shown
+from ...subjects.surveyed import facts_about
 from ...survey.results import Survey
 from .. import backups
 from ..context import Rollout, Stop

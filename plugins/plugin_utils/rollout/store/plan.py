@@ -16,10 +16,9 @@ from ....module_utils.core.secrets import HIDDEN, NEW_HIDDEN, is_credential
 from ....module_utils.nccl.changes import SITES_VALUE, variable_of
 from ... import records
 from ...reports.report import timestamp
+from ...subjects.table import FABRIC_ROLES
 
 SCHEMA = 1
-FABRIC_ROLES = ("opensm", "sharp")
-NODE_ROLES = ("acs", "gpudirect", "nccl")
 
 # What a stage changes: the subnet managers, some racks' nodes, or the settings that all nodes must share.
 Scope = Literal["fabric", "rack", "fleet"]

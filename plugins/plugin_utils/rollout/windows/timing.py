@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 
 from ....module_utils.core.errors import InputError
 from ...inventory.hostnames import fold
-from ...inventory.racks import rack_identity, rack_of
 from ..context import Rollout, Stop
+from ..declarations import schedule_in_rack
 from ..store.plan import Scope, Stage
 from .schedule import Schedule, local_time, next_fit, spoken
 from .syntax import EXAMPLE
@@ -20,8 +20,7 @@ HOW_TO_DECLARE = (
 
 
 def node_schedule(rollout: Rollout, host: str) -> Schedule | None:
-    by_rack = {rack_identity(rack): windows for rack, windows in rollout.settings.rack_windows.items()}
-    return rollout.of(host).schedule(by_rack.get(rack_identity(rack_of(rollout.site.of(host)) or "")))
+    return schedule_in_rack(rollout.settings, rollout.of(host), rollout.site.of(host))
 
 
 def fabric_schedule(rollout: Rollout) -> Schedule | None:

@@ -27,8 +27,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settin
     parse_settings as gpudirect_settings,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import Adapter
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.gpu_nodes import mixed_firmware
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import mixed_firmware
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line

@@ -10,8 +10,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switche
     ChipFirmware,
     assess_readings,
 )
-from ansible_collections.railwright.fabric.plugins.plugin_utils.fleet.switch_firmware import mixed_versions
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import mixed_versions
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.cli_output import (
     is_transcript_line,

@@ -1,0 +1,46 @@
+"""A module whose options are a role's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .variables import Variable
+
+Spec = dict[str, dict[str, Any]]
+
+_OWN_PARSER = {"parsed_by": "railwright"}
+
+
+def variables_spec(variables: Mapping[str, Variable]) -> Spec:
+    """An option for each variable, and `settings` for all of them at once."""
+    spec = {name: {**each.spec(), "no_log": False, "context": _OWN_PARSER} for name, each in variables.items()}
+    return {**spec, "settings": {"type": "dict"}}
+
+
+def as_written(spec: Spec) -> Spec:
+    """The same options, with the variables among them left as they are given."""
+    untouched = {"type": "raw", "no_log": False}
+    return {name: untouched if each.get("context") == _OWN_PARSER else each for name, each in spec.items()}
+
+
+def options_in(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are given singly, laid over `settings`."""
+    return {**(params["settings"] or {}), **{name: value for name, value in params.items() if value is not None}}
+
+
+class VariablesModule(AnsibleModule):
+    """Leaves each variable to its own parser, which is also drift's.
+
+    Ansible would refuse null and AUTO, make text of a list, and fill in defaults, which would then look declared.
+    """
+
+    @property
+    def argument_spec(self) -> Spec:
+        return self._enforced
+
+    @argument_spec.setter
+    def argument_spec(self, spec: Spec) -> None:
+        self._enforced = as_written(spec)

@@ -1,0 +1,20 @@
+"""What a host knows of one of a GPU node's subjects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ..core.assessment import Assessment
+from ..core.host import Host
+from .hardware import Hardware
+
+
+class NodeSubject(NamedTuple):
+    parse_settings: Callable[[Mapping[str, Any]], Any]
+    assess: Callable[..., Assessment]
+    changes: bool
+    reads_deeply: bool
+
+    def read(self, host: Host, options: Mapping[str, Any], hardware: Hardware, deep: bool = False) -> Assessment:
+        return self.assess(host, self.parse_settings(options), hardware, *([deep] if self.reads_deeply else []))

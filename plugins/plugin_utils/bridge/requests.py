@@ -1,0 +1,21 @@
+"""What the command line asks of a playbook, as the private variables that its tasks read."""
+
+from __future__ import annotations
+
+from typing import Any
+
+PLAN_ONLY = {"__rollout_plan_only": True}
+# The survey's facts then hold the whole topology.
+WITH_TOPOLOGY = {"__topology_dump": True}
+
+
+def show_rollout(rollout: str | None) -> dict[str, Any]:
+    return {"__rollout_shown": rollout}
+
+
+def release_lock(holder: str) -> dict[str, Any]:
+    return {"__rollout_release": holder}
+
+
+def list_windows(count: int) -> dict[str, Any]:
+    return {"__rollout_count": count}

@@ -1,0 +1,70 @@
+"""What would stop or pause a rollout, as far as the inventory tells."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from ...module_utils.core.findings import Finding
+from ..inventory import checks
+from ..inventory.racks import rack_identity, rack_of
+from ..inventory.site import Site
+from ..rollout.declarations import check_names, schedule_in_rack
+from ..rollout.settings import fabric_settings, host_settings
+from ..rollout.windows.schedule import Schedule, next_fit, spoken
+
+_MOMENT = timedelta(seconds=1)
+
+
+def named_racks(site: Site, members: Sequence[Site]) -> list[Finding]:
+    check_names(fabric_settings(site), site)
+    return []
+
+
+def windows(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
+    """An inventory with no window at all is one for drift alone."""
+    settings, stages = fabric_settings(site), {}
+    for member in members:
+        if member.belongs_to("gpu_nodes"):
+            stages[member.host] = schedule_in_rack(settings, host_settings(member), member), settings.stage_duration
+        elif member.belongs_to("subnet_managers"):
+            stages[member.host] = host_settings(member).schedule(settings.fabric_windows), settings.fabric_duration
+    if all(schedule is None for schedule, _ in stages.values()):
+        return
+    judge = functools.cache(functools.partial(_judge_schedule, datetime.now(UTC)))
+    yield from (replace(finding, host=host) for host, stage in stages.items() if (finding := judge(*stage)))
+    if settings.scheduler is None and site.group("gpu_nodes"):
+        message = "Windows are declared but rollout_scheduler is not, so a rollout would change no node."
+        fix = "Set rollout_scheduler to slurm, command or none."
+        yield checks.CONTRADICTION("advice", message, subject="rollout_scheduler", fix=fix)
+
+
+def contradictions(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
+    settings = fabric_settings(site)
+    if settings.override_reason:
+        message = "rollout_override_reason lets every rollout ignore windows and freezes."
+        yield checks.CONTRADICTION("advice", message, fix="Remove it, and give --override-window for one run.")
+    if settings.max_unavailable:
+        racks = Counter(rack_identity(str(rack_of(site.of(name)))) for name in site.group("gpu_nodes"))
+        allowed, largest = settings.max_unavailable.of(racks.total()), max(racks.values(), default=0)
+        if largest > allowed:
+            message = f"rollout_max_unavailable allows {allowed} nodes, but one rack has {largest}."
+            yield checks.CONTRADICTION(
+                "advice", message, fix="Raise it, or take part of a rack at a time with --limit."
+            )
+
+
+def _judge_schedule(now: datetime, schedule: Schedule | None, seconds: int) -> Finding | None:
+    if schedule is None:
+        return checks.WINDOWS("advice", "No maintenance window is declared for this host, though one is for others.")
+    if next_fit([schedule], now, timedelta(seconds=2 * seconds)):
+        return None
+    # Only advice where time alone has made it so: an inventory that passed yesterday has no error today.
+    ahead = next_fit([schedule], now, _MOMENT)
+    if ahead is None or (ahead.start <= now and not next_fit([schedule], ahead.end, _MOMENT)):
+        return checks.WINDOWS("advice", "No maintenance window lies ahead: each is over, or lies in a freeze.")
+    need = spoken(2 * seconds)
+    return checks.WINDOWS("fault", f"A stage needs {need} to change, check and undo, and no window is that long.")

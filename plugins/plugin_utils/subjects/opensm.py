@@ -1,0 +1,176 @@
+"""OpenSM's options; and the subnet managers compared with each other, and with those that answer on the fabric."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils.core.findings import Finding, Status
+from ...module_utils.core.values import Options
+from ...module_utils.opensm import checks, conf
+from ...module_utils.opensm.keys import declared_keys
+from ...module_utils.opensm.log import MASTER, STANDBY
+from ...module_utils.opensm.observe import STOPPED
+from ...module_utils.opensm.plan import RESTART, START
+from ...module_utils.opensm.settings import ROUTING_VARIABLES, VARIABLES, FabricIntent, fabric_intent, parse_settings
+from ..inventory.site import Site
+from .surveyed import SurveyedHost, facts_about
+
+Facts = Mapping[str, Mapping[str, Any]]
+MOST_DIFFERENCES = 10
+
+
+def options(site: Site) -> dict[str, Any]:
+    given = {
+        **site.declared(VARIABLES),
+        "sharp_state": site.get("sharp_state"),
+        "managers": site.group("subnet_managers"),
+    }
+    parse_settings(given)
+    return without_secrets(given)
+
+
+def intent_of(site: Site) -> FabricIntent:
+    fabric = site.fabric()
+    return fabric_intent(fabric.declared(ROUTING_VARIABLES), fabric.get("sharp_state"))
+
+
+def without_secrets(given: dict[str, Any]) -> dict[str, Any]:
+    """Secret keys come from the lookup's term `secrets` instead, for the options that modules mark no_log."""
+    keys = declared_keys(given["options"] or {})
+    return {**given, "options": {key: value for key, value in keys.items() if value is None or not conf.is_secret(key)}}
+
+
+def secrets(site: Site) -> dict[str, Any]:
+    """The secret keys among opensm_options and sharp_options.
+
+    As whole lines: Ansible blanks out a no_log value wherever its text occurs, and a key may be just "1".
+    """
+    return {role: _secret_lines(site, role) for role in ("opensm", "sharp")}
+
+
+def _secret_lines(site: Site, role: str) -> list[str]:
+    given = Options(role, {"options": site.get(f"{role}_options")})
+    keys = given.read("options", declared_keys, {})
+    given.finish()
+    return [f"{key} {value}" for key, value in keys.items() if conf.is_secret(key) and value is not None]
+
+
+def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
+    managers = facts_about("opensm", hosts)
+    if not managers:
+        return []
+    listed = {name for facts in managers.values() for name in facts["managers"]}
+    missing = sorted(listed - set(managers))
+    findings = [*_alike(managers), *judge_strangers(managers, facts_about("opensm_fabric", hosts), missing)]
+    if not missing:
+        findings += [_master(managers, facts_about("opensm_fabric", hosts)), _standby(managers)]
+    return [*findings, *judge_cover(managers, missing)]
+
+
+def judge_cover(managers: Facts, missing: list[str]) -> Iterator[Finding]:
+    """A master is restarted only with a standby in sight, unless the site has just the one."""
+    for name, facts in managers.items():
+        others = {other: each for other, each in managers.items() if other != name}
+        restarts_master = facts["state"] not in (STANDBY, STOPPED) and facts["load"] == RESTART
+        if facts["allow_missing_managers"]:
+            continue
+        if missing and (restarts_master or facts["shared_secrets"]):
+            why, fix = f"{', '.join(missing)} is unreachable or left out of the run", "Run on all of them together"
+        # One that is started or restarted first must come back as a standby, or the master's turn never comes.
+        elif restarts_master and others and not any(map(_will_stand_by, others.values())):
+            why, fix = f"{', '.join(others)} is not a standby", "Mend that first"
+        else:
+            continue
+        yield checks.STANDBY(
+            "unknown",
+            f"This change could leave the fabric without a subnet manager, since {why}.",
+            fix=f"{fix}, or set opensm_allow_missing_managers: true.",
+            host=name,
+            blocks=("opensm",),
+        )
+
+
+def _will_stand_by(facts: Mapping[str, Any]) -> bool:
+    return facts["state"] in (STANDBY, MASTER) or facts["load"] in (START, RESTART)
+
+
+def judge_strangers(managers: Facts, fabrics: Facts, missing: list[str]) -> Iterator[Finding]:
+    ours = {guid for facts in managers.values() for guid in (*facts["port_guids"], *facts["known_managers"])}
+    for name, fabric in list(fabrics.items())[:1]:
+        others = [manager for manager in fabric["managers"] if manager["guid"] not in ours]
+        if not others:
+            yield checks.STRANGER("ok", "Every subnet manager on the fabric is known.", host=name)
+        # Each host that is out of sight may account for one.
+        for other in others if len(others) > len(missing) else ():
+            yield checks.STRANGER(
+                "fault",
+                f"A subnet manager that is not in the inventory{' (or is out of sight)' * bool(missing)} "
+                f"is {other['state']} with priority {other['priority']}.",
+                subject=f"port {other['guid']}, LID {other['lid']}",
+                host=name,
+                blocks=("opensm",),
+            )
+
+
+def _master(managers: Facts, fabrics: Facts) -> Finding:
+    preferred = max(managers, key=lambda name: managers[name]["priority"])
+    masters = [name for name, facts in managers.items() if facts["state"] == MASTER]
+    is_stopped = managers[preferred]["state"] == STOPPED and not managers[preferred]["ufm"]
+    status: Status
+    status, fix = ("drift", "Run site.yml, which starts it.") if is_stopped else ("fault", None)
+    if len(masters) > 1:
+        message, fix = "Several hosts are master at once.", "Give them one sm_key, and check the cables between them."
+        return checks.MASTER("fault", message, actual=", ".join(masters), fix=fix, host=masters[-1])
+    if not masters:
+        answering = [each for fabric in fabrics.values() for each in fabric["managers"] if each["state"] == MASTER]
+        if any(facts["state"] == "unknown" for facts in managers.values()):
+            return checks.MASTER("unknown", "No subnet manager's log or answer says that it is master.", host=preferred)
+        actual = answering[0]["guid"] if answering else "none"
+        message = "No host of the inventory is master."
+        return checks.MASTER(status, message, expected=preferred, actual=actual, fix=fix, host=preferred)
+    master = managers[masters[0]]
+    if master["priority"] >= managers[preferred]["priority"] or master["ufm"]:
+        return checks.MASTER("ok", "The host with the highest priority is master.", host=masters[0])
+    if master["master_priority"] >= managers[preferred]["priority"] and not is_stopped:
+        status, fix = "advice", "None is needed: master_sm_priority keeps the role here."
+    message = "The master is not the host with the highest priority."
+    return checks.MASTER(status, message, expected=preferred, actual=masters[0], fix=fix, host=masters[0])
+
+
+def _standby(managers: Facts) -> Finding:
+    first = next((name for name, facts in managers.items() if facts["state"] == MASTER), next(iter(managers)))
+    states = {facts["state"] for facts in managers.values()}
+    if STANDBY in states:
+        return checks.STANDBY("ok", "A standby is ready.", host=first)
+    message = "There is no standby: without the master, nothing would route around a failure."
+    if len(managers) == 1 or managers[first]["ufm"]:
+        return checks.STANDBY("advice", message, fix="Run a second subnet manager, or UFM as a pair.", host=first)
+    if STOPPED in states:
+        return checks.STANDBY("drift", message, host=first)
+    return checks.STANDBY("unknown", message, fix="Read the other subnet managers' logs.", host=first)
+
+
+def _alike(managers: Facts) -> Iterator[Finding]:
+    """Each is held against the master, whose settings the fabric has now."""
+    reference = max(managers, key=lambda name: (managers[name]["state"] == MASTER, managers[name]["priority"]))
+    wanted = managers[reference]["configured"]
+    for name, facts in managers.items():
+        if name == reference:
+            continue
+        mended = {*facts["to_be_changed"], *managers[reference]["to_be_changed"]}
+        differing = [key for key, value in facts["configured"].items() if wanted.get(key, value) != value]
+        if facts["build"] != managers[reference]["build"]:
+            differing = ["build"]  # Their defaults differ too, which would bury this.
+        for key in differing[:MOST_DIFFERENCES]:
+            yield checks.ALIKE(
+                "drift" if key in mended else "fault",
+                "This host's settings differ from the master's, and would replace them at a failover.",
+                subject=key,
+                expected=wanted[key],
+                configured=facts["configured"][key],
+                fix="Run site.yml." if key in mended else None,
+                host=name,
+            )
+        if not differing:
+            yield checks.ALIKE("ok", "This host's settings are the master's.", host=name)

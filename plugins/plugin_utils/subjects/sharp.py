@@ -1,0 +1,49 @@
+"""SHARP's options, and the compute nodes held against what the subnet managers declare about it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils.core.errors import InputError
+from ...module_utils.core.findings import Finding
+from ...module_utils.firmware.chips import BY_NAME
+from ...module_utils.sharp.nodes import judge_node
+from ...module_utils.sharp.settings import VARIABLES, parse_settings
+from ..inventory.site import Site
+from .opensm import without_secrets
+from .surveyed import SurveyedHost, facts_about
+
+# How many nodes, spread over the inventory, are tried until one can run sharp_hello.
+TEST_HOSTS = 3
+
+
+def options(site: Site) -> dict[str, Any]:
+    given = site.declared(VARIABLES)
+    settings = parse_settings(given)
+    if settings.enabled and site.belongs_to("subnet_managers") and site.belongs_to("gpu_nodes"):
+        raise InputError(
+            "sharp_state: SHARP's manager cannot run on a compute node, and this subnet manager is also a GPU node. "
+            "Move the subnet manager to a host of its own."
+        )
+    if settings.test_host in site.group("subnet_managers"):
+        raise InputError("sharp_test_host: SHARP refuses clients on a subnet manager's port. Name a compute node.")
+    candidates = [settings.test_host] if settings.test_host else site.group("gpu_nodes")
+    test_hosts = candidates[:: max(1, len(candidates) // TEST_HOSTS)][:TEST_HOSTS]
+    return {**without_secrets(given), "enabled": settings.enabled, "test_hosts": test_hosts}
+
+
+def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
+    managers = [facts for facts in facts_about("sharp", hosts).values() if facts["enabled"]]
+    if not managers:
+        return []
+    # Once SHARP is on, one node's trouble must not stand in the way of mending sharp_am for the rest.
+    blocks = () if any(facts["in_opensm"] for facts in managers) else ("sharp",)
+    return [
+        replace(finding, host=name, blocks=() if finding.status == "ok" else blocks)
+        for name, node in facts_about("node", hosts).items()
+        for finding in judge_node(
+            node["ipoib_up"], [BY_NAME.get(rail["chip"]) for rail in node["rails"]], managers[0]["streaming"]
+        )
+    ]

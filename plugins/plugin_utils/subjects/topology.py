@@ -1,0 +1,79 @@
+"""The topology role's options, and the rails that only the nodes' own GUIDs tell."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.core.findings import Finding
+from ...module_utils.topology.checks import RAIL
+from ...module_utils.topology.judge import untold_rails
+from ...module_utils.topology.rails import Neighbourhood, Plug, Socket, Wiring, judge_rails, missing_cable
+from ...module_utils.topology.settings import VARIABLES, parse_settings
+from ..inventory.saved_topology import read_saved
+from ..inventory.site import GROUP_VARIABLES, Site
+from .surveyed import SurveyedHost, facts_about
+
+# Ansible passes over .txt files in an inventory folder.
+BASELINE_NAME = "cabling-baseline.txt"
+
+
+def options(site: Site) -> dict[str, Any]:
+    """With the accepted baseline, which is a file on the controller."""
+    declared = site.declared(VARIABLES)
+    name = parse_settings(declared).baseline or BASELINE_NAME
+    path = Path(site.get("inventory_dir") or ".", os.path.expanduser(name)).absolute()
+    hosts = [host for group in GROUP_VARIABLES for host in site.group(group)]
+    return {**declared, "baseline_path": str(path), "baseline_text": read_saved(path), "hosts": hosts}
+
+
+def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
+    fabrics = [facts for facts in facts_about("topology", hosts).values() if "hca_ports" in facts]
+    if not fabrics:
+        return []
+    leaves = dict(enumerate(fabrics[0]["hca_ports"], start=1))
+    sockets = {
+        int(guid, 16): Socket(number, int(port))
+        for number, leaf in leaves.items()
+        for port, guid in leaf["ports"].items()
+    }
+    untold, lone = (
+        {int(leaf["ports"][str(port)], 16) for leaf in leaves.values() for port in leaf[kind]}
+        for kind in ("untold", "lone")
+    )
+    rails = {name: facts.get("rails", []) for name, facts in facts_about("node", hosts).items()}
+    wirings = [_wiring(name, own, sockets) for name, own in rails.items()]
+    around = Neighbourhood(wirings, {number: leaf["leaf"] for number, leaf in leaves.items()})
+
+    verdict = judge_rails(around)
+    # The nodes that the fabric's own survey could judge have their findings already.
+    left = untold | lone
+    unjudged = [wiring for wiring in wirings if any(plug.guid in left for plug in wiring.plugs.values())]
+    names = {wiring.host for wiring in unjudged}
+    findings = [defect.finding for defect in verdict.defects if defect.finding.host in names]
+    if untold & verdict.told and not findings:
+        findings.append(RAIL("ok", "Every adapter whose rail its node tells is on its rail's leaf."))
+    taken = dict.fromkeys(sockets.values(), True)
+    findings += [finding for wiring in unjudged for finding in _down(around, wiring, rails[wiring.host], taken)]
+    return findings + untold_rails(len(untold - verdict.told))
+
+
+def _wiring(host: str, rails: list[dict[str, Any]], sockets: Mapping[int, Socket]) -> Wiring:
+    guids = [int(rail.get("port_guid") or "0", 16) for rail in rails]
+    plugs = {
+        str(place): Plug(guid, rails[place]["device"], sockets[guid])
+        for place, guid in enumerate(guids)
+        if guid in sockets
+    }
+    return Wiring(host, len(rails), plugs)
+
+
+def _down(
+    around: Neighbourhood, wiring: Wiring, rails: list[dict[str, Any]], taken: Mapping[Socket, bool]
+) -> Iterator[Finding]:
+    for place, rail in enumerate(rails):
+        absent = str(place) not in wiring.plugs and rail.get("state") == "down"
+        if absent and (defect := missing_cable(around, wiring, str(place), rail["device"], taken)):
+            yield defect.finding

@@ -1,0 +1,34 @@
+"""The validate role's options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.core.values import Options, local_path
+from ...module_utils.sharp.settings import wanted
+from ...module_utils.validation.settings import TESTS, VARIABLES, parse_settings
+from ..inventory.site import Site
+from ..rollout.settings import fabric_settings
+from .baseline import read_baseline
+
+
+def options(site: Site) -> dict[str, Any]:
+    given = site.declared(VARIABLES)
+    settings, rollout = parse_settings(given), fabric_settings(site)
+    read_baseline(settings.baseline)
+    launcher = settings.launcher or ("slurm" if rollout.scheduler in (None, "slurm") else "mpirun")
+    slurm = "slurm" in (launcher, rollout.scheduler)
+    problems = Options("validate", given)
+    problems.read("output", local_path, None)  # Hosts parse these options too, and have other users.
+    for name in ("partition", "reservation"):
+        if given[name] is not None and not slurm:
+            problems.refuse(name, "is for Slurm, which this site does not use. Remove it, or set validate_launcher.")
+    problems.finish()
+    sharp_enabled = wanted(site.fabric().get("sharp_state"))
+    return {
+        **given,
+        "launcher": launcher,
+        "launcher_host": settings.launcher_host or (rollout.scheduler_host if rollout.scheduler == "slurm" else None),
+        "tests": list(settings.tests or (test for test in TESTS if test != "sharp" or sharp_enabled)),
+        "slurm": slurm,
+    }

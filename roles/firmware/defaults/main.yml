@@ -1,0 +1,53 @@
+---
+# Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
+# Every line is a comment: Railwright changes only what a site declares, and a default here would look declared.
+# Copy a line to the inventory to set it. A line with no value has no fixed default.
+
+# The oldest acceptable firmware, as a quoted version for each chip name or PSID, as in `{connectx7: '28.38.1900'}`. It
+# is laid over the built-in minimums, which are those of SHARP 3.7; null lifts one. (dict)
+# firmware_minimum: {}
+
+# The exact firmware for each chip name or PSID, in the same form. (dict)
+# firmware_pinned: {}
+
+# With `true`, firmware that is old or unknown is still reported, but fails no role and blocks neither SHARP nor
+# adaptive routing. (bool)
+# firmware_allow_old: false
+
+# How long one switch, or one request to UFM, may take. (str)
+# firmware_timeout: 30s
+
+# With `false`, no switch is queried with flint. The queries leave through `topology_port`. (bool)
+# firmware_in_band: true
+
+# How many switches flint queries at once, from 1 to 64. (int)
+# firmware_parallel: 8
+
+# The files on the controller with the host keys of managed switches. (list[str])
+# firmware_known_hosts: [~/.ssh/known_hosts, /etc/ssh/ssh_known_hosts]
+
+# A command that connects to a managed switch, such as `ssh -W %h:%p bastion`. (str)
+# firmware_proxy_command:
+
+# The system of a managed switch. By default it is told from the switch's prompt. (str: mlnx-os, nvos)
+# firmware_switch_os:
+
+# The address of the UFM that runs the fabric, such as `https://ufm.example.org`. With it, switches are read from UFM,
+# UFM's settings are compared with the declared ones, and no subnet manager is changed. (str)
+# firmware_ufm_url:
+
+# An access token for UFM. Keep it in a vault. (str)
+# firmware_ufm_token:
+
+# The user to log in to UFM as, without a token. (str)
+# firmware_ufm_user:
+
+# That user's password. Keep it in a vault. (str)
+# firmware_ufm_password:
+
+# The file or folder on the controller with the authority of UFM's certificate. By default the system's authorities are
+# trusted. (str)
+# firmware_ufm_ca_path:
+
+# The SHA-256 fingerprint of UFM's certificate, for one that is self-signed under another name. (str)
+# firmware_ufm_fingerprint:

@@ -1,0 +1,30 @@
+---
+# Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
+# Every line is a comment: Railwright changes only what a site declares, and a default here would look declared.
+# Copy a line to the inventory to set it. A line with no value has no fixed default.
+
+# Variables to set over the derived ones, as in `{NCCL_DEBUG: WARN}`. Null removes a key, the site's own too. (dict)
+# nccl_env: {}
+
+# The same for a group of nodes, laid over the site-wide variables. (dict)
+# nccl_env_group: {}
+
+# The same for one node, laid over its group's. (dict)
+# nccl_env_host: {}
+
+# Whether to remove the keys that are neither derived nor declared. If not, they are kept and reported. (bool)
+# nccl_exclusive: false
+
+# Whether jobs have NCCL's SHARP plugin. Set it to true where they bring it in their containers. By default it is looked
+# for on the node. (bool)
+# nccl_sharp_plugin:
+
+# Also write a shell profile. `true` means `/etc/profile.d/railwright-nccl.sh`; or give a path.
+# nccl_profile: false
+
+# Also write a file for `docker run --env-file`. `true` means `/etc/railwright/nccl.env`; or give a path.
+# nccl_docker_env: false
+
+# Also write an environment file for enroot. `true` means `/etc/enroot/environ.d/50-railwright-nccl.env`; or give a
+# path.
+# nccl_enroot_env: false
