@@ -22,7 +22,9 @@ class ActionModule(ModuleAction):
             from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.brief import brief_lines
 
             answer, host = answer_in(result), self._task.delegate_to or (task_vars or {})["inventory_hostname"]
-            display.display("\n".join(brief_lines(host, answer.changes, answer.findings)))
+            # With the module's name, since the task's own heading may be printed only after this.
+            title = f"{self._task.action.rpartition('.')[2]} on {host}"
+            display.display("\n".join(brief_lines(title, answer.changes, answer.findings)))
             # As Ansible's own setup module does: the result is registered whole, and not printed.
             result["_ansible_verbose_override"] = True
         return result

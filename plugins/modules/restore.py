@@ -58,6 +58,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.backup impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import PERMIT_SPEC, permit_in
+
+# Imported for the kinds of step and of file that backups name.
 from ansible_collections.railwright.fabric.plugins.module_utils.node import subjects  # noqa: F401
 
 

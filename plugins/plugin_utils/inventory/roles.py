@@ -17,7 +17,7 @@ from .site import Site
 _OTHERS = {
     "drift": "..survey.settings",
     "railwright": ".settings",
-    "rollout": "..rollout.options",
+    "rollout": "..rollout.settings",
     "validate": "..validation.options",
 }
 

@@ -11,7 +11,7 @@ from ..plaintext import counted, first_few, shortened, shown, visible
 from .summary import finding_sections
 
 
-def brief_lines(host: str, changes: Sequence[Change], findings: Sequence[Finding]) -> list[str]:
+def brief_lines(title: str, changes: Sequence[Change], findings: Sequence[Finding]) -> list[str]:
     """Alike changes and findings are folded, and passes only counted."""
     moves: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
     for change in changes:
@@ -22,5 +22,5 @@ def brief_lines(host: str, changes: Sequence[Change], findings: Sequence[Finding
     ]
     lines += [line for section in finding_sections(findings) for line in section]
     passed = {each.check for each in findings} - {each.check for each in findings if each.status != "ok"}
-    heading = f"{host}: {counted(len(changes), 'change')}, {counted(len(passed), 'check')} passed. -vvv shows all."
+    heading = f"{title}: {counted(len(changes), 'change')}, {counted(len(passed), 'check')} passed. -vvv shows all."
     return [visible(line) for line in (heading, *(f"  {line}" for line in lines))]

@@ -300,6 +300,17 @@ def host_settings(member: Site) -> HostSettings:
     return settings
 
 
+def options(site: Site) -> dict[str, Any]:
+    """What the role's tasks need of the settings."""
+    settings = fabric_settings(site)
+    return {
+        "gate_commands": host_settings(site).gate_commands,
+        "gate_timeout": settings.gate_timeout,
+        "change_timeout": settings.change_timeout,
+        "reboot_timeout": settings.reboot_timeout,
+    }
+
+
 def check_host(member: Site, site: Site) -> None:
     """Raise InputError with all that is wrong in one host's rollout variables."""
     own, shared = member.declared(VARIABLES), _fabric_values(site)

@@ -14,11 +14,11 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess im
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.change import change
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.restore import restore
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.readers import manager as manager_reader
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import assess as sharp
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change import restore as restore_sharp
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.switches import judge_switches
-from ansible_collections.railwright.fabric.plugins.modules import opensm_info
 from tests.unit.opensm.manager_host import CONFIG, LOG, NVIDIA, ManagerHost
 
 SITE = "# ours\nforce_log_flush TRUE\n"
@@ -79,7 +79,7 @@ def test_a_master_that_stalls_is_restarted_again(tmp_path, monkeypatch):
 
 def first_reading(host):
     unset = dict.fromkeys(("opensm", "secrets", "sharp", "deep", "with_managers"))
-    return opensm_info.survey(host, {**unset, "wait": True})
+    return manager_reader.read(host, {**unset, "wait": True})
 
 
 @pytest.mark.parametrize("read", [first_reading, lambda host: proof.prove(host, parse_settings({}))])

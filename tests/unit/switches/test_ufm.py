@@ -40,6 +40,10 @@ def wrong(findings):
     return [finding for finding in findings if finding.status not in ("ok", "advice")]
 
 
+def changed(access, host=None, port=None, **more):
+    return replace(access, address=(host or access.host, port or access.port), **more)
+
+
 def problem(access, timeout=30):
     unread_ufm, unread_switches = wrong(survey(access, timeout).findings)
     assert (unread_ufm.check, unread_ufm.status, unread_switches.status) == ("ufm.read", "unknown", "unknown")
@@ -101,7 +105,7 @@ def test_misconduct_is_unknown(access, state, conduct, timeout, expected):
 def test_no_login_is_sent_to_an_unverified_server(access, monkeypatch, change, expected):
     requests = []
     monkeypatch.setattr(Request, "do_GET", lambda request: requests.append(request.path))
-    assert expected in problem(replace(access, **change))
+    assert expected in problem(changed(access, **change))
     assert requests == []
 
 
@@ -124,7 +128,7 @@ def test_a_redirect_is_not_followed(access, monkeypatch):
 
 
 def test_a_port_without_tls_is_unknown(access, stranger):
-    assert "HTTPS server" in problem(replace(access, port=stranger(b"SSH-2.0-OpenSSH_9.2\r\n")))
+    assert "HTTPS server" in problem(changed(access, port=stranger(b"SSH-2.0-OpenSSH_9.2\r\n")))
 
 
 def test_a_fallback_is_a_fault_not_a_setting_to_make():
