@@ -90,6 +90,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core import startup  # noqa: F401
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import finish
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import clock

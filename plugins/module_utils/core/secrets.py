@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Mapping
 from typing import Any, Optional
@@ -42,6 +41,8 @@ def without_credentials(value: Any) -> Any:
 
 def unified_diff(before: Optional[str], after: Optional[str]) -> str:
     """The lines that differ and one of context, with secrets hidden."""
+    import difflib  # Only now: a host that is read seldom needs it.
+
     old, new = redacted(before or "").splitlines(), redacted(after or "", before or "").splitlines()
     return "\n".join(list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:])
 

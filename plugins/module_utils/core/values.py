@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -171,5 +170,7 @@ def natural_order(name: str) -> tuple[list[Union[str, int]], str]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that names the nearest known word; or nothing."""
+    import difflib  # Only now: a host that is read seldom needs it.
+
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -6,9 +6,10 @@ The roles' argument specs and defaults, the modules' options and the manual's pa
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from .values import Options, boolean, choice
 
@@ -57,15 +58,17 @@ def one_of(choices: Sequence[str], help: str, **more: Any) -> Any:
 
 def read_variables(options: Options, settings: type[T], **otherwise: Any) -> T:
     """`otherwise` fills the fields that are no variables, and those whose default depends on the site."""
-    values = {field: options.read(each.name, each.parse, MISSING) for field, each in _declared(settings)}
-    return settings(**{**otherwise, **{field: value for field, value in values.items() if value is not MISSING}})
+    for field, each in _declared(cast(type, settings)).items():
+        if (value := options.read(each.name, each.parse, MISSING)) is not MISSING:
+            otherwise[field] = value
+    return settings(**otherwise)
 
 
 class Variables(dict[str, Variable]):
     """A role's table: the variables of these classes of settings, by name."""
 
     def __init__(self, role: str, *settings: type) -> None:
-        super().__init__((each.name, each) for kind in settings for _, each in _declared(kind))
+        super().__init__((each.name, each) for kind in settings for each in _declared(kind).values())
         self.role = role
 
     def in_inventory(self) -> dict[str, Variable]:
@@ -86,7 +89,10 @@ class Variables(dict[str, Variable]):
         options.finish()
 
 
-def _declared(settings: type) -> Iterator[tuple[str, Variable]]:
-    for field in dataclasses.fields(settings):
-        if declared := field.metadata.get(Variable):
-            yield field.name, declared._replace(name=declared.name or field.name)
+@functools.cache
+def _declared(settings: type) -> dict[str, Variable]:
+    """By field."""
+    declared = {
+        each.name: each.metadata[Variable] for each in dataclasses.fields(settings) if Variable in each.metadata
+    }
+    return {field: each._replace(name=each.name or field) for field, each in declared.items()}
