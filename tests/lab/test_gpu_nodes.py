@@ -8,6 +8,10 @@ ROLES_ALONE = """
   gather_facts: false
   roles: [railwright.fabric.acs, railwright.fabric.gpudirect, railwright.fabric.nccl]
 """
+REGISTERED = """\
+  tasks:
+    - assert: {that: __acs_result.changes | length > 16 and __acs_result.findings | length > 0, quiet: true}
+"""
 
 
 def drift(lab):
@@ -69,3 +73,18 @@ def test_each_platform_gets_what_it_needs_and_keeps_it_over_a_reboot(tmp_path):
         assert drift(lab) == left_alone | mendable | for_a_person | {(h100, "gpudirect.peer_memory", "drift")}
         ansible_playbook(lab, playbook, expect=0)
         assert drift(lab) == left_alone | for_a_person
+
+
+def test_verbose_output_is_brief_but_registered_whole_and_shows_no_credential(start_lab, tmp_path):
+    lab = start_lab(racks=(1,), flavour="upstream", scheduler="none")
+    declare(lab, nccl_env={"HF_TOKEN": "s3cret"})
+    playbook = tmp_path / "roles.yml"
+    playbook.write_text(ROLES_ALONE + REGISTERED)
+
+    brief = ansible_playbook(lab, playbook, "--check", "-v", expect=0).stdout
+    assert "and 14 more: 0x1d -> 0x00" in brief
+    assert len(brief.splitlines()) < 110
+    whole = ansible_playbook(lab, playbook, "--diff", "-vvv", expect=0).stdout
+    surveyed = ansible_playbook(lab, "playbooks/drift.yml", "--limit", "gpu_nodes", "-vvv").stdout
+    assert all("HF_TOKEN: (secret)" in output and "status: ok" in output for output in (whole, surveyed))
+    assert "s3cret" not in brief + whole + surveyed
