@@ -17,12 +17,12 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm import ma
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import settings as opensm
 from ansible_collections.railwright.fabric.plugins.module_utils.rollout.schedulers import parse_slurm_nodes
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import settings as sharp
-from ansible_collections.railwright.fabric.plugins.module_utils.switches import settings as switches
 from ansible_collections.railwright.fabric.plugins.module_utils.topology import baseline, counters
 from ansible_collections.railwright.fabric.plugins.module_utils.topology import settings as topology
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import counters as sharp_counters
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import settings as validate
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_variables
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout import settings as rollout
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.progress import Progress
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.folder import Store
@@ -30,7 +30,6 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.jo
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.store.plan import Plan, Stage, read_plan
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.schedule import Schedule, upcoming
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.syntax import parse_windows
-from ansible_collections.railwright.fabric.plugins.plugin_utils.site import role_variables
 from benchmarks.fabrics import two_level
 from railwright.cli.output import Format, render
 from railwright.inspection.yaml_input import parse_yaml
@@ -50,16 +49,16 @@ JOURNAL = Journal(
 )
 PLAN = Plan(created="2027-01-01T00:00:00Z", hosts={}, stages=[Stage("rack r1", "racks", ["a"])]).seal()
 SETTINGS = [
-    ("acs", acs),
-    ("firmware", firmware),
-    ("firmware", switches),
-    ("gpudirect", gpudirect),
-    ("nccl", nccl),
-    ("opensm", opensm),
-    ("rollout", rollout),
-    ("sharp", sharp),
-    ("topology", topology),
-    ("validate", validate),
+    ("acs", acs.parse_settings),
+    ("firmware", firmware.parse_settings),
+    ("firmware", firmware.parse_switch_settings),
+    ("gpudirect", gpudirect.parse_settings),
+    ("nccl", nccl.parse_settings),
+    ("opensm", opensm.parse_settings),
+    ("rollout", rollout.parse_settings),
+    ("sharp", sharp.parse_settings),
+    ("topology", topology.parse_settings),
+    ("validate", validate.parse_settings),
 ]
 OPTIONS = {role: [name.removeprefix(f"{role}_") for name in role_variables(role)] for role, _ in SETTINGS}
 READERS = {}
@@ -87,10 +86,10 @@ def variables(path):
     values = parse_yaml(text_of(path))
     taken = []
     for value in values[:10] if isinstance(values, list) else [values]:
-        for role, module in SETTINGS:
+        for role, parse in SETTINGS:
             for name in OPTIONS[role]:
                 with contextlib.suppress(InputError):
-                    taken.append(module.parse_settings({name: value}))
+                    taken.append(parse({name: value}))
     return taken
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,6 +13,10 @@ T = TypeVar("T")
 D = TypeVar("D")
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+class EntriesError(ValueError):
+    """Each argument is what is wrong with one entry of a mapping."""
 
 
 class Options:
@@ -32,7 +35,8 @@ class Options:
         try:
             return parse(value)
         except ValueError as error:
-            self.refuse(name, str(error))
+            for reason in error.args if isinstance(error, EntriesError) else [str(error)]:
+                self.refuse(name, reason)
             return default
 
     def refuse(self, name: str, reason: str) -> None:
@@ -115,6 +119,23 @@ def mapping(value: Any) -> dict[str, Any]:
     return {str(key): item for key, item in value.items()}
 
 
+def each_entry(parse_entry: Callable[[str, Any], tuple[str, T]]) -> Callable[[Any], dict[str, T]]:
+    """A mapping whose entries are read one by one, so that every wrong one is named."""
+
+    def parse(value: Any) -> dict[str, T]:
+        entries, problems = [], []
+        for key, item in mapping(value).items():
+            try:
+                entries.append(parse_entry(key, item))
+            except ValueError as error:
+                problems.append(f"{key}: {error}")
+        if problems:
+            raise EntriesError(*problems)
+        return dict(entries)
+
+    return parse
+
+
 def duration(value: Any) -> int:
     """Seconds. A bare number is refused: it has no unit, and YAML reads 1:30 as 90."""
     written = re.sub(r"\s+", "", str(value).lower())
@@ -149,5 +170,7 @@ def natural_order(name: str) -> tuple[list[Union[str, int]], str]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that names the nearest known word; or nothing."""
+    import difflib  # Only now: a host that is read seldom needs it.
+
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Optional
 
 from ..core.assessment import Change
+from ..core.backup import Undo
 from ..core.files import digest, fingerprint
 from ..core.host import STATE_DIRECTORY, Host
 from ..core.keyed import Syntax
@@ -15,6 +16,7 @@ from ..core.steps import RevertFile, RunCommand, Step, WriteFile
 from ..nccl.changes import hidden, key_change
 from ..opensm import conf, undoable
 from ..sharp.service import UNIT
+from .old_backups import first_releases_role
 
 COMMAND = "command"
 OWN_TEXT, OLD_TEXT = "as the rollout left it", "as it was before"
@@ -30,13 +32,13 @@ class UndoPreview:
     kept: list[str] = field(default_factory=list)
 
 
-def preview(host: Host, backups: Mapping[str, Sequence[Step]], with_commands: bool = True) -> UndoPreview:
+def preview(host: Host, backups: Mapping[str, Sequence[Undo]], with_commands: bool = True) -> UndoPreview:
     """`backups` has the steps of each, by name, newest first."""
     others: dict[str, Change] = {}
     files: dict[tuple[str, str], list[WriteFile]] = {}
     for name, steps in backups.items():
-        for step in steps:
-            role = _role_of(name, step)
+        for recorded, step in steps:
+            role = recorded or _role_of(name, step)
             if isinstance(step, WriteFile):
                 files.setdefault((role, host.resolved(step.path)), []).append(step)
             elif effect := step.effect(host):
@@ -55,9 +57,7 @@ def _role_of(backup_name: str, step: Step) -> str:
         return "sharp"
     if backup_name.endswith((undoable.OPENSM_SUFFIX, undoable.SECRETS_SUFFIX)):
         return "opensm"
-    if isinstance(step, WriteFile):
-        return "nccl" if step.syntax or "nccl" in step.path else "gpudirect" if "gpudirect" in step.path else "acs"
-    return "gpudirect" if isinstance(step, RunCommand) and "modprobe" in step.argv else "acs"
+    return first_releases_role(step)
 
 
 def _add_file(result: UndoPreview, host: Host, role: str, writes: Sequence[WriteFile]) -> None:

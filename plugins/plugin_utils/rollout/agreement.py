@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ...module_utils.core.assessment import Change
 from ...module_utils.nccl.changes import variable_of
 from ...module_utils.nccl.formats import CONF
-from ..hostnames import hosts_by
+from ..inventory.hostnames import hosts_by
 from ..schedulers.scheduler import NodeState
 
 DISAGREES = "its fleet-wide NCCL settings differ from other racks"

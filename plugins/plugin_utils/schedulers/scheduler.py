@@ -12,7 +12,7 @@ from ...module_utils.core.errors import InputError
 from ...module_utils.rollout.schedulers import NOBODYS_REASONS
 from .. import records
 from ..bridge.task import Execute
-from ..hostnames import fold
+from ..inventory.hostnames import fold
 from ..plaintext import shortened
 
 HOW_TO_DECLARE = (

@@ -10,13 +10,14 @@ import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
-from ansible_collections.railwright.fabric.plugins.plugin_utils.report import ExitCode
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.cli import (
     apply,
     demo,
     drift,
     init,
     inspect,
+    lint,
     plan,
     rehearse,
     report,
@@ -32,7 +33,7 @@ from railwright.runner.playbook import NoVerdictError
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Try it": (demo.demo, init.init),
-    "Check": (drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
+    "Check": (lint.lint, drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
     "Roll out": (plan.plan, apply.apply, status.status, rollback.rollback, windows.windows, unlock.unlock),
 }
 

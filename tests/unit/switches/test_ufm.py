@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import SwitchSettings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
-from ansible_collections.railwright.fabric.plugins.module_utils.switches.settings import SwitchSettings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm, ufm_client, ufm_survey
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches.access import UfmAccess
 from railwright.lab.fabric import plan_fabric
@@ -29,7 +29,7 @@ SECRET = "0x5ec2e75ec2e75ec2"
 def access(credentials, state, listen):
     state.engine, state.loaded = "ar_updn", {"routing_engine": "ar_updn", "sharp_enabled": "2", "m_key": SECRET}
     port = listen(Ufm(credentials, lambda: state, lambda: FABRIC).serve)
-    return UfmAccess("127.0.0.1", port, token=credentials.token, ca_path=str(credentials.certificate))
+    return UfmAccess(("127.0.0.1", port), token=credentials.token, ca_path=str(credentials.certificate))
 
 
 def survey(access, timeout=30, skip=()):
@@ -38,6 +38,10 @@ def survey(access, timeout=30, skip=()):
 
 def wrong(findings):
     return [finding for finding in findings if finding.status not in ("ok", "advice")]
+
+
+def changed(access, host=None, port=None, **more):
+    return replace(access, address=(host or access.host, port or access.port), **more)
 
 
 def problem(access, timeout=30):
@@ -101,7 +105,7 @@ def test_misconduct_is_unknown(access, state, conduct, timeout, expected):
 def test_no_login_is_sent_to_an_unverified_server(access, monkeypatch, change, expected):
     requests = []
     monkeypatch.setattr(Request, "do_GET", lambda request: requests.append(request.path))
-    assert expected in problem(replace(access, **change))
+    assert expected in problem(changed(access, **change))
     assert requests == []
 
 
@@ -124,7 +128,7 @@ def test_a_redirect_is_not_followed(access, monkeypatch):
 
 
 def test_a_port_without_tls_is_unknown(access, stranger):
-    assert "HTTPS server" in problem(replace(access, port=stranger(b"SSH-2.0-OpenSSH_9.2\r\n")))
+    assert "HTTPS server" in problem(changed(access, port=stranger(b"SSH-2.0-OpenSSH_9.2\r\n")))
 
 
 def test_a_fallback_is_a_fault_not_a_setting_to_make():

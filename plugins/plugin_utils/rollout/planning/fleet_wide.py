@@ -7,10 +7,11 @@ from typing import Literal
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.nccl.changes import variable_of
+from ....module_utils.nccl.settings import VARIABLES as NCCL_VARIABLES
 from ....module_utils.nccl.settings import parse_settings as nccl_settings
 from ....module_utils.nccl.variables import COLLNET, FLEET_WIDE
 from ....module_utils.sharp.judge import ON
-from ...hostnames import fold, hosts_by
+from ...inventory.hostnames import fold, hosts_by
 from ..agreement import shared_variables
 from ..context import Rollout
 from ..store.plan import Plan, in_scope
@@ -31,7 +32,9 @@ def may_serve(rollout: Rollout) -> list[str]:
 def declared_kinds(rollout: Rollout) -> dict[str, int]:
     """See FleetView.kinds."""
     kinds: dict[str, int] = {}
-    declared = {name: nccl_settings(rollout.site.of(name).role("nccl")).declared for name in rollout.gpu_nodes}
+    declared = {
+        name: nccl_settings(rollout.site.of(name).declared(NCCL_VARIABLES)).declared for name in rollout.gpu_nodes
+    }
     shared = {
         name: repr(sorted((key, each.value) for key, each in own.items() if key in FLEET_WIDE))
         for name, own in declared.items()

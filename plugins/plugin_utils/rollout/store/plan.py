@@ -15,11 +15,10 @@ from ....module_utils.core.findings import Finding
 from ....module_utils.core.secrets import HIDDEN, NEW_HIDDEN, is_credential
 from ....module_utils.nccl.changes import SITES_VALUE, variable_of
 from ... import records
-from ...report import timestamp
+from ...reports.report import timestamp
+from ...subjects.table import FABRIC_ROLES
 
 SCHEMA = 1
-FABRIC_ROLES = ("opensm", "sharp")
-NODE_ROLES = ("acs", "gpudirect", "nccl")
 
 # What a stage changes: the subnet managers, some racks' nodes, or the settings that all nodes must share.
 Scope = Literal["fabric", "rack", "fleet"]
