@@ -11,7 +11,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils import records
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
-from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import verdict
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.verdict import verdict
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps.overview import cluster_report
 
 

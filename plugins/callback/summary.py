@@ -31,8 +31,6 @@ _COLOURS = {
     "FAULT ": constants.COLOR_ERROR,
     "DRIFT ": constants.COLOR_CHANGED,
     "UNKNOWN ": constants.COLOR_WARN,
-    "Not well": constants.COLOR_ERROR,
-    "All is well": constants.COLOR_OK,
 }
 
 
@@ -70,6 +68,8 @@ class CallbackModule(CallbackBase):
             self._display.warning("Ansible has masked part of the report. Use the railwright command, or drift_output.")
             return
         self._display.banner(f"RAILWRIGHT {visible(report.kind).upper()}")
-        for line in summary_lines(report):
+        *lines, verdict = summary_lines(report)
+        for line in lines:
             colour = next((colour for start, colour in _COLOURS.items() if line.startswith(start)), None)
             self._display.display(line, color=colour)
+        self._display.display(verdict, color=constants.COLOR_ERROR if report.exit_code else constants.COLOR_OK)

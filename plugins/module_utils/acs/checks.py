@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from ..core.findings import Check, apply_command
 
 POLICY = Check(
     "acs.policy",
@@ -12,12 +12,12 @@ POLICY = Check(
 EFFECTIVE = Check(
     "acs.effective",
     "The ACS control register of each bridge on a peer-to-peer path holds the bits that the platform needs.",
-    "Run the acs role.",
+    apply_command("acs"),
 )
 BOOT = Check(
     "acs.boot",
     "The same bits are set at every boot, by a systemd unit or by the kernel command line.",
-    "Run the acs role.",
+    apply_command("acs"),
 )
 REBOOT = Check(
     "acs.reboot",

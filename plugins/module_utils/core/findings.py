@@ -10,6 +10,14 @@ Status = Literal["ok", "drift", "fault", "unknown", "advice"]
 
 # In Finding.blocks: no rollout may start, whatever it would change.
 EVERYTHING = "*"
+APPLY = "railwright apply"
+# The two go together: sharp_am follows the master, and needs a key of OpenSM's.
+APPLY_FABRIC = f"{APPLY} --tags opensm,sharp"
+
+
+def apply_command(role: str) -> str:
+    """As a finding's whole fix, this says that a rollout is enough. Reports add the hosts, as --limit."""
+    return f"{APPLY} --tags {role}"
 
 
 @dataclass(frozen=True)

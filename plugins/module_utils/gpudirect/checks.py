@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from ..core.findings import Check, apply_command
 
 AFFINITY = Check(
     "gpudirect.affinity",
@@ -12,12 +12,12 @@ AFFINITY = Check(
 PEER_MEMORY = Check(
     "gpudirect.peer_memory",
     "NICs can reach GPU memory, through dma-buf or through a loaded nvidia_peermem.",
-    "Run the gpudirect role.",
+    apply_command("gpudirect"),
 )
 PEER_MEMORY_BOOT = Check(
     "gpudirect.peer_memory_boot",
     "Where nvidia_peermem is needed, it is loaded at every boot.",
-    "Run the gpudirect role.",
+    apply_command("gpudirect"),
 )
 PCIE_LINK = Check(
     "gpudirect.pcie_link",

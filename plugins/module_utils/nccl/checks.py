@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from ..core.findings import Check, apply_command
 
 CONFIGURED = Check(
     "nccl.configured",
     "/etc/nccl.conf, and each other file that was asked for, holds what is derived and declared.",
-    "Run the nccl role.",
+    apply_command("nccl"),
 )
 RAILS = Check(
     "nccl.rails",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from ..core.findings import APPLY_FABRIC, Check
 
 READABLE = Check(
     "opensm.readable",
@@ -17,7 +17,7 @@ CAPABILITY = Check(
 CONFIG = Check(
     "opensm.config",
     "opensm.conf and the files that it names say what is declared.",
-    "Run site.yml.",
+    APPLY_FABRIC,
 )
 SYNTAX = Check(
     "opensm.syntax",
@@ -54,11 +54,11 @@ UFM = Check(
     "A subnet manager that UFM runs has the declared settings. Railwright never edits UFM's files.",
     "Make the settings by hand, and restart UFM in a maintenance window.",
 )
-RUNNING = Check("opensm.running", "OpenSM runs on every subnet manager host.", "Run site.yml, which starts it.")
+RUNNING = Check("opensm.running", "OpenSM runs on every subnet manager host.", APPLY_FABRIC)
 LOADED = Check(
     "opensm.loaded",
     "The running OpenSM has loaded what its files say, and the last change was proved.",
-    "Run site.yml, which reloads or restarts it, standbys first.",
+    APPLY_FABRIC,
 )
 ENGINE = Check(
     "opensm.engine",
@@ -78,7 +78,7 @@ MASTER = Check(
 STANDBY = Check(
     "opensm.standby",
     "A standby subnet manager is ready to take over.",
-    "Run site.yml, which starts OpenSM on every subnet manager host.",
+    APPLY_FABRIC,
 )
 STRANGER = Check(
     "opensm.stranger",

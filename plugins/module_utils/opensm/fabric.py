@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.assessment import Assessment
 from ..core.errors import HostError
-from ..core.findings import Finding
+from ..core.findings import APPLY_FABRIC, Finding
 from ..core.host import Host
 from ..core.values import format_guid
 from . import checks
@@ -46,5 +46,5 @@ def _adaptive_routing(host: Host, wanted: bool, examined: Examined, deep: bool) 
         return checks.ADAPTIVE_ROUTING("unknown" if wanted else "advice", str(error), fix=fix)
     finding = judge_adaptive_routing(summary.switches or 0, summary.adaptive_switches, wanted)
     if finding.status != "ok" and examined.assessment.facts["opensm"]["reroutes"]:
-        return replace(finding, status="drift", fix="Run site.yml.")
+        return replace(finding, status="drift", fix=APPLY_FABRIC)
     return finding

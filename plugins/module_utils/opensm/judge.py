@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..core.findings import EVERYTHING, Finding
+from ..core.findings import APPLY_FABRIC, EVERYTHING, Finding
 from ..core.secrets import NEW_HIDDEN
 from ..core.values import suggestion
 from . import checks, conf
@@ -91,7 +91,7 @@ def judge_files(settings: Settings, seen: Observed, plan: Reconfiguration, compl
     if not any(finding.status == "fault" for finding in findings):
         findings.append(checks.SYNTAX("ok", "OpenSM understands opensm.conf."))
     for finding in imaginary_keys(seen.written):
-        findings.append(replace(finding, status="drift", fix="Run site.yml.") if finding.subject in edited else finding)
+        findings.append(replace(finding, status="drift", fix=APPLY_FABRIC) if finding.subject in edited else finding)
     return [*findings, *judge_routing(settings, plan.keys, seen.run.engine), *_leftovers(seen, plan)]
 
 
@@ -172,7 +172,7 @@ def _engine(settings: Settings, seen: Observed, plan: Reconfiguration) -> Findin
         message += f" {judge_engine(seen.run, seen.run.passed_over[:1]).message}"
     if seen.installation.ufm:
         return replace(finding, message=message)
-    return replace(finding, status="drift", message=message, fix="Run site.yml.")
+    return replace(finding, status="drift", message=message, fix=APPLY_FABRIC)
 
 
 def _unloaded(seen: Observed, plan: Reconfiguration) -> Iterator[Finding]:

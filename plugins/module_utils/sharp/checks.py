@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from ..core.findings import APPLY_FABRIC, Check
 
 PREREQUISITE = Check(
     "sharp.prerequisite",
@@ -19,11 +19,11 @@ NODE = Check(
     "A compute node has IPoIB up, and HCAs that can take part in streaming aggregation.",
     "Bring up an IPoIB interface. Streaming needs ConnectX-6 or later.",
 )
-CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads says what is declared.", "Run site.yml.")
+CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads says what is declared.", APPLY_FABRIC)
 MANAGER = Check(
     "sharp.manager",
     "sharp_am runs beside the master subnet manager, and nowhere else.",
-    "Run site.yml.",
+    APPLY_FABRIC,
 )
 PROOF = Check(
     "sharp.proof",

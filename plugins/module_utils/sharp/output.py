@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..core.findings import Finding, Status
+from ..core.findings import APPLY_FABRIC, Finding, Status
 from ..opensm.engines import SHARP_ENGINE_NAMES
 from . import checks
 
@@ -25,7 +25,7 @@ FAILURES = (
     Failure(
         "must bind to port with master SM",
         "sharp_am was not on the master subnet manager's host, as after a failover.",
-        "Run site.yml, which moves it beside the master.",
+        APPLY_FABRIC,
     ),
     Failure(
         "failed to set topology type according to routing engine",

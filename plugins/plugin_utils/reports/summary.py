@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from ...module_utils.core.findings import Finding
 from ..inventory.hostnames import fold
 from ..plaintext import counted, first_few, shortened, table, visible
 from ..records import load
-from .entries import PROBLEMS, WORST_FIRST, FoldedFinding, fold_findings, in_order, rack_rows
+from .entries import FoldedFinding, fold_findings, in_order, rack_rows
+from .fixes import limited_commands
 from .report import Report
+from .verdict import verdict
 
 ENTRIES_PER_CHECK = 10
 ENTRIES_OF_ADVICE = 4
@@ -25,20 +26,6 @@ def summary_lines(report: Report) -> list[str]:
     sections = [_rack_table(report.findings), *finding_sections(report.findings), _since(report), [verdict(report)]]
     lines = [line for section in sections if section for line in ("", *section)]
     return [visible(line) for line in lines[1:]]
-
-
-def verdict(report: Report) -> str:
-    findings = report.findings
-    if not findings:
-        return "Nothing was checked."
-    hosts = {finding.host for finding in findings if finding.host}
-    scope = counted(len({finding.check for finding in findings}), "check")
-    scope += f" on {counted(len(hosts), 'host')}" if hosts else ""
-    counts: Counter[str] = Counter(finding.status for finding in findings if finding.status != "ok")
-    tally = ", ".join(f"{counts[status]:,} {status}" for status in WORST_FIRST if counts[status])
-    if any(counts[status] for status in PROBLEMS):
-        return f"Not well: {tally} ({scope})."
-    return f"All is well: {scope}{f', {tally}' if tally else ''}."
 
 
 def values(finding: Finding) -> str:
@@ -60,7 +47,8 @@ def _racks(racks: list[str]) -> str:
     return names if len(names) <= 32 or len(racks) == 1 else f"{racks[0]} and {len(racks) - 1} more"
 
 
-def finding_sections(findings: Iterable[Finding]) -> Iterator[list[str]]:
+def finding_sections(findings: Sequence[Finding]) -> Iterator[list[str]]:
+    commands = limited_commands(findings)
     for (status, check), group in itertools.groupby(
         fold_findings(findings), lambda entry: (entry.verdict.status, entry.verdict.check)
     ):
@@ -71,7 +59,7 @@ def finding_sections(findings: Iterable[Finding]) -> Iterator[list[str]]:
         for fix, sharing in itertools.groupby(shown, lambda entry: entry.verdict.fix):
             for message, alike in itertools.groupby(sharing, lambda entry: entry.verdict.message):
                 lines += [f"  {_one_line(message)}", *(line for entry in alike for line in _details(entry))]
-            lines += [f"{_INDENT}Fix: {_one_line(fix)}"] if fix else []
+            lines += [f"{_INDENT}Fix: {_one_line(commands.get(fix, fix))}"] if fix else []
         if rest:
             left = [finding for entry in rest for finding in entry.findings]
             hosts = _hosts(in_order(finding.host for finding in left))
@@ -109,10 +97,10 @@ def _since(report: Report) -> list[str]:
     since = report.facts.get("since")
     if not since:
         return []
-    changes = {label: load(list[Finding], since[label]) for label in ("new", "mended")}
-    lines = [f"Since {since['created']}: {len(changes['new']):,} new, {len(changes['mended']):,} mended."]
+    changes = {"new": load(list[Finding], since["new"]), "fixed": load(list[Finding], since["mended"])}
+    lines = [f"Since {since['created']}: {len(changes['new']):,} new, {len(changes['fixed']):,} fixed."]
     for label, findings in changes.items():
         for check in in_order(finding.check for finding in findings):
             hosts = _hosts(in_order(finding.host for finding in findings if finding.check == check))
-            lines.append(f"  {label:<6}  {check}  {hosts}".rstrip())
+            lines.append(f"  {label:<5}  {check}  {hosts}".rstrip())
     return lines

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils.core.findings import Finding, Status
+from ...module_utils.core.findings import APPLY_FABRIC, Finding, Status
 from ...module_utils.core.values import Options
 from ...module_utils.opensm import checks, conf
 from ...module_utils.opensm.keys import declared_keys
@@ -118,7 +118,7 @@ def _master(managers: Facts, fabrics: Facts) -> Finding:
     masters = [name for name, facts in managers.items() if facts["state"] == MASTER]
     is_stopped = managers[preferred]["state"] == STOPPED and not managers[preferred]["ufm"]
     status: Status
-    status, fix = ("drift", "Run site.yml, which starts it.") if is_stopped else ("fault", None)
+    status, fix = ("drift", APPLY_FABRIC) if is_stopped else ("fault", None)
     if len(masters) > 1:
         message, fix = "Several hosts are master at once.", "Give them one sm_key, and check the cables between them."
         return checks.MASTER("fault", message, actual=", ".join(masters), fix=fix, host=masters[-1])
@@ -169,7 +169,7 @@ def _alike(managers: Facts) -> Iterator[Finding]:
                 subject=key,
                 expected=wanted[key],
                 configured=facts["configured"][key],
-                fix="Run site.yml." if key in mended else None,
+                fix=APPLY_FABRIC if key in mended else None,
                 host=name,
             )
         if not differing:

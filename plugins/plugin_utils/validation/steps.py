@@ -25,7 +25,7 @@ from ..inventory.hostnames import fold
 from ..inventory.racks import rack_of
 from ..plaintext import counted
 from ..reports.report import ExitCode, Report
-from ..reports.summary import verdict
+from ..reports.verdict import verdict
 from ..survey.results import findings_in
 from .baseline import read_baseline
 from .options import options

@@ -12,7 +12,7 @@ from rich.console import Console
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.hostnames import fold
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode, Report
-from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import verdict
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.verdict import verdict
 from railwright.lab.api import Lab
 from railwright.lab.errors import LabError
 from railwright.lab.layout import scratch_parent

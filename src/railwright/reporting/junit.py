@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import WORST_FIRST, worst
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.fixes import limited_commands
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import values
 
@@ -39,7 +40,8 @@ def _case(check: str, host: str, findings: list[Finding]) -> ElementTree.Element
         outcome = ElementTree.SubElement(case, _OUTCOMES[status], message=visible(shown[0].message))
         if status != "advice":
             outcome.set("type", status)
-        fixes = dict.fromkeys(f"Fix: {finding.fix}" for finding in shown if finding.fix)
+        commands = limited_commands(shown)
+        fixes = dict.fromkeys(f"Fix: {commands.get(each.fix, each.fix)}" for each in shown if each.fix)
         outcome.text = "\n".join(visible(line) for line in [*map(_line, shown), *fixes])
     return case
 

@@ -43,7 +43,7 @@ def show(report: Report) -> None:
         for status, colour in _COLOURS.items():
             cell = rf"(?<=  )(\d+ )?{status}(?=  |$)"
             text.highlight_regex(re.compile(rf"^{status.upper()} .*|{cell}", re.MULTILINE), colour)
-        text.highlight_regex(re.compile(r"^(All is well|Not well|Since|Rack ).*|(?<=^    )Fix:", re.MULTILINE), "bold")
+        text.highlight_regex(re.compile(r"^(Since|Rack ).*|(?<=^    )Fix:|^.*\n\Z", re.MULTILINE), "bold")
     console.print(text, end="")
 
 

@@ -19,7 +19,11 @@ def nodes(count):
 
 def finding(host, status="ok", check="acs.effective", **fields):
     rack = host.partition("n")[0] if host and host.startswith("r") else None
-    stated = {"message": "ACS is on.", "fix": "Run site.yml."} if status != "ok" else {"message": "ACS is right."}
+    stated = (
+        {"message": "ACS is on.", "fix": "railwright apply --tags acs"}
+        if status != "ok"
+        else {"message": "ACS is right."}
+    )
     return Finding(**{"check": check, "status": status, "host": host, "rack": rack, **stated, **fields})
 
 

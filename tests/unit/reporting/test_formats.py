@@ -65,7 +65,7 @@ def test_junit_fails_on_findings_and_errs_on_unknowns():
         ["skipped"],
     ]
     assert [root.get(name) for name in ("tests", "failures", "errors")] == ["5", "2", "1"]
-    assert "Fix: Run site.yml." in root.find(".//failure").text
+    assert "Fix: railwright apply --limit r01n02 --tags acs" in root.find(".//failure").text
 
 
 def test_prometheus_has_the_time_the_verdict_and_the_counts():
@@ -128,7 +128,7 @@ def test_the_report_command_writes_by_suffix_and_exits_with_the_verdict(tmp_path
     (tmp_path / "a.json").write_text(render(MIXED, Format.JSON))
     result = CliRunner().invoke(app, ["report", str(tmp_path / "a.json"), "-o", str(tmp_path / "a.prom")])
     assert result.exit_code == 3
-    assert "Not well" in result.stdout
+    assert "1 problem on" in result.stdout
     assert (tmp_path / "a.prom").read_text() == render(MIXED, Format.PROMETHEUS)
 
 

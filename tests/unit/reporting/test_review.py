@@ -104,7 +104,7 @@ def test_new_and_mended():
     earlier = drift([finding("r01n01", "drift"), finding("r01n02"), finding("r01n03", "drift", actual="1")])
     now = drift([finding("r01n01"), finding("r01n02", "drift"), finding("r01n03", "drift", actual="2")])
     assert changes(now, earlier) == [["r01n02"], ["r01n01"]]
-    assert "  mended  acs.effective  r01n01" in summary_lines(compared(now, earlier))
+    assert "  fixed  acs.effective  r01n01" in summary_lines(compared(now, earlier))
 
 
 @pytest.mark.parametrize(

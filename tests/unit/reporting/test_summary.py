@@ -16,9 +16,9 @@ def test_the_table_then_the_findings_then_the_verdict():
         "  ACS is on.",
         "    r01n01: 0000:17:01.0",
         "      expected 0x00, actual 0x1d",
-        "    Fix: Run site.yml.",
+        "    Fix: railwright apply --limit r01n01 --tags acs",
         "",
-        "Not well: 1 drift (2 checks on 25 hosts).",
+        "1 problem on 1 of 25 nodes. railwright apply can fix it.",
     ]
 
 
@@ -37,7 +37,7 @@ def test_each_host_keeps_its_own_subjects():
 def test_entries_beyond_a_few_are_counted_with_their_hosts():
     lines = summary_lines(drift([finding(host, "fault", actual=host) for host in nodes(12)]))
     assert "  And 2 more on r02n[03-04]. --format html or json lists all." in lines
-    assert lines.count("  ACS is on.") == lines.count("    Fix: Run site.yml.") == 1
+    assert lines.count("  ACS is on.") == lines.count("    Fix: railwright apply --tags acs") == 1
 
 
 def test_the_worst_comes_first():

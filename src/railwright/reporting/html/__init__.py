@@ -17,7 +17,9 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils import plaintext
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory import hostnames
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import load
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports import entries, summary
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.fixes import limited_commands
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.verdict import verdict
 
 from ..catalogue import all_checks
 from ..document import surveyed
@@ -44,7 +46,8 @@ def render(report: Report) -> str:
     script = _asset("page.js")
     return _template().render(
         report=report,
-        verdict=summary.verdict(report),
+        verdict=verdict(report),
+        commands=limited_commands(findings),
         worst=entries.worst(findings),
         counts=Counter(finding.status for finding in findings),
         racks=entries.hosts_by_rack(findings),
