@@ -239,9 +239,9 @@ class Rules:
         if "restored, and confirmed" in text:
             in_scope = (lambda setting: setting in FLEET_WIDE) if "fleet-wide" in text else (lambda setting: True)
             self._require_restored(self.stage, in_scope, own_stage=not self.is_undoing)
-        for name in set(self.stage) - self.unread if "still right after its soak" in text else ():
+        for name in set(self.stage) - self.unread if "passed after its soak" in text else ():
             if name in self.ledger.probation and self.ledger.probation[name].is_harmed:
-                self.broken(2, f"{name} has had a fault since its change, but is called still right")
+                self.broken(2, f"{name} has had a fault since its change, but is said to have passed its soak")
         if re.search(r"Rollout \S+ is complete", text):
             self._require_complete(text)
 

@@ -91,7 +91,7 @@ def test_a_soak_resumes_as_a_soak_outside_the_window(cluster):
     expect(None, cluster.railwright(*APPLY))
     cluster.close_window()
     cluster.trace.clear()
-    assert "still right after its soak" in expect(5, cluster.railwright(*APPLY))
+    assert "passed after its soak" in expect(5, cluster.railwright(*APPLY))
     assert "write on Slurm" not in cluster.trace
 
 

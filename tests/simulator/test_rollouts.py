@@ -1,6 +1,7 @@
 """The guards and the endings that seeded sequences seldom or never reach."""
 
 import json
+import re
 
 import pytest
 
@@ -93,6 +94,44 @@ def test_a_rack_that_was_rolled_back_alone_is_resumed_when_the_rest_follow(clust
     assert list(cluster.slurm.drained()) == ["r1n1", "r1n2"]
     expect(0, cluster.railwright(*ROLLBACK))
     assert (files(cluster), cluster.slurm.drained()) == (untuned, {})
+
+
+def test_a_rack_and_then_the_whole_rollout_are_rolled_back(cluster):
+    untuned = files(cluster)
+    expect(0, cluster.playbook())
+    passed = [entry["stage"] for entry in journal(cluster) if entry["event"] == "passed"]
+    assert passed == ["fabric", "rack r1", "rack r2", "fleet-wide settings"]
+    tuned = files(cluster)
+
+    assert '"status": "done"' in expect(0, cluster.railwright(*ROLLBACK, "--rack", "r2", "--format", "json"))
+    assert files(cluster) == tuned | {"r2n1": untuned["r2n1"]}
+    assert "differ from other racks" in cluster.slurm.drained()["r2n1"]
+
+    expect(0, cluster.playbook("rollback"))
+    assert (files(cluster), journal(cluster)[-1]["event"]) == (untuned, "rolled back")
+
+
+def test_a_fault_in_rack_2_restores_it_and_spares_rack_3():
+    with Cluster((1, 2, 1), rollout_gate_commands=["site-check"]) as cluster:
+        cluster.site_check = lambda host: int(host.name == "r2n2")
+        before = files(cluster, "r2n1", "r2n2", "r3n1")
+        expect(1, cluster.railwright(*APPLY))
+        assert "gate failed" in expect(1, cluster.railwright("status"))
+        assert (cluster.nodes["r1n1"].files[REGISTER], files(cluster, *before)) == ("0x00", before)
+        assert list(cluster.slurm.drained()) == ["r2n2"]
+        assert "rack r3" not in {entry["stage"] for entry in journal(cluster)}
+
+
+def test_each_command_that_drift_offers_fixes_what_it_stands_under(cluster):
+    expect(0, cluster.playbook())
+    cluster.nodes["r1n2"].image()
+    cluster.rules.disturbed(cluster.nodes["r1n2"])
+    commands = re.findall(r"Fix: railwright (apply .*)", expect(3, cluster.railwright("drift")))
+    assert commands == ["apply --limit r1n2 --tags acs", "apply --limit r1n2 --tags nccl"]
+    for command in commands:
+        expect(0, cluster.railwright(*command.split(), "--yes"))
+    assert "All is well" in expect(0, cluster.railwright("drift"))
+    assert cluster.slurm.drained() == {}
 
 
 def test_an_edit_after_the_rollback_was_shown_is_not_overwritten(cluster):
@@ -202,6 +241,17 @@ def test_an_exception_in_a_step_still_resumes_nodes_writes_the_journal_and_frees
     assert "ZeroDivisionError" in expect(1, cluster.railwright(*APPLY, "--skip-tags", "opensm,sharp"))
     assert [entry["event"] for entry in journal(cluster)] == ["started", "draining", "released", "failed"]
     assert (cluster.slurm.drained(), LOCK in cluster.managers["sm1"].files) == ({}, False)
+
+
+def test_a_plan_says_where_the_window_is_always(cluster):
+    assert "`always`" not in expect(0, cluster.railwright("plan"))
+    cluster.host_variables["r2n1"] = {"rollout_windows": "always"}
+    assert (
+        "The maintenance window is `always` for r2n1, so the work starts at once" in cluster.railwright("plan").output
+    )
+    cluster.variables["rollout_windows"] = "always"
+    assert "is `always` for r1n[1-2],r2n1,sm[1-2]," in expect(0, cluster.playbook())
+    assert "is `always` for r1n[1-2],r2n1,sm[1-2]," in expect(0, cluster.railwright(*ROLLBACK))
 
 
 def test_check_mode_writes_nothing(cluster):

@@ -12,5 +12,5 @@ SITE = Check(
 DRAINED = Check(
     "rollout.drained",
     "No rollout has stopped and left nodes drained. A node that one holds for a stated reason is advice.",
-    "See whether the scheduler answers, with `sinfo -R` for Slurm. rollout_scheduler_host names where it is asked.",
+    "Check that the scheduler answers on rollout_scheduler_host. For Slurm, run: sinfo -R",
 )

@@ -72,4 +72,4 @@ def _passes(findings: Sequence[Finding]) -> Iterator[Finding]:
     spoken = {finding.check for finding in findings}
     if not spoken & {checks.VALUE.name, checks.READABLE.name}:
         for check in dict.fromkeys(check for _, made in _JUDGES for check in made if check.name not in spoken):
-            yield check("ok", "Nothing that the inventory declares speaks against it.")
+            yield check("ok", "No problem was found in the inventory.")

@@ -64,7 +64,7 @@ class FleetView:
             )
         return replace(self, nodes=nodes)
 
-    def dissenters(
+    def outliers(
         self,
         variables: Collection[str],
         switched: Collection[str],
@@ -76,7 +76,7 @@ class FleetView:
         `switched` are about to be resumed, and `others` are in service. The larger side stays in service, and `favour`
         breaks a tie; with "only others", their side stays however small it is.
         """
-        dissenters, switched = set(), {name for name in switched if name in self.nodes}
+        outliers, switched = set(), {name for name in switched if name in self.nodes}
         for model in {self.nodes[name].model for name in switched}:
             kinds = {self.kinds.get(name) for name in switched if self.nodes[name].model == model}
             peers = [name for name in (*switched, *others) if name in self.nodes and self._may_be(name, model, kinds)]
@@ -87,8 +87,8 @@ class FleetView:
             favoured = ours if favour == "switched" else theirs
             usual = max(counted, key=lambda value: (counted[value], favoured[value], repr(value)))
             # Nodes in service that differ only among themselves are not this rollout's doing.
-            dissenters |= {name for name in values if values[name] != usual and (name in switched or usual in ours)}
-        return dissenters
+            outliers |= {name for name in values if values[name] != usual and (name in switched or usual in ours)}
+        return outliers
 
     def _may_be(self, name: str, model: str | None, kinds: Collection[int | None]) -> bool:
         """The model of a node that was not read is only a guess, so it also counts among those declared as it is."""

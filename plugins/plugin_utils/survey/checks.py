@@ -11,6 +11,6 @@ REACHABLE = Check(
 )
 READ = Check(
     "host.read",
-    "Reading the host, or the fabric from it, ran to its end in time.",
-    "Mend what the message names. For a slow host, raise drift_timeout.",
+    "The host, or the fabric through it, was read completely and in time.",
+    "Fix the cause that the message names. For a slow host, raise drift_timeout.",
 )

@@ -33,7 +33,7 @@
       ansible.builtin.include_tasks: prepare.yml
       when: __rollout_next == 'prepare'
 
-    - name: Let no job start
+    - name: Stop new jobs from starting
       ansible.builtin.import_tasks: on_scheduler.yml
       vars:
         __rollout_step: hold

@@ -22,7 +22,7 @@ def apply(
     override_window: OverrideOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Roll out, rack by rack, inside the maintenance windows. Goes on from where an earlier run stopped.
+    """Roll out, rack by rack, inside the maintenance windows. Resumes where an earlier run stopped.
 
     Example: railwright apply change.json -i inventory --wait
     """

@@ -84,5 +84,5 @@ def _agreed() -> bool:
     print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not answer:
-        raise InputError("There is nobody to ask, and nothing was changed. Add --yes to go ahead unasked.")
+        raise InputError("Nothing was changed: there is no terminal to ask on. Add --yes to go ahead without asking.")
     return answer.strip().lower() in ("y", "yes")

@@ -87,7 +87,9 @@ def roll(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, Any], *
         run = run_watched(playbook, ansible, variables)
         outcome = records.load(Outcome, run.result("railwright_outcome"))
         if outcome.status == "done" and run.returncode != 0:
-            outcome = Outcome("unknown", f"The rollout ended, but Ansible exited {run.returncode}. Run again with -v.")
+            outcome = Outcome(
+                "unknown", f"The rollout ended, but Ansible exited {run.returncode}. Check it with: railwright status"
+            )
         if not (wait and outcome.passing):
             return Ending(outcome, run.results.get("railwright_rollout"))
         print(f"{outcome.message}\nWaiting.", file=sys.stderr, flush=True)

@@ -17,7 +17,7 @@ from ...survey.results import Survey
 from ..agreement import shared_variables
 from ..context import Rollout
 from ..store.plan import Plan
-from .fleet_wide import foreseen_dissenters
+from .fleet_wide import foreseen_outliers
 
 # A node judges these of its files as the change would leave them.
 _OF_THE_RESULT = (nccl_checks.VALUE.name, nccl_checks.SYNTAX.name, nccl_checks.OVERRIDE.name)
@@ -59,9 +59,9 @@ def _disagreeing_nodes(rollout: Rollout, survey: Survey, plan: Plan) -> Iterator
         return
     variables = shared_variables(change for name in stage.hosts for change in plan.changes(name, "fleet"))
     after = rollout.fleet.after({name: plan.changes(name, "fleet") for name in stage.hosts})
-    for name in sorted(foreseen_dissenters(rollout, plan, stage.hosts)):
-        is_adrift = name not in stage.hosts and shared_variables(survey.changes.get(name, ()))
-        if after.is_read(name) and not is_adrift:
+    for name in sorted(foreseen_outliers(rollout, plan, stage.hosts)):
+        has_drifted = name not in stage.hosts and shared_variables(survey.changes.get(name, ()))
+        if after.is_read(name) and not has_drifted:
             own = after.nodes[name].settings or {}
             values = ", ".join(f"{variable}={own.get(variable, '(not set)')}" for variable in sorted(variables))
             yield nccl_checks.AGREEMENT(

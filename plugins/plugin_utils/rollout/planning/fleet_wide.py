@@ -65,9 +65,7 @@ def favoured_side(rollout: Rollout) -> Literal["switched", "others", "only other
     return "only others" if rollout.settings.rollback_racks else "others"
 
 
-def foreseen_dissenters(
-    rollout: Rollout, plan: Plan, switched: Collection[str], gone: Collection[str] = ()
-) -> set[str]:
+def foreseen_outliers(rollout: Rollout, plan: Plan, switched: Collection[str], gone: Collection[str] = ()) -> set[str]:
     """The nodes that will stay out of service once these have their planned values. Those that are `gone` do anyway."""
     if not rollout.settings.requires_agreement:
         return set()
@@ -76,7 +74,7 @@ def foreseen_dissenters(
     serving = [name for name in may_serve(rollout) if name not in gone]
     others = [name for name in serving if name not in changes and name not in rollout.progress.unfinished("fleet")]
     due = [name for name in serving if name in changes]
-    return rollout.fleet.after(changes).dissenters(variables, due, others, favoured_side(rollout))
+    return rollout.fleet.after(changes).outliers(variables, due, others, favoured_side(rollout))
 
 
 def reason_to_wait(rollout: Rollout, plan: Plan, switched: Collection[str]) -> str | None:
@@ -92,7 +90,7 @@ def reason_to_wait(rollout: Rollout, plan: Plan, switched: Collection[str]) -> s
     is_lagging = rollout.state.sampled_nodes and (
         not samples or any(in_scope(each.changes, "fleet") for each in samples)
     )
-    outnumbered = foreseen_dissenters(rollout, plan, switched) & set(switched)
+    outnumbered = foreseen_outliers(rollout, plan, switched) & set(switched)
     if is_lagging or (outnumbered and rollout.state.sampled_nodes):
         return (
             f"{subject}, and is left for a run without --limit. rollout_allow_disagreement: true changes it here alone."
@@ -102,11 +100,11 @@ def reason_to_wait(rollout: Rollout, plan: Plan, switched: Collection[str]) -> s
     return None
 
 
-def dissent_notes(dissenters: Collection[str]) -> list[str]:
+def outlier_notes(outliers: Collection[str]) -> list[str]:
     return [
-        f"{fold(dissenters)} will differ from the other nodes in settings that a job's ranks must share, and stay"
+        f"{fold(outliers)} will differ from the other nodes in settings that a job's ranks must share, and stay"
         " drained. rollout_allow_disagreement: true leaves them in service."
-    ] * bool(dissenters)
+    ] * bool(outliers)
 
 
 def sharp_notes(rollout: Rollout, plan: Plan) -> list[str]:
@@ -116,5 +114,5 @@ def sharp_notes(rollout: Rollout, plan: Plan) -> list[str]:
         return []
     known = {name: node.settings for name, node in rollout.fleet.nodes.items() if node.settings is not None}
     asking = [name for name in may_serve(rollout) if name not in known or known[name].get(COLLNET, "0") != "0"]
-    note = f"{fold(asking)} may still ask for SHARP when it goes off. Without --limit and --tags, they stop first."
+    note = f"{fold(asking)} may still ask for SHARP when it goes off. Run without --limit and --tags to avoid that."
     return [note] * bool(asking)

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ....module_utils.core.errors import InputError
-from ...plaintext import counted
+from ...plaintext import first_few
 from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ...survey.results import Survey
 from ..context import Rollout
 from ..declarations import check_names
 from ..store.plan import SCOPES, HostPlan, Plan, Scope, identity, scope_of
 from ..store.provenance import operator
+from ..windows.timing import always_open_notes
 from .blockers import blockers
 from .circumstances import beyond_tags, circumstances, selected_roles
 from .declared import role_digests, seal_secrets
 from .failover import failover_notes, pending_changes
-from .fleet_wide import dissent_notes, foreseen_dissenters, reason_to_wait, sharp_notes
+from .fleet_wide import foreseen_outliers, outlier_notes, reason_to_wait, sharp_notes
 from .stages import arrange
 
 
@@ -46,11 +47,11 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         *plan.put_off,
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
-    plan.notes += sharp_notes(rollout, plan)
+    plan.notes += sharp_notes(rollout, plan) + always_open_notes(rollout, plan.stages)
     if not plan.findings:
-        plan.notes += dissent_notes(foreseen_dissenters(rollout, plan, switched))
-    if not plan.findings and (faults := sum(finding.status == "fault" for finding in findings)):
-        plan.notes.append(f"A rollout cannot fix {counted(faults, 'fault')}. See `railwright drift --deep`.")
+        plan.notes += outlier_notes(foreseen_outliers(rollout, plan, switched))
+    if not plan.findings and (faults := sorted({each.check for each in findings if each.status == "fault"})):
+        plan.notes.append(f"A rollout cannot fix {first_few(faults)}. For the details, run: railwright drift --deep")
     if not roles:
         plan.notes.append(f"The tags leave none of the roles {', '.join((*FABRIC_ROLES, *NODE_ROLES))}.")
     return plan.seal()

@@ -14,7 +14,7 @@ from ..store.plan import Plan, Scope, Stage
 from .blockers import blockers
 from .circumstances import circumstances, selected_roles
 from .declared import changed_secrets
-from .fleet_wide import dissent_notes, foreseen_dissenters, reason_to_wait
+from .fleet_wide import foreseen_outliers, outlier_notes, reason_to_wait
 from .fresh import host_plans
 from .stages import node_stages
 from .staleness import differences, keys_to_write, refuse_stale
@@ -46,7 +46,7 @@ def remainder(rollout: Rollout, saved: Plan, survey: Survey) -> Plan:
 
     if outside := _outside_the_limit(rollout, saved, progress):
         plan.put_off.append(f"--limit leaves out {fold(outside)}. Apply the plan again without it.")
-    notes = [*saved.notes, *plan.put_off, *dissent_notes(foreseen_dissenters(rollout, plan, switched))]
+    notes = [*saved.notes, *plan.put_off, *outlier_notes(foreseen_outliers(rollout, plan, switched))]
     plan.notes = list(dict.fromkeys(notes))
     fresh = blockers(rollout, survey, survey.judged(), plan)
     plan.findings = saved.findings + [finding for finding in fresh if finding not in saved.findings]

@@ -26,9 +26,10 @@ from ..progress import Progress
 from ..store.journal import Journal
 from ..store.plan import HostPlan, Phase, Plan, Scope, Stage, read_plan
 from ..store.provenance import operator
+from ..windows.timing import always_open_notes
 from .circumstances import selected_roles
 from .failover import failover_notes, master_after, sharp_move, with_failover
-from .fleet_wide import dissent_notes, foreseen_dissenters
+from .fleet_wide import foreseen_outliers, outlier_notes
 from .stages import FLEET, rack_title, sized, spare_nodes
 from .staleness import refuse_stale
 
@@ -87,7 +88,7 @@ def undo_plan(rollout: Rollout, survey: Survey) -> Plan:
     if fabric:
         _add_fabric(rollout, survey, plan, fabric)
     plan.stages = [sized(stage, plan.hosts, rollout.settings) for stage in plan.stages]
-    plan.notes += _what_stays(rollout, plan, nodes, lost) + kept
+    plan.notes += _what_stays(rollout, plan, nodes, lost) + kept + always_open_notes(rollout, plan.stages)
     if agreed:
         refuse_stale(agreed, {name: unseen_edits(agreed, name, host) for name, host in plan.hosts.items()})
     return plan.seal()
@@ -124,7 +125,9 @@ def _is_selected(rollout: Rollout, roles: Collection[str], scopes: Collection[Sc
         for change in backups.planned_changes(rollout, name, backup)
     }
     if selected & changed and changed - selected:
-        raise InputError(f"This rollout's roles are undone together. Use --tags {','.join(sorted(changed))}, or none.")
+        raise InputError(
+            f"This rollout's roles can only be undone together. Use --tags {','.join(sorted(changed))}, or none."
+        )
     return bool(selected and changed <= selected)
 
 
@@ -230,9 +233,9 @@ def _what_stays(rollout: Rollout, plan: Plan, nodes: Collection[str], lost: Coll
     if (held := set(lost) & set(rollout.gpu_nodes)) and rollout.settings.has_scheduler:
         notes.append(f"{fold(held)} cannot be undone, and will be taken out of service.")
     if booted := [name for name in nodes if any(each.impact == "reboot" for each in plan.changes(name, "rack"))]:
-        notes.append(f"A reboot cannot be undone. Of {fold(booted)}, those rebooted since stay drained for another.")
+        notes.append(f"Any of {fold(booted)} that has rebooted since the rollout stays drained until it reboots again.")
     switched = [name for name in nodes if plan.changes(name, "fleet")]
-    notes += dissent_notes(foreseen_dissenters(rollout, plan, switched, gone=lost))
+    notes += outlier_notes(foreseen_outliers(rollout, plan, switched, gone=lost))
     if not plan.stages and not rollout.settings.rollback_id and len(ids := rollout.store.ids()) > 1:
         notes.append(f"To undo the rollout before this one, name it: railwright rollback {ids[-2]}")
     return notes

@@ -105,12 +105,12 @@ def _recorded(journals: Mapping[str, Journal], can_tell: bool) -> dict[str, tupl
 def _left(rollout: Rollout, known_as: str, name: str, why: str, progress: HostProgress) -> LeftNode:
     resume = rollout.scheduler.resume_command
     if not why.startswith(MAINTENANCE):
-        return LeftNode(name, why, f"When it is right, resume it: {resume}", known_as)
+        return LeftNode(name, why, f"Once it is fixed, resume it: {resume}", known_as)
     if progress.service == "drained":
         command = f"railwright rollback {name}" if progress.is_being_undone else "railwright apply"
         return LeftNode(name, None, f"To finish the work and resume them: {command}", known_as)
     advice = (
-        f"No journal in {rollout.store.directory} says so. Finish it with its own rollout_state_dir, or check the"
-        f" nodes with `railwright drift` and then resume them: {resume}"
+        f"That rollout has no open journal in {rollout.store.directory}. Finish it with its own"
+        f" rollout_state_dir, or check the nodes with `railwright drift` and then resume them: {resume}"
     )
     return LeftNode(name, None, advice, known_as, is_abandoned=True)

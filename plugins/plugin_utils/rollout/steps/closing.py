@@ -61,14 +61,17 @@ def _completed(rollout: Rollout) -> Outcome:
     if state.plan_only:
         return Outcome("done", "")
     if state.stage + 1 != len(plan.stages):
-        return Outcome("failed", f"Only {state.stage + 1} of {counted(len(plan.stages), 'stage')} ran. Run again.")
+        return Outcome(
+            "failed",
+            f"Only {state.stage + 1} of {counted(len(plan.stages), 'stage')} ran. See why with: railwright status",
+        )
     if state.unrestored:
         lines = ["These hosts are not restored:", *by_reason(state.unrestored)]
         may_retry = set(state.unrestored) - set(state.without_backups)
         advice = plan.put_off or ["Fix that, and run `railwright rollback` again."] * bool(may_retry)
         return Outcome("failed", "\n".join([*lines, *advice]))
     if not rollout.dry and (waiting := _awaiting_gate(rollout)):
-        line = f"{fold(waiting)} have yet to be judged. Run again with them, and with all roles."
+        line = f"{fold(waiting)} were changed but have not passed a gate. Run again without --limit and --tags."
         return Outcome("paused", "\n".join([line, *plan.put_off]))
     lines = [_headline(rollout), *plan.put_off, *(f"Skipped {line}" for line in by_reason(plan.skipped))]
     if state.unreadable:
@@ -84,7 +87,7 @@ def _headline(rollout: Rollout) -> str:
         changed = Progress(rollout.journal).changed()  # With hosts that have left the inventory.
         return f"Rollout {name} is {f'partly undone. {fold(changed)} keep its changes' if changed else 'undone'}."
     if rollout.plan.put_off or state.unreadable:
-        return f"Rollout {name} has done what it could."
+        return f"Rollout {name} has work left for a later run."
     return f"Rollout {name} is complete{' on the hosts that answered' * bool(rollout.plan.skipped)}."
 
 

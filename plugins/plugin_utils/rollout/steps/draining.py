@@ -112,5 +112,8 @@ def _wait_for_jobs(rollout: Rollout, hosts: Sequence[str], limit: float) -> None
 def _busy(rollout: Rollout, hosts: Sequence[str]) -> list[str]:
     nodes = rollout.scheduler.states(hosts)
     if resumed := [host for host, node in nodes.items() if node.in_service and rollout.scheduler.can_tell_service]:
-        raise Stop("paused", f"Someone has resumed {fold(resumed)}, so {rollout.stage.name} is unchanged. Run again.")
+        raise Stop(
+            "paused",
+            f"Someone has resumed {fold(resumed)}, so {rollout.stage.name} is unchanged. Ask why, then run again.",
+        )
     return [host for host, node in nodes.items() if node.busy]

@@ -98,19 +98,21 @@ def unchecked(rollout: Rollout) -> set[str]:
 
 def _follow(rollout: Rollout, verdict: gate.Verdict, master: str | None = None) -> str:
     stage = rollout.stage
-    # A lost node, or in the fleet-wide stage a few doubtful ones, must not keep the rest drained.
+    # A lost node, or in the fleet-wide stage a few that did not pass, must not keep the rest drained.
     are_few = stage.scope == "fleet" and not restoring.is_most(rollout, verdict.failed)
     if verdict.failed and not (restoring.is_late(rollout) and are_few and len(stage.hosts) > len(verdict.failed)):
         restoring.begin_after_failure(rollout, verdict.failed)
         return "failed"
-    doubtful = {*verdict.failed, *verdict.unknown, *verdict.awaiting_reboot}
-    if not doubtful or are_few or (doubtful <= set(rollout.state.lost) and stage.scope != "fabric"):
-        _record_pass(rollout, [host for host in stage.hosts if host not in doubtful], master)
+    not_passed = {*verdict.failed, *verdict.unknown, *verdict.awaiting_reboot}
+    if not not_passed or are_few or (not_passed <= set(rollout.state.lost) and stage.scope != "fabric"):
+        _record_pass(rollout, [host for host in stage.hosts if host not in not_passed], master)
     if verdict.failed:
         raise Stop("paused", f"{stage.name} failed its gate.", *by_reason(verdict.failed), restoring.TOO_LATE)
     if verdict.unknown:
         raise Stop(
-            "paused", f"The gate of {stage.name} cannot tell. Fix this and run again:", *by_reason(verdict.unknown)
+            "paused",
+            f"The gate of {stage.name} has an unknown result. Fix this and run again:",
+            *by_reason(verdict.unknown),
         )
     if verdict.awaiting_reboot:
         hosts = fold(verdict.awaiting_reboot)

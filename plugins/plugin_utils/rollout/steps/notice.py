@@ -37,4 +37,4 @@ def notify(rollout: Rollout, event: str, message: str) -> None:
     except Exception as error:  # noqa: BLE001  (whatever a webhook does, the rollout goes on)
         # The error's own text may quote the address, which is a secret.
         cause = getattr(error, "code", None) or type(getattr(error, "reason", error)).__name__
-        rollout.task.warn(f"The webhook did not take the {event!r} notice ({cause}). Check rollout_webhook_url.")
+        rollout.task.warn(f"The webhook did not accept the {event!r} notice ({cause}). Check rollout_webhook_url.")

@@ -80,7 +80,7 @@ def cluster_report(task: Task, deep: bool) -> Report:
     """Drift's report: the survey, and the nodes that a rollout has left out of service."""
     survey, state = collect(task, task.play_hosts), RunState.load(task.directory)
     if state.outcome:
-        survey.findings.append(checks.DRAINED("unknown", state.outcome.message, fix="Fix that, and run again."))
+        survey.findings.append(checks.DRAINED("unknown", state.outcome.message))
     survey.findings += accounting.left_findings(state, task.play_hosts, _is_running(state))
     return drift_report(task, survey, deep)
 

@@ -73,13 +73,13 @@ def _disagreeing(rollout: Rollout, due: Collection[str]) -> set[str]:
     serving, progress = _serving(rollout), rollout.progress
     variables, favour = shared_variables(planned), favoured_side(rollout)
 
-    dissenters = rollout.fleet.dissenters(variables, switched, (serving | set(due)) - switched, favour)
-    newly = [host for host in sorted(dissenters) if host not in progress.held or host in serving]
+    outliers = rollout.fleet.outliers(variables, switched, (serving | set(due)) - switched, favour)
+    newly = [host for host in sorted(outliers) if host not in progress.held or host in serving]
     rollout.hold(dict.fromkeys(newly, DISAGREES), temporary=True)
     # A few nodes that lack what the rest have stay drained from their rack's stage until the fleet-wide one.
-    lagging = rollout.fleet.dissenters(variables, to_switch, serving - dissenters, "others") & to_switch
+    lagging = rollout.fleet.outliers(variables, to_switch, serving - outliers, "others") & to_switch
     is_few = stage and len(stage.hosts) <= spare_nodes(len(rollout.gpu_nodes))
-    return dissenters | (lagging if is_few else set())
+    return outliers | (lagging if is_few else set())
 
 
 def _serving(rollout: Rollout) -> set[str]:

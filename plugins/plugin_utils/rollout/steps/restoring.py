@@ -17,7 +17,7 @@ from ..planning.stages import spare_nodes
 from ..store.plan import SCOPES
 
 TOO_LATE = (
-    "The window has closed, so nothing is restored yet. Run again in the next, or now with --override-window REASON."
+    "The window has closed, so nothing is restored yet. Run again in the next window, or with --override-window REASON."
 )
 
 
@@ -81,7 +81,7 @@ def confirm(rollout: Rollout) -> str:
         failure, state.failure = state.failure, None
         raise Stop("paused", *filter(None, [failure]), *lines, TOO_LATE if unrestored else "The window has closed.")
     if state.failure:
-        raise Stop("failed", *(lines or ["It is restored as it was. Later stages were not begun."]))
+        raise Stop("failed", *(lines or ["It is restored as it was. Later stages were not started."]))
     # A few nodes do not hold up the rest of a rollback. More than that would fail everywhere, and idle the cluster.
     if unrestored and (stage.scope == "fabric" or len(state.unrestored) > spare_nodes(len(rollout.gpu_nodes))):
         raise Stop("failed", *lines)

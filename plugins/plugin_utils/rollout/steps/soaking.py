@@ -34,5 +34,5 @@ def judge_soak(rollout: Rollout) -> str:
     exempt = unchecked(rollout)
     for is_unchecked, hosts in hosts_by({host: host in exempt for host in rollout.stage.hosts}).items():
         rollout.record_hosts("soaked", hosts, unchecked=is_unchecked)
-    rollout.say("still right after its soak")
+    rollout.say("passed after its soak")
     return "still right"

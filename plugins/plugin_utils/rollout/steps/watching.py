@@ -27,8 +27,8 @@ def watch_master(rollout: Rollout) -> None:
     if (role := _role(rollout, host)) != MASTER:
         raise Stop(
             "paused",
-            f"{host} was the master subnet manager, and is now {role}. See what that has broken with"
-            " `railwright drift`. Then `railwright apply` plans the repair, and goes on.",
+            f"{host} was the master subnet manager, and is now {role}. Check the fabric with `railwright drift`."
+            " A new `railwright apply`, without a saved plan, then repairs it and continues the rollout.",
         )
 
 
@@ -37,4 +37,4 @@ def _role(rollout: Rollout, host: str) -> str:
     try:
         return str(rollout.execute("opensm_info", {"opensm": options})["facts"]["opensm"]["state"])
     except HostError as error:
-        return f"out of sight ({error})"
+        return f"not readable ({error})"

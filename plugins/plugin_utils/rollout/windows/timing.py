@@ -11,7 +11,7 @@ from ...inventory.hostnames import fold
 from ..context import Rollout, Stop
 from ..declarations import schedule_in_rack
 from ..store.plan import Scope, Stage
-from .schedule import Schedule, local_time, next_fit, spoken
+from .schedule import ALWAYS, Schedule, local_time, next_fit, spoken
 from .syntax import EXAMPLE
 
 HOW_TO_DECLARE = (
@@ -42,6 +42,20 @@ def schedules_for(rollout: Rollout, scope: Scope, hosts: Sequence[str]) -> list[
     if without := [host for host, schedule in found.items() if schedule is None]:
         raise InputError(f"No maintenance window is declared for {fold(without)}. {HOW_TO_DECLARE}")
     return list(dict.fromkeys(schedule for schedule in found.values() if schedule))
+
+
+def always_open_notes(rollout: Rollout, stages: Sequence[Stage]) -> list[str]:
+    unguarded = set()
+    for stage in stages:
+        for host in stage.hosts:
+            schedule = node_schedule(rollout, host) if stage.scope == "rack" else fabric_schedule(rollout)
+            if schedule and ALWAYS in schedule.windows:
+                unguarded.add(host)
+    note = (
+        f"The maintenance window is `always` for {fold(unguarded)}, so the work starts at once, at any time of day"
+        " outside a freeze. To restrict that, declare windows in rollout_windows."
+    )
+    return [note] if unguarded else []
 
 
 def opening(rollout: Rollout, hosts: Sequence[str], now: datetime) -> float:
