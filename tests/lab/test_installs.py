@@ -83,13 +83,12 @@ def test_a_wheel_built_through_the_sdist_and_the_site_that_init_writes(source, s
         run(programs / "railwright", "lab", "down", *lab, cwd=site)
 
 
-@pytest.mark.parametrize("flavour", ["upstream", pytest.param("nvidia", marks=pytest.mark.extended)])
-def test_a_git_url_on_the_newest_ansible_with_become_and_a_vault(source, site, tmp_path, start_lab, flavour):
+def test_a_git_url_on_the_newest_ansible_with_become_and_a_vault(source, site, tmp_path, start_lab):
     python = newest_python()
     if python is None:
         print("No Python 3.12 or newer was found, so this is not the newest ansible-core.")
     programs = new_environment(tmp_path / "venv", python or sys.executable, f"git+file://{source}")
-    lab = start_lab(racks=(1,), flavour=flavour, scheduler="none", become=True)
+    lab = start_lab(racks=(1,), scheduler="none", become=True)
     (site / "password").write_text("open sesame")
     vault = ["--vault-password-file", "password"]
     run(

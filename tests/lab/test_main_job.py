@@ -82,7 +82,6 @@ def test_each_fault_is_named_with_its_host_and_subject(tuned):
     assert ("opensm.running", master, "OpenSM") in problems(tuned, "--deep")
 
 
-@pytest.mark.extended
 def test_the_upstream_flavour(start_lab):
     lab = start_lab(racks=(1,), flavour="upstream", scheduler="none", become=True)
     before = snapshot(lab, lab.hosts)

@@ -6,7 +6,7 @@ import pytest
 from tests.lab.harness import CHECKOUT, environment
 
 
-@pytest.mark.parametrize("scenario", [pytest.param("default", marks=pytest.mark.extended), "roles"])
+@pytest.mark.parametrize("scenario", ["default", "roles"])
 def test_scenario(scenario, tmp_path):
     variables = environment() | {"MOLECULE_EPHEMERAL_DIRECTORY": os.fspath(tmp_path)}
     command = ["molecule", "test", "--scenario-name", scenario]

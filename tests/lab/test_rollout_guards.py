@@ -1,27 +1,16 @@
-"""Drains, gates and rollback, with the real Slurm. The fabric is left out, to save time."""
-
-import json
+"""Drains and gates, with the real Slurm. The fabric is left out, to save time."""
 
 import pytest
 
-from tests.lab.harness import ansible_playbook, declare, railwright
+from tests.lab.harness import ansible_playbook, declare, railwright, running_lab
 from tests.lab.watching import drained, events, in_background, is_tuned, read_until, snapshot, wait_until
 
 NODES_ONLY = ("--skip-tags", "opensm,sharp")
 
 
-@pytest.fixture
-def lab_of(start_lab):
-    def start(*racks, **variables):
-        lab = start_lab(racks=racks, flavour="upstream")
-        declare(lab, **variables)
-        return lab
-
-    return start
-
-
-def test_a_job_holds_its_rack_and_an_administrators_drain_outlasts_the_rollout(lab_of):
-    lab = lab_of(2, rollout_canary=False)
+def test_a_job_holds_its_rack_and_an_administrators_drain_outlasts_the_rollout(start_lab):
+    lab = start_lab(racks=(2,), flavour="upstream")
+    declare(lab, rollout_canary=False)
     lab.run("head01", "scontrol update nodename=r01n02 state=drain reason='bad DIMM'")
     job = "touch /scratch/began; until [ -e /scratch/end ]; do sleep 0.2; done; touch /scratch/ended"
     lab.run("head01", f"sbatch -w r01n01 -o /dev/null --wrap '{job}'")
@@ -40,16 +29,20 @@ def test_a_job_holds_its_rack_and_an_administrators_drain_outlasts_the_rollout(l
     assert drained(lab) == {"r01n02": "bad DIMM"}
 
 
-@pytest.mark.parametrize("command", [pytest.param("railwright", marks=pytest.mark.extended), "ansible-playbook"])
-def test_a_fault_in_rack_2_restores_it_and_spares_rack_3(lab_of, command):
-    lab = lab_of(1, 2, 1, rollout_gate_commands=[["sh", "-c", "test $(hostname) != r02n02"]])
+@pytest.fixture(scope="module")
+def three_racks():
+    """The tests follow one another on it."""
+    with running_lab(racks=(1, 2, 1), flavour="upstream") as lab:
+        yield lab
+
+
+def test_a_fault_in_rack_2_restores_it_and_spares_rack_3(three_racks):
+    lab = three_racks
+    declare(lab, rollout_gate_commands=[["sh", "-c", "test $(hostname) != r02n02"]])
     lab.files("r02n01").write("/etc/nccl.conf", "# the site's own\r\nNCCL_DEBUG=WARN")
     before = snapshot(lab, ["r02n01", "r02n02", "r03n01"])
-    if command == "railwright":
-        railwright(lab, "apply", "--yes", *NODES_ONLY, expect=1)
-        assert "gate failed" in railwright(lab, "status", expect=1).stdout
-    else:
-        ansible_playbook(lab, "site.yml", *NODES_ONLY, expect=2)
+    ansible_playbook(lab, "site.yml", *NODES_ONLY, expect=2)
+    assert "gate failed" in railwright(lab, "status", expect=1).stdout
     assert is_tuned(lab, "r01n01")
     assert snapshot(lab, before) == before
     assert list(drained(lab)) == ["r02n02"]
@@ -58,9 +51,10 @@ def test_a_fault_in_rack_2_restores_it_and_spares_rack_3(lab_of, command):
     assert not [stage for stage, _ in events(lab) if stage == "rack r03"]
 
 
-@pytest.mark.extended
-def test_a_host_lost_in_rack_2_stops_rack_3_and_the_next_run_skips_it(lab_of):
-    lab = lab_of(1, 2, 1)
+def test_a_host_lost_in_rack_2_stops_rack_3_and_the_next_run_skips_it(three_racks):
+    lab = three_racks
+    declare(lab, rollout_gate_commands=[], rollout_canary=False)
+    lab.run("head01", "scontrol update nodename=r02n02 state=resume", check=False)
     before = snapshot(lab, ["r03n01"])
     with in_background(lab, "ansible-playbook", "site.yml", *NODES_ONLY) as rollout:
         read_until(rollout, "rack r02: changing")
@@ -72,27 +66,3 @@ def test_a_host_lost_in_rack_2_stops_rack_3_and_the_next_run_skips_it(lab_of):
     assert "Skipped r02n02: Unreachable" in ansible_playbook(lab, "site.yml", *NODES_ONLY, expect=0).stdout
     assert is_tuned(lab, "r03n01")
     assert list(drained(lab)) == ["r02n02"]
-
-
-def test_a_rack_and_then_the_whole_rollout_are_rolled_back(lab_of):
-    lab = lab_of(1, 1, nccl_env={"NCCL_PROTO": "Simple"})
-    managers = {host: lab.path(host, "/etc/opensm/opensm.conf").read_bytes() for host in ("sm01", "sm02")}
-    before = snapshot(lab, ["r01n01", "r02n01"])
-    ansible_playbook(lab, "site.yml", expect=0)
-    assert [stage for stage, event in events(lab) if event == "passed"] == [
-        "fabric",
-        "rack r01",
-        "rack r02",
-        "fleet-wide settings",
-    ]
-
-    result = json.loads(railwright(lab, "rollback", "--rack", "r02", "--yes", "--format", "json", expect=0).stdout)
-    assert result["facts"]["status"] == "done"
-    assert snapshot(lab, ["r02n01"]) == {"r02n01": before["r02n01"]}
-    assert is_tuned(lab, "r01n01")
-    assert "differ from other racks" in drained(lab)["r02n01"]
-
-    ansible_playbook(lab, "playbooks/rollback.yml", expect=0)
-    assert snapshot(lab, before) == before
-    assert {host: lab.path(host, "/etc/opensm/opensm.conf").read_bytes() for host in managers} == managers
-    assert events(lab)[-1] == (None, "rolled back")

@@ -109,7 +109,6 @@ def test_of_two_applies_one_proceeds_and_a_foreign_lock_yields_only_when_named(l
     ]
 
 
-@pytest.mark.extended
 def test_a_pending_reboot_pauses_unless_rebooting_is_allowed(start_lab):
     lab = start_lab(racks=(1,), platforms=("gb300",), flavour="upstream", scheduler="none")
     assert "Reboot pending on r01n01" in railwright(lab, "apply", "--yes", "--tags", "acs", expect=5).stdout

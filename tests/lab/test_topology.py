@@ -69,7 +69,6 @@ def test_faults_are_found_with_no_baseline_and_no_counter_is_cleared(lab):
     assert "[PortRcvErrors == 7]" in counted
 
 
-@pytest.mark.extended
 def test_a_dead_spine_is_a_fault_until_the_cabling_is_accepted(lab, tmp_path):
     baseline = tmp_path / "baseline.txt"
     baseline.write_text((lab.inventory / "cabling-baseline.txt").read_text())
@@ -91,7 +90,6 @@ def test_accepting_an_unchanged_fabric_changes_nothing(lab, tmp_path):
     assert ["changed=1" in recap for recap in recaps] == [True, False]
 
 
-@pytest.mark.extended
 def test_a_site_made_from_the_labs_own_topology_works(lab, tmp_path):
     (tmp_path / "fabric.txt").write_text(lab.run("sm01", "ibnetdiscover").stdout)
     site = tmp_path / "site"

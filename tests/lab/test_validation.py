@@ -3,8 +3,6 @@ import os
 import signal
 import subprocess
 
-import pytest
-
 from railwright.lab.locking import wait_until
 from tests.lab.harness import CHECKOUT, ansible_playbook, declare, environment, railwright
 
@@ -40,7 +38,6 @@ def test_one_slow_node_of_16_is_found(start_lab):
     assert with_status(report, "fault", "unknown") == {("validate.bandwidth", None), ("validate.slow_node", "r02n03")}
 
 
-@pytest.mark.extended
 def test_benchmarks_follow_the_cluster_and_leave_a_users_job_alone(start_lab, tmp_path):
     lab = start_lab(racks=(2, 1), become=True)
     (tmp_path / "converge.yml").write_text(CONVERGE)
