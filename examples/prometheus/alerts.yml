@@ -8,7 +8,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.check }} has {{ $value }} faults that a person must mend"
+          summary: "{{ $labels.check }} has {{ $value }} faults that a person must fix"
       - alert: RailwrightDrift
         expr: railwright_findings{status="drift"} > 0
         for: 90m

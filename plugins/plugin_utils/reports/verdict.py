@@ -10,7 +10,7 @@ from .fixes import is_fixed_by_apply
 from .report import Report
 
 ALL_IS_WELL = "All is well"
-_MEMBERS = {"gpu_nodes": "node", "subnet_managers": "subnet manager", "ib_switches": "managed switch"}
+_MEMBERS = {"gpu_nodes": "node", "subnet_managers": "subnet manager"}
 
 
 def verdict(report: Report) -> str:
