@@ -12,7 +12,7 @@ from .core.host import Host
 
 
 def read(request: Mapping[str, Any]) -> dict[str, Any]:
-    """`reader` names a file in readers/, and `options` are those of the module that it stands behind."""
+    """`reader` names a file in readers/, and `options` are those of the module that uses it."""
     name = str(request.get("reader"))
     path = f"{__package__}.readers.{name}"
     try:

@@ -27,14 +27,14 @@ def as_written(spec: Spec) -> Spec:
 
 
 def options_in(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that are given singly, laid over `settings`."""
+    """`settings`, overridden by the options that are given one by one."""
     return {**(params["settings"] or {}), **{name: value for name, value in params.items() if value is not None}}
 
 
 class VariablesModule(AnsibleModule):
-    """Leaves each variable to its own parser, which is also drift's.
+    """Passes each variable unchanged to its own parser, which drift uses too.
 
-    Ansible would refuse null and AUTO, make text of a list, and fill in defaults, which would then look declared.
+    Ansible would refuse null and AUTO, turn a list into a string, and fill in defaults, which would then look declared.
     """
 
     @property

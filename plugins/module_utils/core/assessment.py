@@ -1,4 +1,4 @@
-"""What judging one subject on one host yields."""
+"""The result of checking one subject on one host."""
 
 from __future__ import annotations
 

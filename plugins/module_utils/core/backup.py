@@ -21,12 +21,12 @@ SCHEMA = 1
 
 
 def changing(host: Host) -> AbstractContextManager[None]:
-    """Keeps a run apart from the remains of an interrupted one, whose module may still be at work."""
+    """Take the host's change lock. A module from an interrupted run may still be running, and hold it."""
     return exclusively(host.path(CHANGE_LOCK))
 
 
 def await_change(host: Host) -> None:
-    """Lets such a module finish. It writes nothing, so check mode can wait too."""
+    """Wait until the change lock is free. This writes nothing, so it is safe in check mode."""
     if os.path.exists(host.path(CHANGE_LOCK)):
         with changing(host):
             pass
@@ -37,7 +37,7 @@ def new_backup_id() -> str:
 
 
 class Undo(NamedTuple):
-    # None where the backup's name tells it, and in backups of the first release.
+    # None where the backup's name already gives the role, and in backups of the first release.
     role: Optional[str]
     step: Step
 
@@ -54,8 +54,8 @@ class Backup:
         self.path = f"{STATE_DIRECTORY}/backups/{backup_id}.json"
 
     def apply(self, steps: Sequence[Step], role: Optional[str] = None) -> None:
-        """`role` tells whose steps they are, in a backup that several roles share."""
-        # Entries stay as they were stored: another module may have written kinds that this one does not ship.
+        """`role` is stored with each step, for a backup that several roles share."""
+        # Entries stay as they were stored: another module may have written kinds of step that this one cannot load.
         undo = self._entries()
         for step in steps:
             self.permit.require(self.host)
@@ -65,7 +65,7 @@ class Backup:
             step.apply(self.host)
 
     def require_opened(self, permit: Permit) -> None:
-        """A rollout opens its backups first. One that is begun anew would pass for whole, and hold only the rest."""
+        """A rollout creates its backups first. A deleted one is not created again: it would wrongly look complete."""
         permit.require(self.host)
         if permit.stage and not self.exists:
             raise HostError(f"The backup {self.path} has been deleted, so the change was not made.")
@@ -81,7 +81,7 @@ class Backup:
             raise self._damaged(error) from error
 
     def keep(self, undo: Sequence[Undo]) -> None:
-        """Make these the backup's steps. With none, it shows later that nothing was changed, and nothing lost."""
+        """Replace the backup's steps. An empty backup shows later that nothing was changed and nothing was lost."""
         self._save([_stored(step, role) for role, step in undo])
 
     @property
@@ -127,13 +127,13 @@ class Backup:
         try:
             document = json.loads(text)
             if document["schema"] != SCHEMA:
-                raise HostError(f"The backup {self.path} is of format {document['schema']}. Upgrade Railwright.")
+                raise HostError(f"The backup {self.path} has format {document['schema']}. Upgrade Railwright.")
             return [dict(entry) for entry in document["undo"]]
         except (ValueError, KeyError, TypeError) as error:
             raise self._damaged(error) from error
 
     def _damaged(self, error: Exception) -> HostError:
-        return HostError(f"The backup {self.path} is damaged ({error!r}). Put back a good copy, or move it aside.")
+        return HostError(f"The backup {self.path} is damaged ({error!r}). Replace it with a good copy, or rename it.")
 
 
 def _stored(step: Step, role: Optional[str]) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
 
 
 def move_into_place(draft: Path, path: Path, mode: int) -> None:
-    """`mode` is for a new file. One that is replaced hands on its own, and its owner."""
+    """`mode` is for a new file. A file that is replaced keeps its mode and owner."""
     target = _regular_file(path)
     with draft.open("rb") as stream:
         if target.exists():
@@ -101,7 +101,7 @@ def exclusively(lock_file: Path, timeout: float = 120) -> Iterator[None]:
         deadline = time.monotonic() + timeout
         while not _try_lock(descriptor):
             if time.monotonic() > deadline:
-                raise HostError(f"Another run has held {lock_file} for {timeout:g} s. Let it end, then run again.")
+                raise HostError(f"Another run has held {lock_file} for {timeout:g} s. Wait for it, then run again.")
             time.sleep(0.1)
         yield
     finally:

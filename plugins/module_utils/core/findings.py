@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Optional
 
 Status = Literal["ok", "drift", "fault", "unknown", "advice"]
@@ -11,12 +11,12 @@ Status = Literal["ok", "drift", "fault", "unknown", "advice"]
 # In Finding.blocks: no rollout may start, whatever it would change.
 EVERYTHING = "*"
 APPLY = "railwright apply"
-# The two go together: sharp_am follows the master, and needs a key of OpenSM's.
+# Always both roles: sharp_am must run on the master, and needs sharp_enabled in opensm.conf.
 APPLY_FABRIC = f"{APPLY} --tags opensm,sharp"
 
 
 def apply_command(role: str) -> str:
-    """As a finding's whole fix, this says that a rollout is enough. Reports add the hosts, as --limit."""
+    """Use it as a finding's whole fix only if a plain rollout is enough. Reports count those, and add --limit."""
     return f"{APPLY} --tags {role}"
 
 
@@ -35,9 +35,9 @@ class Finding:
     fix: Optional[str] = None
     host: Optional[str] = None
     rack: Optional[str] = None
-    # The roles or features (see Change.enables) that a rollout must not touch while this stands.
+    # The roles or features (see Change.enables) that a rollout must not touch until this is fixed.
     blocks: tuple[str, ...] = ()
-    # Found by comparing hosts, so merging reports judges it anew.
+    # Found by comparing hosts, so it is judged again when reports are merged.
     fleet: bool = False
 
 
@@ -62,7 +62,7 @@ class Check:
         host: Optional[str] = None,
         blocks: Iterable[str] = (),
     ) -> Finding:
-        """Make a finding. Keep host names out of `message`, so that alike hosts fold into one entry."""
+        """Make a finding. Keep host names out of `message`, so that reports can group hosts by it."""
         return Finding(
             check=self.name,
             status=status,
@@ -75,3 +75,14 @@ class Check:
             host=host,
             blocks=tuple(blocks),
         )
+
+
+def with_blockers_named(findings: list[Finding], role: str) -> list[Finding]:
+    """While a finding blocks `role`, a rollout alone fixes nothing. Say in each such fix what must be fixed first."""
+    blockers = " and ".join(sorted({each.check for each in findings if {role, EVERYTHING} & set(each.blocks)}))
+    return [
+        replace(each, fix=f"Fix the {blockers} problem on this host first, then run: {each.fix}")
+        if blockers and (each.fix or "").startswith(APPLY)
+        else each
+        for each in findings
+    ]

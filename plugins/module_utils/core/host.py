@@ -1,4 +1,4 @@
-"""The one door to a host's files and programs."""
+"""All access to a host's files and programs goes through here."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Completed:
 
     @property
     def last_line(self) -> str:
-        """The likeliest statement of why a program failed."""
+        """The line most likely to say why the program failed."""
         lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
         return lines[-1] if lines else f"exit status {self.returncode}"
 
@@ -73,22 +73,22 @@ class Host:
             write_atomically(self.path(path), encode(text), mode)
         except OSError as error:
             raise HostError(
-                f"Cannot write {path}: {error.strerror}. The file is as it was; mend that and run again."
+                f"Cannot write {path}: {error.strerror}. The file is unchanged. Fix this error, then run again."
             ) from error
 
     def move(self, draft: str, path: str, mode: int = 0o644) -> None:
-        """Put a file in the place of another beside it, whose owner and mode it takes."""
+        """Rename `draft` over `path`, in the same directory. It takes the old file's owner and mode."""
         try:
             move_into_place(self.path(draft), self.path(path), mode)
         except OSError as error:
-            raise HostError(f"Cannot replace {path}: {error.strerror}. The file is as it was.") from error
+            raise HostError(f"Cannot replace {path}: {error.strerror}. The file is unchanged.") from error
 
     def resolved(self, path: str) -> str:
         """The path with every symlink followed, also one whose target is missing."""
         return "/" + os.path.relpath(os.path.realpath(self.path(path)), os.path.realpath(self.root))
 
     def identity(self) -> dict[str, Optional[str]]:
-        """What tells this machine from any other. Images are cloned with their machine-id, so that cannot."""
+        """What identifies this machine. machine-id does not, because images are cloned with it."""
         names = {"hostname": "hostname", "boot_id": "random/boot_id"}
         return {key: self.read_attribute(f"/proc/sys/kernel/{name}") for key, name in names.items()}
 
@@ -134,6 +134,6 @@ class Host:
 def _end(process: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
-    # A process stuck inside a driver survives SIGKILL, and must not hold the run with it.
+    # A process stuck inside a driver survives SIGKILL, and must not block the run.
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.communicate(timeout=2)

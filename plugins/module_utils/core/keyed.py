@@ -1,4 +1,4 @@
-"""Files of keys and values that a site edits too, in which one writer's keys can be undone and the rest kept."""
+"""Key-value files that the site edits too. Railwright's keys can be undone while the site's edits are kept."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Syntax:
     # The key that a line sets, or that Railwright wrote it about.
     key_of: Callable[[str], Optional[str]]
     values: Callable[[str], dict[str, str]]
-    # Puts right the lines that belong to no one key, such as a header.
+    # Corrects the lines that belong to no one key, such as a header.
     tidy: Callable[[list[str]], list[str]] = list
 
     def __post_init__(self) -> None:

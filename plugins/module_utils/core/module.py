@@ -30,7 +30,7 @@ def describe(assessment: Assessment) -> dict[str, Any]:
     """The return values that all modules have."""
     return {
         "changed": False,
-        "findings": [_stated(finding) for finding in assessment.findings],
+        "findings": [_without_empty_fields(finding) for finding in assessment.findings],
         "changes": [_without_empty_extras(change) for change in assessment.changes],
         "facts": assessment.facts,
     }
@@ -59,7 +59,7 @@ def converge(
         after = assess()
     if after.steps:
         left = ", ".join(change.target for change in after.changes)
-        raise HostError(f"The change did not hold: {left}. The old values are in {backup.path}.")
+        raise HostError(f"Still wrong after the change: {left}. The old values are in {backup.path}.")
     made = describe(before)["changes"]
     return {**describe(after), "changed": bool(before.steps), "changes": made, "diff": diff, "backup_id": backup.id}
 
@@ -79,6 +79,6 @@ def _without_empty_extras(change: Change) -> dict[str, Any]:
     return {name: value for name, value in vars(change).items() if value or name not in ("diff", "fingerprint")}
 
 
-def _stated(record: object) -> dict[str, Any]:
-    """Without empty fields, which on a large cluster are most of what the controller would hold."""
+def _without_empty_fields(record: object) -> dict[str, Any]:
+    """On a large cluster, empty fields would be most of what the controller keeps in memory."""
     return {name: value for name, value in vars(record).items() if value or value == ""}

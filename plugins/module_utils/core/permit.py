@@ -1,4 +1,4 @@
-"""A rollout's leave to write to one host. It keeps a module that arrives late, over a frozen SSH link, from writing."""
+"""A rollout's permission to write to one host. It stops a module that arrives late, over a frozen SSH link."""
 
 from __future__ import annotations
 

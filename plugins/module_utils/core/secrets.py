@@ -30,7 +30,7 @@ def is_credential(name: str, value: object) -> bool:
 
 
 def without_credentials(value: Any) -> Any:
-    """A JSON value with every such variable hidden, in whichever mapping it stands."""
+    """A JSON value with every such variable hidden, in nested mappings too."""
     if not isinstance(value, Mapping):
         return value
     return {
@@ -41,7 +41,7 @@ def without_credentials(value: Any) -> Any:
 
 def unified_diff(before: Optional[str], after: Optional[str]) -> str:
     """The lines that differ and one of context, with secrets hidden."""
-    import difflib  # Only now: a host that is read seldom needs it.
+    import difflib  # Imported late: reading a host rarely needs it.
 
     old, new = redacted(before or "").splitlines(), redacted(after or "", before or "").splitlines()
     return "\n".join(list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:])

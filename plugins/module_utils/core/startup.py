@@ -20,6 +20,6 @@ class _CompilesOnce(zipimport.zipimporter):
 if isinstance(globals().get("__loader__"), zipimport.zipimporter):
     sys.path_hooks.insert(0, _CompilesOnce)
     sys.path_importer_cache.clear()
-    # The process lives for a moment, and collecting would only walk what it has just imported.
+    # The process lives for a moment, and garbage collection would only walk what it has just imported.
     gc.disable()
     gc.freeze()

@@ -95,7 +95,7 @@ class WriteFile(Step):
         if text is None:
             _remove(host, self.path, self.folders)
         if host.read_text(self.path) != text:
-            raise HostError(f"{self.path} does not read back as written. Find what else writes it.")
+            raise HostError(f"{self.path} changed right after it was written. Find what else writes to it.")
         _run_all(host, self.then)
 
     def inverse(self, host: Host) -> Step:
@@ -211,7 +211,7 @@ def _missing_folders(host: Host, path: str) -> list[str]:
 
 
 def _remove(host: Host, path: str, folders: Sequence[str]) -> None:
-    # Even a read-only filesystem can be asked to be without a file that it does not have.
+    # On a read-only filesystem, unlink fails even for a file that does not exist.
     if os.path.lexists(host.path(path)):
         host.remove(path)
     for folder in folders:

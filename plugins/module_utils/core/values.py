@@ -1,4 +1,4 @@
-"""Values as people write them in INI or YAML. A parser raises ValueError, saying what it would take."""
+"""Values as people write them in INI or YAML. A parser raises ValueError, saying what it accepts."""
 
 from __future__ import annotations
 
@@ -82,10 +82,10 @@ def text(value: Any) -> str:
 
 
 def local_path(value: Any) -> str:
-    """A path on the machine that reads it, with ~ and ~user written out."""
+    """A path on the machine that reads it, with ~ and ~user expanded."""
     path = os.path.expanduser(text(value))
     if path.startswith("~"):
-        raise ValueError(f"{value!r} begins with a home folder that this machine does not have. Give the full path.")
+        raise ValueError(f"{value!r} begins with a home directory that this machine does not have. Give the full path.")
     return path
 
 
@@ -170,7 +170,7 @@ def natural_order(name: str) -> tuple[list[Union[str, int]], str]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that names the nearest known word; or nothing."""
-    import difflib  # Only now: a host that is read seldom needs it.
+    import difflib  # Imported late: reading a host rarely needs it.
 
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -19,7 +19,7 @@ T = TypeVar("T")
 class Variable(NamedTuple):
     # Without its role's prefix, which is its name as a module's option.
     name: str
-    # Decides which forms are taken, and what each means.
+    # Decides which forms are accepted, and what each means.
     parse: Callable[[Any], Any]
     # Ansible's word for its usual form, such as "bool" or "list[str]". "raw" where it has several.
     type: str
@@ -57,7 +57,7 @@ def one_of(choices: Sequence[str], help: str, **more: Any) -> Any:
 
 
 def read_variables(options: Options, settings: type[T], **otherwise: Any) -> T:
-    """`otherwise` fills the fields that are no variables, and those whose default depends on the site."""
+    """`otherwise` fills the fields that are not variables, and those whose default depends on the site."""
     for field, each in _declared(cast(type, settings)).items():
         if (value := options.read(each.name, each.parse, MISSING)) is not MISSING:
             otherwise[field] = value

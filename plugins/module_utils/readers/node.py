@@ -1,4 +1,4 @@
-"""Every subject of a GPU node. The options are by subject."""
+"""Every subject of a GPU node. The options are keyed by subject."""
 
 from __future__ import annotations
 

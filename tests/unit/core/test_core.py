@@ -97,7 +97,7 @@ def test_converging_writes_once_and_check_mode_never(host):
 
 
 def test_a_change_that_does_not_hold_is_an_error(host):
-    with pytest.raises(HostError, match="did not hold"):
+    with pytest.raises(HostError, match="Still wrong after the change"):
         converge(host, lambda: Assessment(steps=[WriteFile("/etc/file", "x")]), check_mode=False)
 
 
