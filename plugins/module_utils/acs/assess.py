@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..core.assessment import Assessment, Change
 from ..core.errors import HostError
-from ..core.findings import Finding
+from ..core.findings import Finding, apply_command, with_blockers_named
 from ..core.host import Host
 from ..node.hardware import Hardware
 from ..pcie.routes import routes
@@ -23,7 +23,8 @@ def assess(host: Host, settings: AcsSettings, hardware: Hardware) -> Assessment:
     result = Assessment(reading.findings)
     if reading.left_alone and hardware.tree.gpus and boot_unit.is_installed(host):
         message = "railwright-acs.service still changes ACS at every boot of this node."
-        result.findings.append(checks.BOOT("fault", message, fix="Disable that unit and reboot."))
+        fix = "Disable the unit, then drain and reboot the node: sudo systemctl disable railwright-acs.service"
+        result.findings.append(checks.BOOT("fault", message, fix=fix))
     if reading.bridges is None:
         return result
 
@@ -32,7 +33,7 @@ def assess(host: Host, settings: AcsSettings, hardware: Hardware) -> Assessment:
     else:
         result.findings += judge_registers(reading.bridges, UNMANAGED_FIX)
         result.findings += _audit_boot(host, reading.bridges)
-    # rdma_topo knows no conventional platform, so most nodes are spared its start.
+    # rdma_topo does not know conventional platforms, so it is not run on them.
     if hardware.platform != "conventional":
         split = _split_groups(hardware)
         result.findings += compare_with_rdma_topo(host, all(bridge.right for bridge in reading.bridges) and not split)
@@ -48,14 +49,14 @@ def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list
     try:
         for bridge in bridges:
             if bridge.device.address not in names:
-                raise HostError(f"The bridge {bridge.device.address} is under no host bridge in /sys/devices.")
+                raise HostError(f"The bridge {bridge.device.address} has no host bridge above it in /sys/devices.")
         if settings.persistence == "kernel" or hardware.platform == "data_direct":
             return _through_kernel(host, hardware, bridges, names)
         boot = boot_unit.install(host, bridges, names) if bridges else boot_unit.remove(host)
         boot.extend(command_line.withdraw(host))
     except HostError as error:
-        refusal = checks.BOOT("fault", str(error), fix="Then run the acs role.", blocks=("acs",))
-        return Assessment([*judge_registers(bridges), refusal])
+        refusal = checks.BOOT("fault", str(error), fix=f"Fix this, then run: {apply_command('acs')}", blocks=("acs",))
+        return Assessment(with_blockers_named([*judge_registers(bridges), refusal], "acs"))
     result = _write_registers(bridges, names)
     result.extend(_with_boot_finding(boot))
     return result
@@ -70,7 +71,7 @@ def _through_kernel(host: Host, hardware: Hardware, bridges: list[Bridge], names
     if booted != patterns:
         before, after = command_line.parameter(booted) or None, command_line.parameter(patterns) or None
         message = "Reboot pending: the running kernel was started without the ACS patterns that this node needs."
-        result.findings += judge_registers(bridges, "Run the acs role, then reboot the node.")
+        result.findings += judge_registers(bridges, checks.REBOOT.fix)
         result.findings.append(checks.REBOOT("drift", message, expected=after, actual=before))
         result.changes.append(Change("acs", "running kernel's pci=config_acs", before, after, impact="reboot"))
         return result
@@ -106,7 +107,7 @@ def _with_boot_finding(boot: Assessment) -> Assessment:
 def _audit_boot(host: Host, bridges: list[Bridge]) -> list[Finding]:
     if not bridges or boot_unit.is_installed(host) or command_line.read_patterns(host.read_text("/proc/cmdline")):
         return []
-    message = "Nothing that Railwright knows sets ACS at boot. Unless the BIOS or the site does, a reboot may undo it."
+    message = "Railwright found nothing that sets ACS at boot. Unless the BIOS or a script does, a reboot may reset it."
     return [checks.BOOT("advice", message, fix=UNMANAGED_FIX)]
 
 

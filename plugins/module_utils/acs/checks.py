@@ -6,7 +6,7 @@ from ..core.findings import Check, apply_command
 
 POLICY = Check(
     "acs.policy",
-    "The node's PCIe tree is of a design whose ACS needs are known, and the node is no guest or passthrough host.",
+    "Railwright knows which ACS bits this platform needs, and the node is not a virtual machine or passthrough host.",
     "Set acs_policy to the node's platform, or to manual with acs_bridges.",
 )
 EFFECTIVE = Check(
@@ -22,7 +22,7 @@ BOOT = Check(
 REBOOT = Check(
     "acs.reboot",
     "The running kernel was started with the ACS patterns, where they are set on its command line.",
-    "Reboot the node, or let a rollout do it with rollout_allow_reboot.",
+    f"Let a rollout drain and reboot the node: {apply_command('acs')} -e rollout_allow_reboot=true",
 )
 IOMMU_GROUP = Check(
     "acs.iommu_group",

@@ -24,7 +24,7 @@ Patterns = Mapping[str, str]
 
 
 def kernel_patterns(bridges: Iterable[Bridge]) -> dict[str, str]:
-    """Without those that the kernel sets by itself: its command line is short."""
+    """Leaves out the patterns that the kernel sets by itself, since its command line has a length limit."""
     return {bridge.device.address: str(bridge.pattern) for bridge in bridges if bridge.pattern != ISOLATED}
 
 
@@ -48,7 +48,7 @@ def read_patterns(text: Optional[str]) -> dict[str, str]:
 
 
 def configure(host: Host, patterns: Patterns) -> Assessment:
-    """What gives the next boot these patterns. Raises HostError where that is not Railwright's to do."""
+    """Plan the steps that give the next boot these patterns. Raises HostError if a person has to do it."""
     if host.which("update-grub") and host.path("/etc/default/grub").exists():
         return _with_update_grub(host, patterns)
     if host.which("grubby"):
@@ -76,7 +76,7 @@ def _with_update_grub(host: Host, patterns: Patterns) -> Assessment:
     others = {path: found for path in sorted(paths) if (found := read_patterns(host.read_text(path)))}
     for path, found in others.items():
         if found != patterns:
-            raise HostError(f"{path} sets other ACS patterns than this node needs. Take pci=config_acs out of it.")
+            raise HostError(f"{path} sets the wrong ACS patterns for this node. Remove pci=config_acs from it.")
 
     # A file that rdma_topo or the site has written serves as well as one of Railwright's.
     plan = withdraw(host) if others or not patterns else _write_drop_in(host, patterns)
@@ -84,7 +84,7 @@ def _with_update_grub(host: Host, patterns: Patterns) -> Assessment:
     if others and _ends_early(menu or ""):
         raise HostError(
             "GRUB ends the command line at the first bare semicolon of pci=config_acs. Quote its value in "
-            f"{', '.join(others)}, or take it out, and run update-grub."
+            f"{', '.join(others)}, or remove it, and run update-grub."
         )
     if not plan.steps and menu is not None and read_patterns(menu) != patterns:
         plan.changes.append(Change("acs", GRUB_MENU, parameter(read_patterns(menu)) or None, parameter(patterns)))

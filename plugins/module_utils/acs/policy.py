@@ -25,7 +25,7 @@ def serves_guests(hardware: Hardware) -> bool:
 
 
 def wanted_patterns(hardware: Hardware, settings: AcsSettings) -> Wanted:
-    """In the order of addresses. Some of these bridges have no ACS, and so need nothing."""
+    """In the order of addresses. Some of these bridges have no ACS, so they need no change."""
     platform = platform_of(hardware, settings)
     if platform in ("data_direct", "inline", "numa") and platform != hardware.platform:
         raise InputError(f"acs_policy: this node is a {hardware.platform} platform, not {platform}. Use auto.")
@@ -62,7 +62,7 @@ def _data_direct(hardware: Hardware, settings: AcsSettings) -> Wanted:
         if len(above_dma) != 3 or len(above_gpu) != 5 or not is_grace_port(above_dma[0]):
             raise HostError(
                 f"The Data Direct function {dma.address} is not beside exactly one GPU under a Grace root port, "
-                "so its ACS needs are not known. A GPU may have fallen off the bus."
+                "so the ACS bits that it needs are not known. A GPU may have fallen off the bus."
             )
         wanted[above_dma[0]] = DATA_DIRECT_ROOT
         wanted[above_dma[2]] = DATA_DIRECT_DMA
@@ -102,4 +102,4 @@ def _uses_ats(hardware: Hardware) -> bool:
     try:
         return any(hardware.tree.has_ats(pair.nic) for pair in hardware.pairs)
     except HostError as error:
-        raise HostError(f"Whether a NIC uses ATS is not known: {error}.") from error
+        raise HostError(f"Cannot tell whether a NIC uses ATS: {error}.") from error

@@ -22,7 +22,7 @@ def compare_with_rdma_topo(host: Host, right: bool) -> list[Finding]:
     if not failures and (done.returncode != 0 or "OK" not in done.stdout):
         return [checks.RDMA_TOPO("unknown", f"rdma_topo gave no verdict: {done.last_line}")]
     if failures and right:
-        return [checks.RDMA_TOPO("fault", "rdma_topo fails a node whose ACS Railwright passes.", actual=failures[0])]
+        return [checks.RDMA_TOPO("fault", "rdma_topo fails, but Railwright finds ACS correct.", actual=failures[0])]
     if not failures and not right:
-        return [checks.RDMA_TOPO("advice", "rdma_topo passes a node whose ACS Railwright would change.")]
-    return [checks.RDMA_TOPO("ok", "rdma_topo comes to the same verdict.")]
+        return [checks.RDMA_TOPO("advice", "rdma_topo passes, but Railwright finds ACS wrong.")]
+    return [checks.RDMA_TOPO("ok", "rdma_topo agrees with Railwright.")]

@@ -35,7 +35,7 @@ class SetAcs(Step):
         if kept != self._target(kept):
             raise HostError(
                 f"The bridge {bridge.address} reads {kept:#04x} after {target:#04x} was written. "
-                "Its firmware may hold ACS fixed: look in the BIOS or the PCIe switch's settings."
+                "Firmware may have locked ACS. Check the settings of the BIOS and the PCIe switch."
             )
 
     def inverse(self, host: Host) -> Step:
@@ -62,7 +62,7 @@ class SetAcs(Step):
                 return tree, tree.devices[address]
         raise HostError(
             f"The bridge {self.ids} is no longer at '{self.route}', so its ACS bits were not written. "
-            "A reboot gives every bridge its default."
+            "A reboot resets every bridge to its default."
         )
 
 
@@ -74,5 +74,7 @@ def _locate(tree: SysfsTree, bridge: Device) -> tuple[int, int]:
     except HostError as error:
         raise HostError(f"Cannot reach the ACS register of {bridge.address}: {error}.") from error
     if offset is None or register is None:
-        raise HostError(f"The bridge {bridge.address} no longer has ACS. Run the acs role again.")
+        raise HostError(
+            f"The bridge {bridge.address} no longer has ACS. Check it with: sudo lspci -vvv -s {bridge.address}"
+        )
     return offset + ACS_CONTROL, register.control

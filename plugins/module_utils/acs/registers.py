@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..core.errors import HostError
-from ..core.findings import Finding
+from ..core.findings import Finding, apply_command, with_blockers_named
 from ..node.hardware import Hardware
 from ..pcie.tree import AcsRegister, Device, Tree
 from . import checks
@@ -14,7 +14,7 @@ from .patterns import Pattern, bit_names
 from .policy import Wanted, platform_of, serves_guests, wanted_patterns
 from .settings import AcsSettings
 
-UNMANAGED_FIX = "Set acs_policy to auto and run the acs role."
+UNMANAGED_FIX = f"Set acs_policy to auto, then run: {apply_command('acs')}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Bridge:
 @dataclass
 class BridgeSurvey:
     findings: list[Finding] = field(default_factory=list)
-    # None unless every bridge that matters was read. Nothing is changed on a part of the picture.
+    # None unless every bridge that matters was read. Nothing is changed after a partial read.
     bridges: Optional[list[Bridge]] = None
     left_alone: bool = False
 
@@ -67,7 +67,7 @@ def judge_registers(bridges: list[Bridge], fix: Optional[str] = None) -> list[Fi
         missing = bit_names(bridge.pattern.value & ~bridge.register.capability)
         if missing:
             message = f"The bridge does not implement {missing}, which its pattern {bridge.pattern} sets."
-            remedy = "Prove GPUDirect RDMA with `railwright validate`."
+            remedy = "Test whether GPUDirect RDMA works: railwright validate"
             findings.append(checks.EFFECTIVE("advice", message, subject=bridge.device.address, fix=remedy))
     return findings
 
@@ -100,10 +100,13 @@ def _read_registers(tree: Tree, wanted: Wanted, settings: AcsSettings, blocks: t
         if register:
             bridges.append(Bridge(device, pattern, register))
         elif device.address in settings.bridges:
-            message, fix = "A bridge in acs_bridges has no ACS.", "Take it out of acs_bridges."
+            message, fix = "A bridge in acs_bridges has no ACS.", "Remove it from acs_bridges."
             problems.append(checks.EFFECTIVE("fault", message, subject=device.address, fix=fix, blocks=blocks))
     if problems:
-        return BridgeSurvey(problems + [_wrong_bits(bridge, None) for bridge in bridges if not bridge.right])
+        wrong = [
+            _wrong_bits(bridge, None if settings.managed else UNMANAGED_FIX) for bridge in bridges if not bridge.right
+        ]
+        return BridgeSurvey(with_blockers_named(problems + wrong, "acs"))
     return BridgeSurvey(bridges=bridges)
 
 

@@ -29,8 +29,8 @@ class AcsSettings:
     bridges: Mapping[str, Optional[Pattern]] = variable(
         "dict",
         _bridges,
-        "Patterns for single bridges, over those of the policy, as in `{'0000:17:01.0': 'xx000x0'}`. A pattern is "
-        "bit 6 to bit 0, with `x` for a bit that is left alone. Null takes a bridge out.",
+        "Patterns for single bridges, which override the policy, as in `{'0000:17:01.0': 'xx000x0'}`. A pattern is "
+        "bit 6 to bit 0, with `x` for a bit that is left alone. Null leaves a bridge unmanaged.",
         default={},
     )
     persistence: str = one_of(
@@ -61,7 +61,9 @@ def parse_settings(values: Mapping[str, Any]) -> AcsSettings:
     options = Options("acs", values)
     settings = read_variables(options, AcsSettings)
     if values.get("bridges") and values.get("policy") is None:
-        options.refuse("bridges", "needs acs_policy too: manual for these bridges alone, or auto to add to its own.")
+        options.refuse(
+            "bridges", "needs acs_policy too: manual sets only these bridges, and auto sets them and others."
+        )
     if settings.policy == "manual" and not values.get("bridges"):
         options.refuse("policy", "manual needs acs_bridges, such as {'0000:17:01.0': 'xx000x0'}.")
     options.finish()

@@ -44,13 +44,13 @@ def assess(host: Host, settings: FirmwareSettings, hardware: Hardware, flashed: 
 def _judge_flash(host: Host, cards: Iterable[tuple[Hca, str]]) -> list[Finding]:
     flint = host.which("flint") or host.which("mstflint")
     if flint is None:
-        return [checks.PENDING("advice", "The flash was not read: there is no flint.", fix="Install mstflint or MFT.")]
+        return [checks.PENDING("advice", "The flash was not read: flint is missing.", fix="Install mstflint or MFT.")]
     read, unread = [], []
     for hca, address in cards:
         try:
             flashed = _ask_flint(host, flint, address)
         except HostError as error:
-            # One that hangs would hang for every other card too.
+            # If flint hangs on this card, it would hang on the others too.
             unread.append(_unread(hca, str(error)))
             break
         if isinstance(flashed, Version):
@@ -68,6 +68,6 @@ def _ask_flint(host: Host, flint: str, address: str) -> Version | str:
 
 
 def _unread(hca: Hca, reason: str) -> Finding:
-    # Some healthy boards never answer flint, and what runs is known without it.
+    # Some healthy boards never answer flint, and the running version is known without it.
     fix = "Run `flint -d DEVICE query` as root to see why."
     return checks.PENDING("advice", "The flash was not read.", subject=hca.name, actual=reason, fix=fix)

@@ -7,7 +7,7 @@ from ..core.findings import Check
 MINIMUM = Check(
     "firmware.hca_minimum",
     "Each adapter runs at least the minimum firmware for its chip or PSID.",
-    "Flash newer firmware and reset the adapter. To go on without, set firmware_allow_old to true.",
+    "Flash newer firmware and reset the adapter. To accept the old firmware, set firmware_allow_old to true.",
 )
 PINNED = Check(
     "firmware.hca_pinned",
@@ -22,5 +22,5 @@ PENDING = Check(
 MIXED = Check(
     "firmware.hca_mixed",
     "Adapters with the same PSID run the same firmware on every node.",
-    "Bring the adapters to one version, and hold it with firmware_pinned.",
+    "Flash the same version on all these adapters, and set it in firmware_pinned.",
 )

@@ -19,7 +19,7 @@ class Chip:
     family: int
     # PCI device IDs. Tools print them in decimal, as in MT4129.
     device_ids: tuple[int, ...]
-    # What NVIDIA lists for SHARP 3.7, or for a chip that release does not list, the oldest that another does.
+    # NVIDIA's minimum for SHARP 3.7. For a chip that 3.7 does not list, the oldest version that any release lists.
     default_minimum: Optional[str] = None
     # Takes part in SHARP's streaming aggregation, which is what NCCL uses.
     streaming: bool = False

@@ -31,14 +31,14 @@ def judge_versions(settings: FirmwareSettings, hcas: Sequence[Hca]) -> list[Find
         fix = "Load the mlx5_ib driver, and look for the adapters in `lspci -d 15b3:`."
         return [checks.MINIMUM("unknown", "There is no RDMA device to read firmware from.", fix=fix)]
     if checks.MINIMUM.name not in failed:
-        findings.append(checks.MINIMUM("ok", "No adapter's firmware is under a minimum that applies to it."))
+        findings.append(checks.MINIMUM("ok", "No adapter's firmware is older than its minimum."))
     if settings.pinned and checks.PINNED.name not in failed and all(hca.running for hca in hcas):
-        findings.append(checks.PINNED("ok", "No adapter's firmware differs from its pin."))
+        findings.append(checks.PINNED("ok", "No adapter's firmware differs from its pinned version."))
     return findings
 
 
 def judge_flash(hcas: Sequence[Hca]) -> list[Finding]:
-    """Of the adapters whose flash was read."""
+    """Judges only the adapters whose flash was read."""
     read = [hca for hca in hcas if hca.flashed and hca.running]
     findings = [
         checks.PENDING(
@@ -73,7 +73,7 @@ def _title(version: Version) -> str:
 
 def _judge_version(settings: FirmwareSettings, hca: Hca) -> list[Finding]:
     if hca.running is None:
-        fix = "Look for errors of the driver in dmesg, and ask the device with `flint -d DEVICE query`."
+        fix = "Look for driver errors in dmesg, and query the device with `flint -d DEVICE query`."
         # It may be too old.
         blocks = ("sharp",) if hca.rail and not settings.allow_old else ()
         message = "The running firmware version cannot be read."

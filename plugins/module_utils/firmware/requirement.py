@@ -44,7 +44,7 @@ def shortfalls(settings: FirmwareSettings, running: Version, psid: Optional[str]
     for source, version in wanted:
         problem = version and _problem(source, version, running)
         if version and problem:
-            # Firmware that is newer than its pin is a finding, but no reason to hold a feature back.
+            # Firmware that is newer than its pin is a finding, but does not block a feature.
             blocks = _BLOCKED[source] if running < version and not settings.allow_old else ()
             expected = str(version) if source == "pinned" else f"{version} or later"
             found.append(Shortfall(source, expected, f"{title} {running} {problem}.", blocks))
@@ -56,7 +56,7 @@ def pin_for(settings: FirmwareSettings, running: Version, psid: Optional[str]) -
 
 
 def _entries(table: Mapping[str, Optional[Version]], running: Version, psid: Optional[str]) -> list[Optional[Version]]:
-    """Those that apply to a device. Its PSID's comes first, and beats its chip's."""
+    """The entries that apply to a device. The one for its PSID comes first, and overrides the one for its chip."""
     chip = BY_FAMILY.get(running.family)
     return [table[key] for key in (psid, chip.name if chip else None) if key and key in table]
 

@@ -43,9 +43,9 @@ def _version_for(named: Optional[Chip], value: object, whole: bool) -> Version:
         raise ValueError(f"{version} is not a {chip.title} version. {_form(chip)}")
     # A number that lost its zeros on the way, through a template or JSON, arrives as text.
     if version.numbers[1] < (1000 if chip.kind == "switch" else 10):
-        raise ValueError(f"{version} has too short a second number; an unquoted version loses zeros. {_form(chip)}")
+        raise ValueError(f"The second number of {version} is too short: an unquoted version loses zeros. {_form(chip)}")
     if whole and len(version.numbers) < 3:
-        raise ValueError(f"{version} is not a whole version, which a pin must be. {_form(chip)}")
+        raise ValueError(f"{version} is incomplete: a pinned version needs all three numbers. {_form(chip)}")
     return version
 
 
@@ -67,7 +67,7 @@ class FirmwareSettings:
         "dict",
         _versions(whole=False),
         "The oldest acceptable firmware, as a quoted version for each chip name or PSID, as in `{connectx7: "
-        "'28.38.1900'}`. It is laid over the built-in minimums, which are those of SHARP 3.7; null lifts one.",
+        "'28.38.1900'}`. It overrides the built-in minimums, which are those of SHARP 3.7; null removes one.",
         default={},
     )
     pinned: Mapping[str, Optional[Version]] = variable(
@@ -85,7 +85,7 @@ class SwitchSettings:
     required: FirmwareSettings = field(default_factory=FirmwareSettings)
     timeout: int = variable("str", _time_limit, "How long one switch, or one request to UFM, may take.", default="30s")
     in_band: bool = flag(
-        "With `false`, no switch is queried with flint. The queries leave through `topology_port`.", default=True
+        "With `false`, no switch is queried with flint. The queries are sent through `topology_port`.", default=True
     )
     # Management datagrams have no flow control, so many queries at once lose answers.
     parallel: int = variable("int", integer(1, 64), "How many switches flint queries at once, from 1 to 64.", default=8)

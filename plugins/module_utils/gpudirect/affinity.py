@@ -19,9 +19,9 @@ def judge_affinity(hardware: Hardware) -> list[Finding]:
         return [checks.AFFINITY("advice", message, fix=fix)]
     findings = findings or [checks.AFFINITY("ok", f"Each of the {len(gpus)} GPUs has a NIC nearby.")]
     tied = [pair for pair in hardware.pairs if pair.tied]
-    # The same number of further cards at every GPU is a design, not a doubt.
+    # If every GPU has the same number of extra cards, the node is built that way and needs no advice.
     if len(tied) % len(gpus):
-        message = "A NIC is as near to a GPU and as fast as that GPU's rail, so it is counted as a rail too."
+        message = "A second NIC is as close to a GPU as its rail, and as fast, so it is counted as a rail too."
         fix = "If it is for storage or management, name the GPU's rail in gpudirect_pairs."
         findings += [checks.AFFINITY("advice", message, subject=pair.nic.address, fix=fix) for pair in tied]
     return findings
@@ -47,5 +47,5 @@ def no_nic_nearby(gpu: str, distance: Optional[str], declared: bool) -> Finding:
         subject=gpu,
         expected="PIX or PXB",
         actual=distance or "none",
-        fix="None is needed if gpudirect_pairs is right." if declared else None,
+        fix="No action is needed if gpudirect_pairs is correct." if declared else None,
     )

@@ -19,7 +19,7 @@ def assess(host: Host, settings: GpudirectSettings, hardware: Hardware) -> Asses
         message = "The node is left alone: its GPUs are passed through to guests."
         return Assessment([checks.PEER_MEMORY("advice", message, fix="Put the guests in the inventory instead.")])
     if not hardware.tree.gpus:
-        fix = "Look for the GPUs in `lspci -d 10de:`, or take the host out of the GPU nodes' group."
+        fix = "Look for the GPUs in `lspci -d 10de:`, or remove the host from the GPU nodes' group."
         return Assessment([checks.AFFINITY("fault", "The node shows no NVIDIA GPU.", fix=fix)])
 
     result = Assessment(judge_tree(hardware) + judge_rail_ports(hardware, settings.rate))
@@ -35,5 +35,5 @@ def assess(host: Host, settings: GpudirectSettings, hardware: Hardware) -> Asses
 
 
 def judge_tree(hardware: Hardware) -> list[Finding]:
-    """What the PCIe tree alone shows. A guest's links are its hypervisor's invention."""
+    """What the PCIe tree alone shows. In a virtual machine the links are emulated, so they are skipped."""
     return judge_affinity(hardware) + ([] if hardware.guest else judge_pcie_links(hardware))

@@ -27,12 +27,12 @@ PCIE_LINK = Check(
 PORT = Check(
     "gpudirect.port",
     "Each rail's port is active at gpudirect_rate, or else at the rate of the node's fastest rail.",
-    "Check the cable and the switch port. If the port is no rail, leave it out with gpudirect_pairs.",
+    "Check the cable and the switch port. If the port is not a rail, list the real rails in gpudirect_pairs.",
 )
 MEMLOCK = Check(
     "gpudirect.memlock",
     "The running slurmd, and so each job, may lock enough memory for RDMA.",
-    "Set LimitMEMLOCK=infinity in a drop-in for slurmd.service and restart it. systemd ignores limits.conf.",
+    "Set LimitMEMLOCK=infinity in a drop-in for slurmd.service and restart slurmd. systemd ignores limits.conf.",
 )
 VERSIONS = Check(
     "gpudirect.versions",

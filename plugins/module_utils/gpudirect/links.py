@@ -1,4 +1,4 @@
-"""The PCIe links and the ports that GPUs' traffic passes."""
+"""The PCIe links and the ports that carry the GPUs' traffic."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def judge_pcie_links(hardware: Hardware) -> list[Finding]:
     ends = dict.fromkeys([*tree.gpus, *(pair.nic for pair in hardware.pairs)])
     # From the root port down, every second bridge is a switch's upstream port: the lower end of a link.
     uplinks = dict.fromkeys(bridge for end in ends for bridge in tree.above(end)[1::2])
-    # The bridges of a guest are made up, and may have no link to read.
+    # The bridges of a virtual machine are emulated, and may have no link to read.
     real = [bridge for bridge in uplinks if not hardware.guest or tree.link(bridge)]
     findings = [finding for device in (*ends, *real) for finding in _judge_link(tree, device)]
     if all(finding.status == "advice" for finding in findings):
@@ -74,7 +74,7 @@ def _judge_link(tree: Tree, device: Device) -> list[Finding]:
         # A link that the slot limits is how the node was built; one that is under both ends' limits is broken.
         status: Status = "fault" if actual < min(own, offered) else "advice"
         if actual < own and (status == "fault" or device.is_nic):
-            cause = "has trained down" if status == "fault" else "is held down by its slot"
+            cause = "has trained down" if status == "fault" else "is limited by its slot"
             findings.append(
                 checks.PCIE_LINK(
                     status,

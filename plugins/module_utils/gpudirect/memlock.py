@@ -19,7 +19,7 @@ _PID_LISTS = (
 
 
 def judge_memlock(host: Host, minimum: Optional[int]) -> list[Finding]:
-    """Nothing, on a node where slurmd does not run. `minimum` is in MiB; None asks for no limit."""
+    """Returns no finding if slurmd is not running. `minimum` is in MiB; None requires that there is no limit."""
     pid = _slurmd_among(host, (pid for path in _PID_LISTS for pid in (host.read_attribute(path) or "").split()))
     if pid is None and host.which("slurmd"):
         pid = _slurmd_among(host, host.list_directory("/proc"))
@@ -32,11 +32,11 @@ def judge_memlock(host: Host, minimum: Optional[int]) -> list[Finding]:
     if limit is None:
         return [checks.MEMLOCK("unknown", "The limits of slurmd cannot be read.", fix="Run with become.")]
     if limit[1] == "unlimited" or (minimum is not None and int(limit[1]) >= minimum * MEBIBYTE):
-        return [checks.MEMLOCK("ok", "slurmd may lock as much memory as is asked for.")]
+        return [checks.MEMLOCK("ok", "The locked-memory limit of slurmd is high enough.")]
     return [
         checks.MEMLOCK(
             "fault",
-            "slurmd may lock too little memory, so jobs can fail to register RDMA buffers.",
+            "The locked-memory limit of slurmd is too low, so jobs can fail to register RDMA buffers.",
             subject="slurmd",
             expected="unlimited" if minimum is None else f"{minimum} MiB or more",
             actual=f"{int(limit[1]) / MEBIBYTE:g} MiB",

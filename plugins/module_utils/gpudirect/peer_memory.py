@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Optional
 
 from ..core.assessment import Assessment, Change
+from ..core.findings import apply_command
 from ..core.host import Host
 from ..core.steps import RunCommand, WriteFile
 from . import checks
@@ -19,9 +20,9 @@ _MARKERS = (
     "/sys/kernel/mm/memory_peers/nv_mem/version",
     "/sys/kernel/mm/memory_peers/nv_mem_nc/version",
 )
-# In the order in which a file hides another of its name.
+# A file in an earlier directory hides one with the same name in a later directory.
 _BOOT_FOLDERS = ("/etc/modules-load.d", "/usr/local/lib/modules-load.d", "/usr/lib/modules-load.d")
-_AUDIT_FIX = "Set gpudirect_peermem to auto and run the gpudirect role."
+_AUDIT_FIX = f"Set gpudirect_peermem to auto, then run: {apply_command('gpudirect')}"
 
 
 def driver_version(host: Host) -> Optional[str]:
@@ -57,7 +58,7 @@ def _load_now(host: Host) -> Assessment:
         return Assessment([checks.PEER_MEMORY("ok", "The peer-memory module is loaded.")])
     fix = "Reinstall the NVIDIA driver after OFED, so that the module is built against it; or use the open driver."
     if host.path(f"/sys/module/{MODULE}").exists():
-        message = f"{MODULE} is loaded, but without the marks in sysfs by which NCCL knows it."
+        message = f"{MODULE} is loaded, but the sysfs files that NCCL looks for are missing."
         return Assessment([checks.PEER_MEMORY("fault", message, fix=fix)])
     if not host.which("modprobe") or host.run(["modprobe", "-n", MODULE]).returncode != 0:
         message = f"{MODULE} is needed, but is not installed for this kernel."
@@ -74,7 +75,8 @@ def _load_at_boot(host: Host) -> Assessment:
         return Assessment([checks.PEER_MEMORY_BOOT("ok", f"{MODULE} is loaded at boot.")])
     if host.path("/sys/module/nv_peer_mem").exists():
         message = "The old nv_peer_mem is in use. Its own service loads it, and it clashes with nvidia_peermem."
-        return Assessment([checks.PEER_MEMORY_BOOT("advice", message, fix="Remove it, then run the gpudirect role.")])
+        fix = f"Uninstall nv_peer_mem, then run: {apply_command('gpudirect')}"
+        return Assessment([checks.PEER_MEMORY_BOOT("advice", message, fix=fix)])
     return Assessment(
         [checks.PEER_MEMORY_BOOT("drift", f"Nothing in modules-load.d loads {MODULE} at boot.")],
         [Change("gpudirect", BOOT_FILE, None, MODULE)],

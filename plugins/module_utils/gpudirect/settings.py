@@ -22,7 +22,7 @@ class GpudirectSettings:
     pairs: DeclaredPairs = variable(
         "dict",
         declared_pairs,
-        "The NICs of a GPU, where the pairing that is derived is wrong, as in `{0: mlx5_0, '0000:3b:00.0': [mlx5_3, "
+        "The NICs of a GPU, for when the derived pairing is wrong, as in `{0: mlx5_0, '0000:3b:00.0': [mlx5_3, "
         "mlx5_4]}`. A GPU is its index or PCI address, and a NIC its device name or PCI address. GPUs that are not "
         "named keep their derived NIC. ACS and `NCCL_IB_HCA` follow this too.",
         default={},

@@ -21,11 +21,11 @@ from .settings import NcclSettings
 from .syntax import judge_syntax
 from .variables import FLEET_WIDE
 
-_FILES_ARE_WELL = {
-    checks.CONFIGURED: "NCCL's files hold what is derived and declared.",
-    checks.UNMANAGED: "NCCL's files hold no other key.",
+_FILES_OK = {
+    checks.CONFIGURED: "NCCL's files have the derived and declared values.",
+    checks.UNMANAGED: "NCCL's files have no unmanaged key.",
 }
-_TEXT_IS_WELL = {
+_TEXT_OK = {
     checks.SYNTAX: "NCCL reads every line as it is meant.",
     checks.VARIABLE: "NCCL knows every name.",
     checks.VALUE: "No value is known to do harm.",
@@ -35,7 +35,7 @@ _TEXT_IS_WELL = {
 def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment:
     if hardware.gpus_passed_through or not hardware.tree.gpus:
         message = "NCCL's files are left alone: the node has no GPU of its own to run jobs on."
-        return Assessment([checks.CONFIGURED("advice", message, fix="Take the host out of the GPU nodes' group.")])
+        return Assessment([checks.CONFIGURED("advice", message, fix="Remove the host from the GPU nodes' group.")])
     conf = Document(host.read_text(CONF.default_path), CONF)
     has_plugin = settings.sharp_plugin
     if has_plugin is None:
@@ -56,24 +56,24 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
         if kind is CONF:
             result.findings += _judge_content(host, settings, hardware, wanted)
             result.findings += judge_overrides(host, wanted.values, files)
-    result.findings += _all_well(result.findings, _FILES_ARE_WELL)
+    result.findings += _ok_findings(result.findings, _FILES_OK)
     result.facts["nccl"] = {"fleet_wide": {name: value for name, value in conf.values.items() if name in FLEET_WIDE}}
     return result
 
 
 def judge_text(text: str, context: Context) -> list[Finding]:
     findings = judge_syntax(text) + lint(CONF.values(text), context)
-    return findings + _all_well(findings, _TEXT_IS_WELL)
+    return findings + _ok_findings(findings, _TEXT_OK)
 
 
-def _all_well(findings: list[Finding], messages: dict[Check, str]) -> list[Finding]:
+def _ok_findings(findings: list[Finding], messages: dict[Check, str]) -> list[Finding]:
     """An `ok` for each check that has found nothing."""
-    spoken = {finding.check for finding in findings}
-    return [check("ok", message) for check, message in messages.items() if check.name not in spoken]
+    reported = {finding.check for finding in findings}
+    return [check("ok", message) for check, message in messages.items() if check.name not in reported]
 
 
 def _judge_content(host: Host, settings: NcclSettings, hardware: Hardware, wanted: Document) -> list[Finding]:
-    """Of the file as the role leaves it, so that a plan already shows what a declared value would do."""
+    """Judges the file as it would be after the change, so that a plan already shows what a declared value would do."""
     context = Context(
         devices=[adapter.name for adapter in hardware.adapters],
         rails=[rail.adapter.name for rail in hardware.infiniband_rails],
@@ -99,13 +99,13 @@ def plan_file(path: str, now: Document, wanted: Document) -> Assessment:
             continue
         change = key_change(path, name, before, after, is_the_sites=name not in now.managed)
         plan.changes.append(change)
-        problem = "lacks" if before is None else "should not have" if after is None else "has another value for"
+        problem = "lacks" if before is None else "should not have" if after is None else "has the wrong value for"
         message = f"{path} {problem} {name}."
         plan.findings.append(
             checks.CONFIGURED("drift", message, subject=name, expected=change.after, actual=change.before)
         )
     if not plan.changes:
         plan.changes.append(Change("nccl", path, "the right values", "the same, each once and under its reason"))
-        message = f"{path} has the right values, but repeats a key or lacks its reason."
+        message = f"{path} has the right values, but repeats a key or lacks Railwright's comment above one."
         plan.findings.append(checks.CONFIGURED("drift", message, subject=path))
     return plan

@@ -6,13 +6,14 @@ from ..core.findings import Check, apply_command
 
 CONFIGURED = Check(
     "nccl.configured",
-    "/etc/nccl.conf, and each other file that was asked for, holds what is derived and declared.",
+    "/etc/nccl.conf, and each other file that was asked for, has the derived and declared values.",
     apply_command("nccl"),
 )
 RAILS = Check(
     "nccl.rails",
-    "The node's InfiniBand rails are known, and none has gone since NCCL_IB_HCA was written.",
-    "Bring the adapter or its GPU back. If the node has changed for good, delete the line and run the nccl role.",
+    "The node's InfiniBand rails are known, and none has disappeared since NCCL_IB_HCA was written.",
+    "Repair the missing adapter or GPU. If it was removed on purpose, delete NCCL_IB_HCA from /etc/nccl.conf, "
+    f"then run: {apply_command('nccl')}",
 )
 SHARP_PLUGIN = Check(
     "nccl.sharp_plugin",
@@ -21,8 +22,8 @@ SHARP_PLUGIN = Check(
 )
 UNMANAGED = Check(
     "nccl.unmanaged",
-    "The files hold no key that the inventory does not know. Such keys are kept.",
-    "Move the key into nccl_env, or have it removed with null there or with nccl_exclusive.",
+    "The files have no key that is neither derived nor declared. Such keys are kept.",
+    "To keep the key, add it to nccl_env. To remove it, set it to null there, or set nccl_exclusive to true.",
 )
 SYNTAX = Check(
     "nccl.syntax",
@@ -31,7 +32,7 @@ SYNTAX = Check(
 )
 VARIABLE = Check(
     "nccl.variable",
-    "Each name is one that NCCL or its plugin reads. NCCL ignores any other in silence.",
+    "Each name is one that NCCL or its plugin reads. NCCL silently ignores other names.",
     "Correct or remove the name, unless a newer NCCL or another plugin reads it.",
 )
 VALUE = Check(
@@ -41,7 +42,7 @@ VALUE = Check(
 )
 OVERRIDE = Check(
     "nccl.override",
-    "No login script or environment file sets an NCCL variable over /etc/nccl.conf.",
+    "No login script or environment file overrides /etc/nccl.conf.",
     "Remove the setting from that file, and declare it in nccl_env.",
 )
 AGREEMENT = Check(

@@ -1,4 +1,4 @@
-"""The few settings that follow from a node's hardware and the fabric's intent. NCCL tunes the rest itself."""
+"""The few settings that follow from a node's hardware and the fabric's settings. NCCL tunes the rest itself."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def derive(
         _add_routing(model, settings, current.values.get(SERVICE_LEVEL))
         findings += _add_sharp(model, settings, has_plugin)
     else:
-        # Perhaps only until the driver is back; and other nodes' ranks count on the same settings here.
+        # Keep these keys: the rails may return with the driver, and other nodes' ranks need the same settings here.
         model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL, COLLNET}
     _add_kept_and_declared(model, settings, current)
     return model, findings
@@ -39,7 +39,7 @@ def derive(
 def derive_without_hardware(
     settings: NcclSettings, current: Document, given: Collection[str]
 ) -> tuple[Model, list[Finding]]:
-    """For a saved file, of a node that is taken to have InfiniBand rails. Keys of variables not `given` are kept."""
+    """For a saved file. Assumes that the node has InfiniBand rails, and keeps the keys of variables not `given`."""
     model = Model(undecided={HCA})
     _add_routing(model, settings, current.values.get(SERVICE_LEVEL))
     findings = _add_sharp(model, settings, settings.sharp_plugin is not False)
@@ -56,7 +56,7 @@ def declared_in(reason: str) -> Optional[str]:
 
 
 def _add_kept_and_declared(model: Model, settings: NcclSettings, current: Document) -> None:
-    # What was derived earlier stays, in every file. What was only declared goes with its declaration.
+    # A key that was derived earlier stays in every file. A declared key is removed when its declaration is.
     for name, entry in current.managed.items():
         if name in model.undecided and declared_in(entry.reason) is None:
             model.entries[name] = entry
@@ -75,7 +75,7 @@ def _add_rails(model: Model, hardware: Hardware, written: Optional[ManagedKey]) 
         model.entries[HCA] = written
         message = f"The node has lost a rail or a GPU since {HCA} was written, so the list is kept as it is."
         return checks.RAILS("fault", message, expected=",".join(earlier), actual=",".join(names) or "none")
-    if earlier and set(earlier) < set(names) and _is_blurred(hardware):
+    if earlier and set(earlier) < set(names) and _rails_are_ambiguous(hardware):
         names = earlier
     if not names:
         model.undecided.add(HCA)
@@ -84,7 +84,7 @@ def _add_rails(model: Model, hardware: Hardware, written: Optional[ManagedKey]) 
     if _rails_are_a_guess(hardware):
         model.undecided.add(HCA)
         message = f"{HCA} is not set: this virtual machine does not show which adapters are its rails."
-        return checks.RAILS("advice", message, fix="Declare gpudirect_pairs.")
+        return checks.RAILS("advice", message, fix="List each GPU's NICs in gpudirect_pairs.")
     model.entries[HCA] = ManagedKey(f"={','.join(names)}", _RAILS_REASON.format(len(names), len(hardware.tree.gpus)))
     return checks.RAILS("ok", f"The node has {len(names)} InfiniBand rails.")
 
@@ -94,7 +94,7 @@ def _rails_are_a_guess(hardware: Hardware) -> bool:
 
 
 def _earlier_rails(written: Optional[ManagedKey]) -> tuple[list[str], int]:
-    """The rails and the number of GPUs when the list was derived. The count in its reason gives away an edit."""
+    """The rails and the number of GPUs when the list was derived. A wrong count in its comment shows an edit."""
     counts = re.fullmatch(_RAILS_REASON.format(*["([0-9]{1,3})"] * 2), written.reason) if written else None
     names = listed_devices(written.value) if written else []
     return (names, int(counts[2])) if counts and int(counts[1]) == len(names) else ([], 0)
@@ -106,8 +106,8 @@ def _has_lost_hardware(hardware: Hardware, earlier: Sequence[str], gpus_then: in
     return len(hardware.declared) < gpus and (gpus < gpus_then or not present.issuperset(earlier))
 
 
-def _is_blurred(hardware: Hardware) -> bool:
-    """While a port is down, its rate and its fabric no longer tell a rail from a storage card of the same model."""
+def _rails_are_ambiguous(hardware: Hardware) -> bool:
+    """While a port is down, its rate and its fabric cannot distinguish a rail from a storage card."""
     down = any(port.state != "active" for rail in hardware.rails for port in rail.adapter.ports)
     return down and any(pair.tied for pair in hardware.pairs)
 

@@ -1,4 +1,4 @@
-"""One environment file: Railwright's keys first, each under its reason, and then the site's own lines."""
+"""One environment file: Railwright's keys first, each under a comment with its reason, then the site's own lines."""
 
 from __future__ import annotations
 
@@ -28,9 +28,9 @@ class Model:
     """What every file should say."""
 
     entries: dict[str, ManagedKey] = field(default_factory=dict)
-    # To go even where the site wrote them.
+    # Keys to remove, even if the site wrote them.
     removed: set[str] = field(default_factory=set)
-    # What these follow from is not declared or not known, so they are neither added nor taken away.
+    # Keys that depend on something undeclared or unknown. They are neither added nor removed.
     undecided: set[str] = field(default_factory=set)
 
 
@@ -61,12 +61,12 @@ class Document:
         dropped = {*entries, *ours, *(model.removed - frozen)}
         if exclusive:
             dropped |= set(self.values) - frozen
-        site = [line for line in self._lines if not self._goes(line, dropped)]
+        site = [line for line in self._lines if not self._is_dropped(line, dropped)]
         if not entries and site == self._lines:
             return self
         return Document(self._compose(entries, site), self.kind)
 
-    def _goes(self, line: str, dropped: Collection[str]) -> bool:
+    def _is_dropped(self, line: str, dropped: Collection[str]) -> bool:
         assignment = self.kind.read(line)
         return assignment[0] in dropped if assignment else line.rstrip("\r") == HEADER or bool(_MARK.fullmatch(line))
 
@@ -88,10 +88,10 @@ def _syntax(kind: Format) -> Syntax:
         assignment = kind.read(line)
         return assignment[0] if assignment else None
 
-    return Syntax(kind.name, key_of, kind.values, _with_header_if_due)
+    return Syntax(kind.name, key_of, kind.values, _with_header_if_needed)
 
 
-def _with_header_if_due(lines: list[str]) -> list[str]:
+def _with_header_if_needed(lines: list[str]) -> list[str]:
     rest = list(
         itertools.dropwhile(lambda line: not line.strip(), (each for each in lines if each.rstrip("\r") != HEADER))
     )

@@ -35,7 +35,7 @@ def _write_shell(name: str, value: str) -> str:
 
 
 def _read_shell(line: str) -> Optional[Assignment]:
-    """A line that is one assignment. Any other line of a script is not Railwright's to touch."""
+    """Reads a line that is a single assignment. Railwright never changes a script's other lines."""
     found = re.fullmatch(rf"\s*(?:export\s+)?({NAME})=(.*)", line)
     try:
         words = shlex.split(f"={found[2]}") if found else []

@@ -22,7 +22,7 @@ _DEFAULT_RETRIES = 7
 
 @dataclass(frozen=True)
 class Context:
-    """What is known beyond the values. Of a saved file, nothing."""
+    """What is known about the node, apart from the values. Empty for a saved file."""
 
     devices: Sequence[str] = ()
     rails: Sequence[str] = ()
@@ -50,7 +50,7 @@ def _judge_name(name: str) -> Optional[str]:
     if name in _INVENTED:
         return f"{name} does not exist in any NCCL, and has no effect. The real setting is {_INVENTED[name]}."
     if name in RETIRED:
-        return f"No NCCL after {RETIRED[name]} reads {name}."
+        return f"NCCL releases after {RETIRED[name]} do not read {name}."
     # Other libraries' variables may be kept here too, so only a near miss of the prefix counts.
     if not re.match(r"(?i)N?C+L+_|NC+L", name):
         return None
@@ -110,11 +110,11 @@ def _judge_word(name: str, value: str, context: Context) -> Verdict:
     if name == "NCCL_DEBUG" and word in ("INFO", "TRACE"):
         return "advice", "This NCCL_DEBUG is a debugging setting that fills every job's output. WARN is enough."
     if name == "NCCL_DEBUG" and word.isalpha() and word not in ("NONE", "VERSION", "WARN", "ABORT"):
-        return "advice", "NCCL knows no such level of NCCL_DEBUG, and logs nothing. The usual one is WARN."
+        return "advice", "NCCL does not know this NCCL_DEBUG level, and logs nothing. The usual one is WARN."
     if name == "NCCL_ALGO":
         return (
             "advice",
-            "NCCL_ALGO is a debugging setting: forced on a node, it fails collectives that lack the algorithm.",
+            "NCCL_ALGO is a debugging setting. Collectives that do not support the forced algorithm fail.",
         )
     if name in ("NCCL_TOPO_FILE", "NCCL_GRAPH_FILE") and not context.file_exists(value):
         return "fault", f"The file that {name} names is not on this node."
@@ -124,7 +124,7 @@ def _judge_word(name: str, value: str, context: Context) -> Verdict:
 def _judge_hca_list(value: str, context: Context) -> Verdict:
     names = listed_devices(value)
     if not names:
-        return "fault", "NCCL_IB_HCA names no device, so NCCL takes every adapter, or after ^ none."
+        return "fault", "NCCL_IB_HCA names no device, so NCCL uses every adapter (or none, after ^)."
     if any(re.search(r"""[\s=^"']""", name) for name in names):
         return "fault", "A stray character is part of a name in NCCL_IB_HCA. The form is [^][=]name,name."
     if len(names) > _MOST_DEVICES:
@@ -138,5 +138,5 @@ def _judge_hca_list(value: str, context: Context) -> Verdict:
         )
     chosen = {device for device in context.devices if selects(value, device)}
     if context.rails and chosen != set(context.rails):
-        return "advice", f"NCCL_IB_HCA selects other adapters than this node's rails, {','.join(context.rails)}."
+        return "advice", f"NCCL_IB_HCA does not select exactly this node's rails, {','.join(context.rails)}."
     return None

@@ -27,14 +27,15 @@ def judge_overrides(host: Host, values: Mapping[str, str], own_files: Collection
         try:
             return (host.read_text(path) or "").strip()
         except HostError as error:
-            findings.append(checks.OVERRIDE("unknown", str(error), subject=path, fix="Mend that, and run again."))
+            fix = "Check the file's permissions and its filesystem, then run again."
+            findings.append(checks.OVERRIDE("unknown", str(error), subject=path, fix=fix))
             return ""
 
     for path, settings in _sources(host, read):
         for name, value in settings.items():
             if name.startswith("NCCL_") and value != values.get(name):
                 findings.append(_override(path, name, value, values))
-    return findings or [checks.OVERRIDE("ok", "No file of the node's own overrides /etc/nccl.conf.")]
+    return findings or [checks.OVERRIDE("ok", "No file on the node overrides /etc/nccl.conf.")]
 
 
 def _sources(host: Host, read: Callable[[str], str]) -> Iterator[tuple[str, Mapping[str, str]]]:
@@ -58,11 +59,11 @@ def _sources(host: Host, read: Callable[[str], str]) -> Iterator[tuple[str, Mapp
 
 def _override(path: str, name: str, value: str, values: Mapping[str, str]) -> Finding:
     # What a script computes cannot be known from its text.
-    harms = [] if "$" in value else [finding for finding in lint({name: value}, Context()) if finding.status == "fault"]
-    effect = "which wins over" if name in values else "which is not in"
+    faults = [] if "$" in value else [each for each in lint({name: value}, Context()) if each.status == "fault"]
+    effect = "which overrides" if name in values else "which is not in"
     return checks.OVERRIDE(
-        "fault" if name in values or harms else "advice",
-        " ".join([f"{path} sets {name}, {effect} /etc/nccl.conf.", *(harm.message for harm in harms)]),
+        "fault" if name in values or faults else "advice",
+        " ".join([f"{path} sets {name}, {effect} /etc/nccl.conf.", *(fault.message for fault in faults)]),
         subject=name,
         configured=values.get(name),
         actual=value,

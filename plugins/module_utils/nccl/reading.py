@@ -35,7 +35,7 @@ def effective(text: str, read: Callable[[str], Optional[Assignment]] = read_line
 
 
 def read_integer(value: str) -> tuple[int, bool]:
-    """What strtoll makes of a value, and whether that is all of it, read as people would."""
+    """The number that strtoll reads from a value, and whether a person would read the value the same way."""
     found = re.match(r"\s*([+-]?)(?:0[xX]([0-9a-fA-F]{1,32})|0([0-7]{1,32})|(0|[1-9][0-9]{0,32}))", value)
     if not found:
         return 0, False

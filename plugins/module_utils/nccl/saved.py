@@ -17,15 +17,15 @@ from .variables import ADAPTIVE_ROUTING
 
 
 def judge_saved(text: str, settings: NcclSettings, given: Collection[str]) -> list[Finding]:
-    """`given` names the variables at hand, which may be only some of a site's."""
+    """`given` names the variables that were passed, which may be only some of a site's."""
     now = Document(text, CONF)
     if not given and settings == NcclSettings():
         return judge_text(text, _context(settings, now))
     model, findings = derive_without_hardware(settings, now, given)
     wanted = now.rewritten(model, settings.exclusive)
     differences = plan_file(CONF.default_path, now, wanted).findings
-    if _without_comments(wanted) == _without_comments(now):  # A copy often loses them, and NCCL reads none.
-        differences = [checks.CONFIGURED("ok", "The file has the values that the given variables stand for.")]
+    if _without_comments(wanted) == _without_comments(now):  # Copies often lose comments, and NCCL ignores them.
+        differences = [checks.CONFIGURED("ok", "The file matches the given variables.")]
     findings += [*differences, *judge_site_keys(CONF.default_path, wanted)]
     return findings + judge_text(wanted.text or "", _context(settings, wanted))
 
@@ -43,7 +43,7 @@ def _without_comments(document: Document) -> list[str]:
 
 
 def _context(settings: NcclSettings, document: Document) -> Context:
-    """The other derived values follow from hardware that is not known, so an edit of them could not be told."""
+    """Only adaptive routing counts as derived. The other values depend on the hardware, which is unknown here."""
     entry = document.managed.get(ADAPTIVE_ROUTING)
     is_derived = entry is not None and entry.value == "1" and declared_in(entry.reason) is None
     return Context(

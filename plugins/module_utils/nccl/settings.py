@@ -71,10 +71,10 @@ def _optional_file(option: str, what: str) -> Any:
 @dataclass(frozen=True)
 class NcclSettings:
     env: Mapping[str, Optional[str]] = _layer(
-        "Variables to set over the derived ones, as in `{NCCL_DEBUG: WARN}`. Null removes a key, the site's own too."
+        "Variables that override derived ones, as in `{NCCL_DEBUG: WARN}`. Null removes a key, even one set by hand."
     )
-    env_group: Mapping[str, Optional[str]] = _layer("The same for a group of nodes, laid over the site-wide variables.")
-    env_host: Mapping[str, Optional[str]] = _layer("The same for one node, laid over its group's.")
+    env_group: Mapping[str, Optional[str]] = _layer("NCCL variables for a group of nodes. They override `nccl_env`.")
+    env_host: Mapping[str, Optional[str]] = _layer("NCCL variables for one node. They override `nccl_env_group`.")
     exclusive: bool = flag(
         "Whether to remove the keys that are neither derived nor declared. If not, they are kept and reported.",
         default=False,
@@ -138,6 +138,6 @@ def parse_settings(values: Mapping[str, Any]) -> NcclSettings:
         taken.add(path)
     for name, entry in settings.declared.items():
         if ENROOT in settings.files.values() and re.search(rf"\$\{{{NAME}\}}", entry.value or ""):
-            options.refuse("enroot_env", f"enroot would expand the ${{...}} in {name}, and NCCL not. Write it out.")
+            options.refuse("enroot_env", f"enroot expands the ${{...}} in {name}, but NCCL does not. Write the value.")
     options.finish()
     return settings

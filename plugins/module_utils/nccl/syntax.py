@@ -1,4 +1,4 @@
-"""Lines of nccl.conf that NCCL reads otherwise than people do."""
+"""Lines of nccl.conf that NCCL does not read as their author meant them."""
 
 from __future__ import annotations
 

@@ -83,11 +83,11 @@ _RETIRED = _names(
 ADAPTIVE_ROUTING, COLLNET = "NCCL_IB_ADAPTIVE_ROUTING", "NCCL_COLLNET_ENABLE"
 
 KNOWN = _NUMBERS | _WORDS | _DEBUGGING_NUMBERS | _DEBUGGING_WORDS
-# Read with strtoll, which takes what is no number for 0.
+# Read with strtoll, which reads anything that is not a number as 0.
 INTEGERS = _NUMBERS | _DEBUGGING_NUMBERS
 # NVIDIA advises against leaving these set in production.
 DEBUGGING = _DEBUGGING_NUMBERS | _DEBUGGING_WORDS
-# To the last release that read each.
+# Maps each name to the last release that read it.
 RETIRED = dict(entry.split(":") for entry in _RETIRED)
 
 # These choose a transport, an algorithm or a size that both ends of a connection assume. Ranks that disagree hang.

@@ -6,6 +6,6 @@ from ..core.findings import Check
 
 READABLE = Check(
     "node.readable",
-    "Each subject of a GPU node could be read and judged.",
-    "Mend what the message names, and run again.",
+    "The hardware and settings of a GPU node could be read and checked.",
+    "Check that become works on the node, that its variables match its hardware, and that dmesg shows no PCI errors.",
 )

@@ -40,15 +40,15 @@ def prepare_role(module: AnsibleModule, role: str, assess: Callable[[Host], Asse
 
 
 def as_prepared(host: Host, assessment: Assessment) -> Assessment:
-    """Refuses any write but those that were prepared, and so approved."""
+    """Allows only the writes that were prepared, since only those were approved."""
     for step in assessment.steps:
         if isinstance(step, WriteFile) and not step.is_prepared(host):
-            raise HostError(f"{step.path} was edited after its new text had been prepared, and is left as it is.")
+            raise HostError(f"{step.path} was edited after the rollout prepared its new text, so it was not replaced.")
     return assessment
 
 
 def _unless_blocked(role: str, assessment: Assessment) -> Assessment:
-    """A finding that blocks the role fails its module, so that a role used alone cannot pass for done."""
+    """A finding that blocks the role fails its module, so that a role used alone does not report success."""
     if reasons := [f"{finding.message} {finding.fix}" for finding in assessment.findings if role in finding.blocks]:
         raise HostError(" ".join(dict.fromkeys(reasons)))
     return assessment

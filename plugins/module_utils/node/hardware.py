@@ -46,12 +46,12 @@ class Hardware:
 
     @property
     def passthrough(self) -> bool:
-        """Hands some device to a guest."""
+        """Whether any device is passed through to a guest."""
         return any(device.passed_through for device in self.tree.devices.values())
 
     @property
     def gpus_passed_through(self) -> bool:
-        """Runs no GPU job itself."""
+        """Whether all GPUs are passed through, so that the host runs no GPU job itself."""
         return bool(self.tree.gpus) and all(gpu.passed_through for gpu in self.tree.gpus)
 
     def is_near(self, pair: Pair) -> bool:

@@ -36,7 +36,7 @@ def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assess
         except (RailwrightError, OSError) as error:
             result.extend(_unknown(subject, error, (subject,)))
     if all(finding.check != checks.READABLE.name for finding in result.findings):
-        result.findings.append(checks.READABLE("ok", "Every subject was read."))
+        result.findings.append(checks.READABLE("ok", "The node was read completely."))
     return result
 
 

@@ -21,7 +21,7 @@ class Port:
     number: int
     # active, armed, init or down; None when it cannot be read.
     state: Optional[str]
-    # In Gb/s. A port that is down reports a token rate.
+    # In Gb/s. A port that is down reports a meaningless rate.
     rate: Optional[float]
     infiniband: bool
     guid: Optional[str] = None
@@ -84,7 +84,7 @@ def _read_adapter(host: Host, name: str) -> Adapter:
 
 def _read_port(host: Host, folder: str, number: int) -> Port:
     link_layer = host.read_attribute(f"{folder}/link_layer")
-    if link_layer is None:  # Taken for Ethernet, the port would drop out of NCCL_IB_HCA.
+    if link_layer is None:  # If read as Ethernet, the port would drop out of NCCL_IB_HCA.
         raise HostError(f"Cannot read {folder}/link_layer. Look for the driver's errors in dmesg.")
     return Port(
         number,

@@ -30,7 +30,7 @@ def find_capability(read: Reader, wanted: int) -> Optional[int]:
         header = read(offset, 4)
         if len(header) < 4:
             if _is_express(read):
-                raise HostError("its extended config space is out of reach")
+                raise HostError("its extended config space is not accessible")
             return None
         (word,) = struct.unpack("<I", header)
         if word & 0xFFFF == wanted:

@@ -1,4 +1,4 @@
-"""Which NIC serves which GPU. Where it can, the choice rests on what stays the same while a port is down."""
+"""Which NIC serves which GPU. Where possible, the choice uses only facts that do not change when a port goes down."""
 
 from __future__ import annotations
 
@@ -62,9 +62,11 @@ def pair_up(tree: Tree, platform: Platform, adapters: Sequence[Adapter], declare
     cards = _cards(tree, adapters)
     derived = _by_vpd(tree, cards) if platform == "data_direct" else _by_position(tree, cards)
     chosen = {_find_gpu(tree, gpu): nics for gpu, nics in declared.items()}
-    by_hand = [_declared(tree, derived, gpu, _find_nic(tree, adapters, nic)) for gpu in chosen for nic in chosen[gpu]]
+    from_inventory = [
+        _declared(tree, derived, gpu, _find_nic(tree, adapters, nic)) for gpu in chosen for nic in chosen[gpu]
+    ]
     kept = [pair for pair in derived if pair.gpu not in chosen and not (pair.tied and declared)]
-    return sorted(kept + by_hand, key=lambda pair: (pair.gpu.address, pair.tied))
+    return sorted(kept + from_inventory, key=lambda pair: (pair.gpu.address, pair.tied))
 
 
 def _cards(tree: Tree, adapters: Sequence[Adapter]) -> list[_Card]:
@@ -118,7 +120,7 @@ def _by_position(tree: Tree, cards: Sequence[_Card]) -> list[Pair]:
         card = min(equals, key=load.__getitem__)
         load[card] += 1
         pairs.append(pair(gpu, card, tied=False))
-    # Leaving a real rail out would cost bandwidth in silence, so a card that cannot be told from one is kept.
+    # Leaving a real rail out would silently cost bandwidth, so a card that looks just like a rail is kept.
     for gpu, equals in best.items():
         pairs += [pair(gpu, card, tied=True) for card in equals if not load[card]]
         load.update(equals)

@@ -1,4 +1,4 @@
-"""Names for bridges that hold when firmware or a new card renumbers the buses."""
+"""Names for bridges that stay the same when firmware or a new card renumbers the buses."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def _steps(tree: SysfsTree, device: Device) -> str:
 
 
 def _anchors(tree: SysfsTree) -> dict[str, str]:
-    """A host bridge's ACPI name. Without one, its place among them, which counts only while their number stays."""
+    """A host bridge's ACPI name. Without one, its position, which is valid while the number of them is the same."""
     folders = [name for name in tree.host.list_directory("/sys/devices") if name.startswith("pci")]
     names = [tree.host.read_attribute(f"/sys/devices/{folder}/firmware_node/path") or "" for folder in folders]
     return {

@@ -18,7 +18,7 @@ DEVICES = "/sys/bus/pci/devices"
 
 
 class SysfsTree(Tree):
-    """Holds bridges, NVIDIA's and Mellanox's devices, and what is passed through. Most of a server's are neither."""
+    """Holds bridges, NVIDIA's and Mellanox's devices, and what is passed through. All other devices are skipped."""
 
     def __init__(self, host: Host) -> None:
         self.host = host

@@ -18,13 +18,13 @@
 - name: Fail on firmware that is too old, or could not be read
   ansible.builtin.fail:
     msg: |-
-      {% for finding in __firmware_objections %}
+      {% for finding in __firmware_failures %}
       {{ finding.host | default(inventory_hostname) }} {{ finding.subject | default(finding.check) }}: {{ finding.message }}
       {% endfor %}
-      {{ __firmware_objections | map(attribute='fix') | unique | join(' ') }}
-  when: __firmware_objections | length > 0
+      {{ __firmware_failures | map(attribute='fix') | unique | join(' ') }}
+  when: __firmware_failures | length > 0
 
-- name: Show what was found but let pass
+- name: Show the firmware problems that do not fail the role
   ansible.builtin.debug:
     msg: "{{ __firmware_problems }}"
   when: __firmware_problems | length > 0

@@ -9,7 +9,7 @@ __firmware_findings: >-
      | map(attribute='findings', default=[]) | flatten | selectattr('check', 'match', 'firmware[.]|ufm[.]read') }}
 __firmware_problems: "{{ __firmware_findings | selectattr('status', 'in', ['fault', 'unknown']) }}"
 # Some faults block nothing: firmware that is newer than its pin, or flashed and not yet running.
-__firmware_objections: >-
+__firmware_failures: >-
   {{ [] if __firmware_options.allow_old else
      __firmware_problems | selectattr('status', 'eq', 'fault') | selectattr('blocks', 'defined') | selectattr('blocks')
      + __firmware_problems | selectattr('status', 'eq', 'unknown') }}

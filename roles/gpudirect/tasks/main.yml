@@ -7,7 +7,7 @@
   become: "{{ railwright_become | default(true) }}"
   register: __gpudirect_result
 
-- name: Show what is left for a person to do
+- name: Show the findings that need manual action
   ansible.builtin.debug:
     msg: "{{ __gpudirect_left }}"
   when:

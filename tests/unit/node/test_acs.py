@@ -241,7 +241,7 @@ def test_a_generated_tray_has_the_patterns_of_the_real_one(tmp_path, samples):
     assert len(command_line.read_patterns(real)) == 12
 
 
-def test_a_kernel_that_ignores_the_patterns_is_a_fault_and_is_not_papered_over(tmp_path):
+def test_a_kernel_that_ignores_the_patterns_is_a_fault_and_is_not_hidden(tmp_path):
     tray = Tray(tmp_path)
     converged(tray)
     tray.reboot(kernel_obeys=False)

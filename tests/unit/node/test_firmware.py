@@ -31,7 +31,7 @@ BOTH = ("sharp", "adaptive_routing")
         ({"pinned": {"connectx7": "28.41.1000"}}, "28.43.1014", [("pinned", ())]),
     ],
 )
-def test_what_is_short_and_what_it_blocks(options, running, expected):
+def test_which_firmware_is_too_old_and_what_it_blocks(options, running, expected):
     found = shortfalls(parse_settings(options), read_version(running), "MT_0000000838")
     assert [(short.source, short.blocks) for short in found] == expected
 
@@ -44,7 +44,7 @@ def test_what_is_short_and_what_it_blocks(options, running, expected):
         ("minimum: {connectx8: '42.20'}", "starts with 40, as in '40.45.1020'"),
         ("minimum: {quantum2: '8.2'}", "starts with 31"),
         ("minimum: {conectx7: '28.40'}", "Did you mean connectx7"),
-        ("pinned: {connectx7: '28.40'}", "not a whole version"),
+        ("pinned: {connectx7: '28.40'}", "needs all three numbers"),
         ("minimum: '28.40'", "mapping"),
     ],
 )

@@ -61,7 +61,7 @@ def test_dma_buf_makes_the_module_needless_on_a_new_enough_kernel(machine):
 
 
 @pytest.mark.parametrize("trouble", ["not installed", "no marks", "no driver"])
-def test_peer_memory_that_cannot_be_mended_is_a_fault(machine, trouble):
+def test_peer_memory_that_cannot_be_fixed_is_a_fault(machine, trouble):
     if trouble == "not installed":
         machine.programs["modprobe"] = lambda arguments: (1, "")
     elif trouble == "no marks":

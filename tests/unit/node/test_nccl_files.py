@@ -192,7 +192,7 @@ def test_a_file_that_may_override_and_cannot_be_read_is_unknown(machine, monkeyp
         ({"env_host": {"NCCL_DEBUG": "WARN\nNCCL_IB_DISABLE=1"}}, "nccl_env_host: NCCL_DEBUG: .*one line"),
         ({"env": {"A B": 1}}, "not the name"),
         ({"env": {"NCCL_IB_HCA": ["mlx5_0"]}}, "in quotes"),
-        ({"env": {"A": "${HOME}"}, "enroot_env": True}, "enroot would expand"),
+        ({"env": {"A": "${HOME}"}, "enroot_env": True}, "enroot expands"),
         ({"profile": "nccl.sh"}, "absolute path"),
         ({"docker_env": "/etc//nccl.conf"}, "already written"),
     ],

@@ -89,7 +89,7 @@ def test_integers_are_read_as_strtoll_reads_them(value, number):
         ("NCCL_IB_HCA=mlx5_1", "value", "advice", "prefix"),
         ("NCCL_IB_HCA=^mlx5", "value", "fault", "selects no adapter"),
         ("NCCL_IB_HCA==mlx5_0,=mlx5_1", "value", "fault", "stray"),
-        ("NCCL_IB_HCA==mlx5_0:1", "value", "advice", "other adapters"),
+        ("NCCL_IB_HCA==mlx5_0:1", "value", "advice", "does not select exactly"),
         ("NCCL_IB_HCA=", "value", "fault", "names no device"),
         ("export NCCL_DEBUG=WARN", "syntax", "fault", "export"),
         ("NCCL_DEBUG = WARN", "syntax", "fault", "spaces"),
@@ -99,7 +99,7 @@ def test_integers_are_read_as_strtoll_reads_them(value, number):
         ("NCCL_DEBUG=WARN\r\n", "syntax", "fault", "CRLF"),
         ("\ufeffNCCL_DEBUG=WARN", "syntax", "fault", "byte-order"),
         ("UCX_TLS=rc\rNCCL_DEBUG=WARN", "syntax", "fault", "as one line"),
-        ("NCCL_DEBUG=WARNING", "value", "advice", "no such level"),
+        ("NCCL_DEBUG=WARNING", "value", "advice", "does not know this NCCL_DEBUG level"),
         ("NCCL_DEBUG WARN", "syntax", "fault", "no equals"),
     ],
 )

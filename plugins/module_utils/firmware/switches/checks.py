@@ -7,7 +7,8 @@ from ...core.findings import Check
 READ = Check(
     "firmware.switch_read",
     "The version of the switch's chip firmware could be read: in-band, over SSH or from UFM.",
-    "Mend what the message names. To turn on SHARP without knowing, set firmware_allow_old.",
+    "Check that the switch answers flint, SSH or UFM, whichever is used to read it. "
+    "To turn on SHARP without knowing its firmware, set firmware_allow_old to true.",
 )
 MINIMUM = Check(
     "firmware.switch_minimum",
@@ -28,5 +29,5 @@ PENDING = Check(
 MIXED = Check(
     "firmware.switch_mixed",
     "Switches with the same chip run the same firmware.",
-    "Bring them to one version. To enforce one, declare firmware_pinned.",
+    "Install the same version on all these switches. To enforce it, set firmware_pinned.",
 )

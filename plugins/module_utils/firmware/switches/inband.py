@@ -37,7 +37,7 @@ def assess(
         readings = list(pool.map(lambda switch: _query(host, str(flint), switch, port, settings.timeout), switches))
     assessment = assess_readings(settings.required, readings)
     if topology.partial:
-        problem = f"Part of the fabric did not answer, so some switches may be unread: {topology.gaps[0]}"
+        problem = f"Part of the fabric did not answer, so some switches may be missing: {topology.gaps[0]}"
         assessment.findings.append(unread(settings.required, problem))
     return assessment
 
@@ -60,7 +60,7 @@ def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], time
     except HostError as error:
         return failed(str(error))
     if done.returncode != 0:
-        # Without the LID, so that switches which fail alike fold into one entry.
+        # Without the LID, so that reports can group the switches that fail in the same way.
         return failed(f"flint failed: {done.last_line.replace(device, 'LID')[:200]}")
     image = parse_flint(done.stdout.splitlines())
     if image is None:

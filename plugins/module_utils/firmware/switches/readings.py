@@ -33,7 +33,7 @@ class ChipFirmware:
 
 
 def reported(switch: Optional[str], subject: Optional[str], text: object, psid: Optional[str] = None) -> ChipFirmware:
-    """A reading from what a switch or UFM gives as the chip's firmware, which is not always that."""
+    """A reading from what a switch or UFM reports as the chip's firmware. It is sometimes another version."""
     version = read_version(text if isinstance(text, str) else None)
     chip = BY_FAMILY.get(version.family) if version else None
     if version is None:
@@ -57,7 +57,7 @@ def assess_readings(settings: FirmwareSettings, readings: Sequence[ChipFirmware]
 
 
 def unread(settings: FirmwareSettings, problem: str, reading: Optional[ChipFirmware] = None) -> Finding:
-    """What is not known may be too old, so it holds SHARP back as old firmware does."""
+    """Unknown firmware may be too old, so it blocks SHARP just as old firmware does."""
     return checks.READ(
         "unknown",
         problem,
@@ -103,7 +103,7 @@ def _judge_chip(settings: FirmwareSettings, chip: ChipFirmware) -> list[Finding]
     ]
     if chip.running.family not in BY_FAMILY and chip.psid not in settings.minimum:
         message = f"Firmware {running} is for a chip that Railwright has no minimum for."
-        fix = "Declare one for the switch's PSID in firmware_minimum."
+        fix = "Set a minimum for the switch's PSID in firmware_minimum."
         findings.append(checks.MINIMUM("advice", message, host=chip.switch, subject=chip.subject, fix=fix))
     if chip.flashed and chip.flashed != chip.running:
         findings.append(
