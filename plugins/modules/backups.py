@@ -1,16 +1,16 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Reads a host's backups, and opens them for a stage of a rollout."""
+"""Reads a host's backups, and creates them for a stage of a rollout."""
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backups
 author: The Railwright maintainers (!UNKNOWN)
-short_description: Read what a host's backups would undo, and open them for a stage of a rollout
+short_description: Read what a host's backups would undo, and create them for a stage of a rollout
 description:
   - For the C(rollout) role alone, and not a stable interface. It changes no setting of the host.
-  - A backup is opened before its change is in the journal, so one that is absent later has been lost.
+  - A backup is created before its change is in the journal, so a backup that is missing later has been lost.
 options:
   names:
     description: The backups to read, newest first.
@@ -25,7 +25,7 @@ options:
     description: The stage that begins. From now on, no module of an earlier one writes to the host.
     type: str
   new_names:
-    description: With O(stage), the backups to begin.
+    description: With O(stage), the backups to create.
     type: list
     elements: str
     default: []
@@ -35,7 +35,7 @@ options:
     default: 0
 attributes:
   check_mode:
-    description: Reads, and opens nothing.
+    description: Reads the backups, and creates none.
     support: full
   diff_mode:
     description: Shows no difference.
@@ -71,7 +71,7 @@ changes:
   type: list
   elements: dict
 conflicts:
-  description: The targets among those that someone has edited since.
+  description: The targets in RV(changes) that someone has edited since the backup.
   returned: success
   type: list
   elements: str
@@ -81,7 +81,7 @@ kept:
   type: list
   elements: str
 clock_lead:
-  description: The seconds by which the host's clock was past O(sent_at).
+  description: How many seconds the host's clock was ahead of O(sent_at).
   returned: success
   type: float
 """

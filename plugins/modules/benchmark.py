@@ -9,7 +9,7 @@ author: The Railwright maintainers (!UNKNOWN)
 short_description: Run NCCL and OSU benchmarks on GPU nodes, and judge them
 description:
   - Run it on a host from which Slurm or mpirun can start jobs. It keeps every job's output there.
-  - With Slurm it takes idle nodes only, and takes them whole. Without, the caller must name only free nodes.
+  - With Slurm it allocates only idle nodes, and whole ones. Without Slurm, the caller must name only free nodes.
 requirements:
   - nccl-tests built with MPI, and osu_bw built with CUDA, on the nodes
 attributes:
@@ -30,7 +30,7 @@ options:
       search: The search for slow nodes.
       sharp: all_reduce with SHARP off and on.
       gate: The short form for a rollout, in a maintenance reservation.
-      release: Nothing. Drains O(drained) again, and removes a reservation that a gate left.
+      release: No test. Drains O(drained) again, and removes a reservation that a gate left.
   nodes:
     description: The scheduler's name of each node, with the name that findings are to use for it.
     type: dict
@@ -61,7 +61,7 @@ options:
     type: list
     elements: str
   drain_reason:
-    description: Their reason. A node that now has another is not resumed.
+    description: The reason that they were drained with. A node that now has another reason is not resumed.
     type: str
 """
 

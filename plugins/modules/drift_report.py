@@ -9,7 +9,7 @@ module: drift_report
 author: The Railwright maintainers (!UNKNOWN)
 short_description: Make one report of what the drift role has read
 description:
-  - Gathers each host's findings, compares the hosts with each other, and counts a host that gave nothing as unknown.
+  - Gathers each host's findings, compares the hosts with each other, and counts a host with no result as unknown.
   - Saves the report to C(drift_output), if that variable is set.
   - Runs on the controller. Use it with C(run_once).
 extends_documentation_fragment: railwright.fabric.common.read_only

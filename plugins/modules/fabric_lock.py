@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: fabric_lock
 author: The Railwright maintainers (!UNKNOWN)
-short_description: Keep one rollout at a time on a fabric
+short_description: Allow only one rollout at a time on a fabric
 description:
   - Records in C(/var/lib/railwright/rollout-lock.json) which rollout holds the fabric.
   - Never takes or releases another holder's lock unless O(replace) names it. Compare RV(holder) with your own.
@@ -25,7 +25,7 @@ options:
     type: str
 attributes:
   check_mode:
-    description: Reports whether the lock would change hands.
+    description: Reports whether the holder would change.
     support: full
   diff_mode:
     description: Shows no difference.

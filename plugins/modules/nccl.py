@@ -8,7 +8,7 @@ module: nccl
 author: The Railwright maintainers (!UNKNOWN)
 short_description: Write NCCL's environment files from a node's own hardware
 description:
-  - Writes C(/etc/nccl.conf) with the node's InfiniBand rails and what follows from the fabric's intent.
+  - Writes C(/etc/nccl.conf) with the node's InfiniBand rails and the settings for adaptive routing and SHARP.
   - Keeps the site's own keys, and reports what NCCL would misread, ignore or prefer to the file.
 extends_documentation_fragment:
   - railwright.fabric.common.permit

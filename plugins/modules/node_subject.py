@@ -9,7 +9,7 @@ author: The Railwright maintainers (!UNKNOWN)
 short_description: Bring one subject of a GPU node to what is declared
 description:
   - For the role of a subject that has no module of its own, and not a stable interface.
-  - Takes the changes that M(railwright.fabric.node_info) lists for that subject.
+  - Makes the changes that M(railwright.fabric.node_info) lists for that subject.
 extends_documentation_fragment:
   - railwright.fabric.common.permit
   - railwright.fabric.common

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: opensm_restore
 author: The Railwright maintainers (!UNKNOWN)
-short_description: Put OpenSM on one host back on the files that it had before a change
+short_description: Restore the files that OpenSM on one host had before a change
 description:
   - Restores the files byte for byte, and restarts OpenSM if it has loaded others. In an opensm.conf that has been
     edited since, only the change's own keys are undone.

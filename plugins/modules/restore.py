@@ -1,6 +1,6 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Puts back the files and registers that Railwright changed on a GPU node."""
+"""Restores the files and registers that Railwright changed on a GPU node."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ absent:
   type: list
   elements: str
 restored:
-  description: The backups of which nothing is left to undo.
+  description: The backups that have nothing left to undo.
   returned: success
   type: list
   elements: str

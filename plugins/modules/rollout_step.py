@@ -24,7 +24,7 @@ options:
     description: Whether the run ends with its plan.
     type: bool
   host:
-    description: The subnet manager, or other keeper of the lock, to which the task is delegated.
+    description: The subnet manager, or other host that stores the lock, to which the task is delegated.
     type: str
   scheduler_host:
     description: The host to which the task is delegated, to ask the scheduler.

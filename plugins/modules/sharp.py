@@ -8,9 +8,9 @@ module: sharp
 author: The Railwright maintainers (!UNKNOWN)
 short_description: Configure SHARP's aggregation manager on one subnet manager host
 description:
-  - Edits the sharp_am.cfg that the unit really reads. On the master it starts sharp_am and sees that it stays up; on
+  - Edits the sharp_am.cfg that the unit really reads. On the master it starts sharp_am and checks that it stays up; on
     other hosts it stops it.
-  - OpenSM must already have SHARP on. The C(sharp) role sees to that, proves the result, and undoes a change that
+  - OpenSM must already have SHARP on. The C(sharp) role turns it on, tests the result, and undoes a change that
     fails.
 extends_documentation_fragment:
   - railwright.fabric.common.permit

@@ -42,7 +42,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Undo a change, and run sharp_am beside the master again
+- name: Undo a change, and run sharp_am on the master again
   railwright.fabric.sharp_restore:
     backup_id: 20270301T220000Z
     resume: true

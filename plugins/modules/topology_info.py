@@ -57,7 +57,7 @@ findings:
   type: list
   elements: dict
 changes:
-  description: Always empty, since cabling is mended by hand.
+  description: Always empty, since cabling is fixed by hand.
   returned: success
   type: list
   elements: dict
@@ -84,7 +84,7 @@ OPTIONS = VARIABLES
 def main() -> None:
     spec = {
         **variables_spec(OPTIONS),
-        # No secret, but megabytes that would go to the host's syslog and come back in the result.
+        # Not a secret, but megabytes that would go to the host's syslog and come back in the result.
         "baseline_text": {"type": "str", "no_log": True},
         "hosts": {"type": "list", "elements": "str"},
         "deep": {"type": "bool"},

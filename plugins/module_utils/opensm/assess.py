@@ -8,6 +8,7 @@ from typing import Any, Optional
 
 from ..core.assessment import Assessment
 from ..core.files import digest
+from ..core.findings import with_blockers_named
 from ..core.host import Host
 from ..core.values import format_guid
 from . import conf, judge
@@ -58,6 +59,7 @@ def examine(
     elif may_edit:
         findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan)]
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
+    findings = with_blockers_named(findings, "opensm")
     examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))
     examined.assessment.facts["opensm"] = _facts(settings, examined)
     return examined
@@ -97,7 +99,7 @@ def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:
 
 
 def _comparable(seen: Observed) -> dict[str, Optional[str]]:
-    """What should be alike on all subnet managers. A file counts by its content, wherever it is."""
+    """What should be the same on all subnet managers. A file counts by its content, wherever it is."""
     keys = seen.keys
     shared: dict[str, Optional[str]] = {
         key: value for key, value in conf.without_secrets(keys).items() if key not in PER_HOST

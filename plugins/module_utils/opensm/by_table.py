@@ -1,4 +1,4 @@
-"""How OpenSM would read a file, told from the table of keys. For where no OpenSM can be asked."""
+"""How OpenSM would read a file, according to the table of keys. Used where there is no OpenSM to run."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def misread_lines(text: str) -> list[Finding]:
 def _unknown_key(key: str, where: str) -> Finding:
     name = conf.key_name(key)
     if name.startswith(_BYTE_ORDER_MARK):
-        message = "A byte-order mark is glued to the first key, so OpenSM skips that line."
+        message = "The first key starts with a byte-order mark, so OpenSM skips that line."
         return checks.SYNTAX("fault", message, subject=where, fix="Save the file without the mark.")
     if name != key:
         return checks.SYNTAX("fault", f"OpenSM skips this line. Write '{name} VALUE', with a space.", subject=where)

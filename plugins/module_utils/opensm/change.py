@@ -53,9 +53,9 @@ def change(
                 return result
             # Only here: once OpenSM's files are touched, the change must run to its end.
             backup.require_opened(permit)
-            # The other declarations have not been made yet, so the turn for the secrets is not held to them.
-            due = Settings(config_file=settings.config_file, service=settings.service, timeout=settings.timeout)
-            _carry_out(host, due if only_shared_secrets else settings, examined.seen, plan, backup)
+            # The other settings are not applied yet, so a change of the secrets is not checked against them.
+            basic = Settings(config_file=settings.config_file, service=settings.service, timeout=settings.timeout)
+            _carry_out(host, basic if only_shared_secrets else settings, examined.seen, plan, backup)
             after = describe(examine(host, settings).assessment)
         return {**result, "findings": after["findings"], "facts": after["facts"], "backup_id": backup_id}
 
@@ -88,6 +88,6 @@ def _carry_out(host: Host, settings: Settings, seen: Observed, plan: Reconfigura
 
 def _undo_here(host: Host, settings: Settings, backup: Backup) -> str:
     try:
-        return "This host is back on its old files." if undo(host, settings, [backup.id]) else ""
+        return "This host's old files were restored." if undo(host, settings, [backup.id]) else ""
     except HostError as error:
         return f"Restoring this host failed too: {error}"

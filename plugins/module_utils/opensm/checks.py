@@ -7,7 +7,8 @@ from ..core.findings import APPLY_FABRIC, Check
 READABLE = Check(
     "opensm.readable",
     "OpenSM's program, service and files could be found and read.",
-    "Mend what the message names. opensm_service and opensm_config_file say where OpenSM is.",
+    "Check that OpenSM is installed and that become works. If its unit or config file is not found, set "
+    "opensm_service or opensm_config_file.",
 )
 CAPABILITY = Check(
     "opensm.capability",
@@ -16,7 +17,7 @@ CAPABILITY = Check(
 )
 CONFIG = Check(
     "opensm.config",
-    "opensm.conf and the files that it names say what is declared.",
+    "opensm.conf and the files that it names match the inventory.",
     APPLY_FABRIC,
 )
 SYNTAX = Check(
@@ -31,23 +32,23 @@ IMAGINARY_KEY = Check(
 )
 FLOWLET = Check(
     "opensm.flowlet",
-    "Says that flowlet and per-packet adaptive routing are one setting to OpenSM.",
+    "The inventory does not ask for flowlet or per-packet adaptive routing, which OpenSM does not distinguish.",
     "Write opensm_adaptive_routing: true.",
 )
 LEFTOVER_KEY = Check(
     "opensm.leftover_key",
-    "No key that Railwright once set has dropped out of the inventory.",
+    "Every key that Railwright has set is still in the inventory.",
     "Declare the key again, or remove it with a null in opensm_options.",
 )
 SECRET_FILE = Check(
     "opensm.secret_file",
     "No secret key is in an opensm.conf that every user of the host can read. An existing file keeps its mode.",
-    "Run `chmod o-r` on it. That can count as a save, after which the next rollout restarts OpenSM.",
+    "Run `chmod o-r` on the file. That can look like an edit, so the next rollout may restart OpenSM.",
 )
 GUID_FILES = Check(
     "opensm.guid_files",
     "The root and compute-node GUIDs that the engine needs could be derived from the fabric.",
-    "Mend the discovery, or list the GUIDs in opensm_root_guids and opensm_compute_guids.",
+    "Check that ibnetdiscover sees the whole fabric, or list the GUIDs in opensm_root_guids and opensm_compute_guids.",
 )
 UFM = Check(
     "opensm.ufm",
@@ -57,13 +58,14 @@ UFM = Check(
 RUNNING = Check("opensm.running", "OpenSM runs on every subnet manager host.", APPLY_FABRIC)
 LOADED = Check(
     "opensm.loaded",
-    "The running OpenSM has loaded what its files say, and the last change was proved.",
+    "The running OpenSM has loaded what its files say, and the last change was verified.",
     APPLY_FABRIC,
 )
 ENGINE = Check(
     "opensm.engine",
-    "The master routed with the declared engine, and did not fall back in silence.",
-    "Mend what OpenSM names, or choose another engine. `railwright rehearse` tries one on a copy of the fabric.",
+    "The master routed with the declared engine, and did not silently fall back to another.",
+    "Correct the cabling or the GUID files that OpenSM's log complains about, or choose another engine. To try engines "
+    "on saved ibnetdiscover output, run: railwright rehearse fabric.txt --engine ftree,updn --derive-guids",
 )
 SWEEP = Check(
     "opensm.sweep",
@@ -73,7 +75,7 @@ SWEEP = Check(
 MASTER = Check(
     "opensm.master",
     "The fabric has one master, and it is the host with the highest priority.",
-    "Find out why the preferred host lost the election: its link, its sm_key or its log.",
+    "On the host with the highest priority, check the InfiniBand link, sm_key and OpenSM's log.",
 )
 STANDBY = Check(
     "opensm.standby",
@@ -83,12 +85,12 @@ STANDBY = Check(
 STRANGER = Check(
     "opensm.stranger",
     "Every subnet manager on the fabric is in the inventory.",
-    "Stop it (on a managed switch: no ib sm), add its host to the inventory, or list it in opensm_known_managers.",
+    "Stop it (on a managed switch: no ib sm), add its host to the inventory, or add its GUID to opensm_known_managers.",
 )
 ALIKE = Check(
     "opensm.alike",
     "All subnet managers have the same settings. A new master reprograms the fabric from its own files.",
-    "Declare the setting for all of them, or copy the right file across.",
+    "Declare the setting for all subnet managers, or copy the correct file to each of them.",
 )
 ADAPTIVE_ROUTING = Check(
     "opensm.adaptive_routing",

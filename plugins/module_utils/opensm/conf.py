@@ -58,7 +58,7 @@ def mode_for(text: str) -> int:
 
 
 def key_name(key: str) -> str:
-    """A line's first word without the value that "key=value", or after a secret's name any other sign, glues to it."""
+    """A line's first word without an attached value, as in "key=value". After a secret's name, all is cut off."""
     secret = first_fabric_key(key)
     return re.split(r"[=:]", key[: secret.end()] if secret else key, maxsplit=1)[0][:80]
 

@@ -65,7 +65,7 @@ def await_process(host: Host, settings: Settings) -> None:
     deadline = time.monotonic() + SPAWN_SECONDS
     while find_process(host, settings) is None:
         if time.monotonic() > deadline:
-            raise HostError("OpenSM did not come back. `systemctl status` and its log say why.")
+            raise HostError("OpenSM did not start again. Read its log, and `systemctl status` for its unit.")
         time.sleep(POLL_SECONDS)
 
 
@@ -73,7 +73,7 @@ def await_election(host: Host, settings: Settings, seen: Observed, mark: Optiona
     """With a mark, only what is logged after it counts."""
     process = seen.installation.process
     if process is None:
-        raise HostError("OpenSM is not running. `systemctl status` and its log say why.")
+        raise HostError("OpenSM is not running. Read its log, and `systemctl status` for its unit.")
     deadline, standby, activity = time.monotonic() + settings.timeout, _Standby(host, seen), _Activity()
     # Only a site's own file, restored or never managed, keeps SUBNET UP out of the log.
     logs_sweeps = not proof_keys(seen.keys)
@@ -102,6 +102,6 @@ def await_election(host: Host, settings: Settings, seen: Observed, mark: Optiona
 
 def _read_run(host: Host, seen: Observed, process: Process, mark: Optional[Mark]) -> Run:
     run = latest_run(host, seen.log_file, process.started) if mark is None else run_since(host, seen.log_file, mark)
-    if run.exited:  # The last words of the process before this one.
+    if run.exited:  # These lines are from the previous process.
         return Run()
     return run if run.state or mark is not None else seen.run

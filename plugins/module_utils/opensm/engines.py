@@ -46,7 +46,7 @@ ENGINES: dict[str, Engine] = {
         _nvidia("ar_dor", "dor", adaptive=True),
         _nvidia("ar_torus", "torus-2QoS", adaptive=True),
         _nvidia("dfp", adaptive=True, sharp=True),
-        # SHARP's manual names only dfp for Dragonfly+. dfp2 is its successor, and sharp_hello proves it or not.
+        # SHARP's manual names only dfp for Dragonfly+. dfp2 is its successor, and sharp_hello shows whether it works.
         _nvidia("dfp2", adaptive=True, sharp=True),
         *(_nvidia(name) for name in ("kdor-hc", "kdor-ghc", "chain", "pqft", AUTO_ENGINE)),
     )
@@ -72,7 +72,7 @@ def listed_engines(routing_engine: Optional[str]) -> tuple[str, ...]:
 
 
 def first_engine(keys: Mapping[str, str]) -> str:
-    """The one that OpenSM tries first. It passes over a name that it does not know."""
+    """The one that OpenSM tries first. It skips a name that it does not know."""
     return next((name for name in listed_engines(keys.get("routing_engine")) if name in ENGINES), LAST_RESORT)
 
 

@@ -26,7 +26,7 @@ def assess_fabric(host: Host, settings: Settings, examined: Examined, deep: bool
 
 
 def assess_managers(host: Host, seen: Observed) -> Assessment:
-    """Telling strangers apart takes every host's GUIDs, so the controller does that."""
+    """Only lists them. Finding those outside the inventory needs every host's GUIDs, so the controller does that."""
     try:
         managers = list_managers(host, seen.query_port)
     except HostError as error:
@@ -38,7 +38,8 @@ def assess_managers(host: Host, seen: Observed) -> Assessment:
 
 def _adaptive_routing(host: Host, wanted: bool, examined: Examined, deep: bool) -> Finding:
     if not deep:
-        return checks.ADAPTIVE_ROUTING("advice", "Not run: asking every switch is a heavy sweep.", fix="Add --deep.")
+        message = "Adaptive routing was not checked, because querying every switch puts load on the fabric."
+        return checks.ADAPTIVE_ROUTING("advice", message, fix="To check it, run: railwright drift --deep")
     try:
         summary = ask_switches(host, examined.seen.query_port)
     except HostError as error:

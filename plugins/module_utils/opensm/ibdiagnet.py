@@ -63,7 +63,7 @@ def ask_switches(host: Host, port: Optional[LocalPort]) -> Summary:
         with tempfile.TemporaryDirectory(prefix="railwright-") as folder:
             done = host.run(["ibdiagnet", *_ROUTING_DUMP, *where, "-o", folder], timeout=TIMEOUT)
     except OSError as error:
-        raise HostError(f"Cannot make a folder for ibdiagnet's files: {error.strerror}.") from error
+        raise HostError(f"Cannot create a directory for ibdiagnet's files: {error.strerror}.") from error
     summary = parse_summary(done.stdout.splitlines())
     if not summary.switches:
         raise HostError(f"ibdiagnet printed no fabric summary; NVIDIA's ibutils2 is needed. It said: {done.last_line}")

@@ -73,7 +73,7 @@ def find_installation(host: Host, settings: Settings) -> Installation:
     if argv and os.path.basename(argv[0]) == "opensm" and os.path.isabs(argv[0]) and host.path(argv[0]).exists():
         program = argv[0]
     if program is None:
-        raise HostError("opensm is not installed. Install it, or take this host out of the subnet managers' group.")
+        raise HostError("opensm is not installed. Install it, or remove this host from the subnet managers' group.")
     if argv and os.path.basename(argv[0]) != "opensm":
         argv = ()  # A wrapper script's options are not OpenSM's.
     return Installation(process, unit, program, _config_file(host, settings, argv), _overrides(argv))
@@ -118,7 +118,7 @@ def _overrides(argv: tuple[str, ...]) -> dict[str, str]:
 
 
 def _is_ufm(host: Host, settings: Settings, process: Optional[Process]) -> bool:
-    """UFM's files may also be the remains of one that a plain OpenSM has replaced."""
+    """UFM's files alone do not decide it: they may be left over from a UFM that a plain OpenSM has replaced."""
     config_file = (process and process.option("-F", "--config")) or settings.config_file or ""
     is_plain = bool(settings.service) or (process is not None and _has_own_unit(process))
     return config_file.startswith(f"{UFM_HOME}/") or (host.path(GV_CFG).exists() and not is_plain)

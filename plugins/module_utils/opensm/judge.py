@@ -47,17 +47,18 @@ def obstacles(seen: Observed, plan: Reconfiguration, new_complaints: Sequence[st
         yield checks.CAPABILITY("fault", message, subject=key, fix="Correct or remove it.", blocks=ROLE)
     for complaint in new_complaints:
         if not any(f'"{key}"' in complaint for key in unknown):
-            message = f"OpenSM would not take a declared value: {complaint}"
+            message = f"OpenSM would reject a declared value: {complaint}"
             yield checks.SYNTAX("fault", message, fix="Correct the value in the inventory.", blocks=ROLE)
     for key, value in installation.overrides.items():
         if key in plan.declared and not conf.same_value(plan.declared[key], value):
-            message = f"OpenSM's command line sets {key}, which wins over opensm.conf."
-            fix = "Take the option out of OpenSM's unit or its sysconfig file, and restart OpenSM."
+            message = f"OpenSM's command line sets {key}, which overrides opensm.conf."
+            fix = "Remove the option from OpenSM's unit or its sysconfig file, and restart OpenSM."
             actual, expected = Difference(key, value, plan.declared[key]).shown
             yield checks.CONFIG("fault", message, subject=key, expected=expected, actual=actual, fix=fix, blocks=ROLE)
     if plan.load == RESTART and installation.unit is None and not installation.ufm:
         message = "OpenSM was not started by its service, so it cannot be restarted safely."
-        yield checks.RUNNING("fault", message, fix="Run it from its unit, or name that in opensm_service.", blocks=ROLE)
+        fix = "Start OpenSM from its systemd unit, or set opensm_service to the unit that it runs in."
+        yield checks.RUNNING("fault", message, fix=fix, blocks=ROLE)
 
 
 def judge_ufm(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
@@ -80,18 +81,19 @@ def judge_ufm(settings: Settings, seen: Observed, plan: Reconfiguration) -> list
         )
     for variable in settings.declared_files:
         message = "UFM runs this subnet manager, and Railwright neither writes nor checks this for it."
-        fix = "Make the setting in UFM, and take the variable out of the inventory."
+        fix = "Make the setting in UFM, and remove the variable from the inventory."
         findings.append(checks.UFM("fault", message, subject=variable, fix=fix, blocks=ROLE))
-    return findings or [checks.UFM("ok", "UFM's opensm.conf says what is declared.")]
+    return findings or [checks.UFM("ok", "UFM's opensm.conf matches the inventory.")]
 
 
 def judge_files(settings: Settings, seen: Observed, plan: Reconfiguration, complaints: Sequence[str]) -> list[Finding]:
-    """Of the mistakes that the plan leaves in opensm.conf. `complaints` are OpenSM's own, where it can be asked."""
+    """Finds the mistakes that the plan leaves in opensm.conf. `complaints` come from OpenSM, where it can be run."""
     edited, findings = plan.edited_names, _syntax(seen, plan, complaints)
     if not any(finding.status == "fault" for finding in findings):
         findings.append(checks.SYNTAX("ok", "OpenSM understands opensm.conf."))
+    fix = "Remove the line from UFM's opensm.conf by hand." if seen.installation.ufm else APPLY_FABRIC
     for finding in imaginary_keys(seen.written):
-        findings.append(replace(finding, status="drift", fix=APPLY_FABRIC) if finding.subject in edited else finding)
+        findings.append(replace(finding, status="drift", fix=fix) if finding.subject in edited else finding)
     return [*findings, *judge_routing(settings, plan.keys, seen.run.engine), *_leftovers(seen, plan)]
 
 
@@ -102,7 +104,7 @@ def _syntax(seen: Observed, plan: Reconfiguration, complaints: Sequence[str]) ->
     if defaults:
         booleans = frozenset(key for key, value in defaults.items() if value in ("TRUE", "FALSE"))
         misread = [
-            checks.SYNTAX("fault", f"OpenSM says of opensm.conf: {complaint}")
+            checks.SYNTAX("fault", f"OpenSM complains about opensm.conf: {complaint}")
             for complaint in complaints
             if not any(f'token: "{key}' in complaint for key in IMAGINARY_KEYS)
         ]
@@ -118,7 +120,7 @@ def judge_config(seen: Observed, plan: Reconfiguration) -> list[Finding]:
     findings = [
         checks.CONFIG(
             "drift",
-            "opensm.conf does not say what is declared.",
+            "opensm.conf does not match the inventory.",
             subject=difference.name,
             expected=difference.shown[1] or "no such line",
             configured=difference.shown[0] or "not set",
@@ -129,11 +131,11 @@ def judge_config(seen: Observed, plan: Reconfiguration) -> list[Finding]:
     for key in plan.edited_files:
         message = "A file that opensm.conf names " + ("is missing." if plan.files.before[key] is None else "differs.")
         findings.append(checks.CONFIG("drift", message, subject=plan.files.paths[key]))
-    return findings or [checks.CONFIG("ok", f"{seen.installation.config_file} says what is declared.")]
+    return findings or [checks.CONFIG("ok", f"{seen.installation.config_file} matches the inventory.")]
 
 
 def judge_secret_file(seen: Observed, plan: Reconfiguration) -> Finding:
-    """Of the file as the change leaves it, so that a plan warns before a key is written. 0 and 1 are the defaults."""
+    """Judges the file after the change, so that a plan warns before a key is written. 0 and 1 are the defaults."""
     written = conf.parse(plan.text)
     secrets = [key for key, value in written.items() if conf.is_secret(key) and (conf.number(value) or 0) > 1]
     if not (secrets and seen.is_public):
@@ -145,7 +147,8 @@ def judge_secret_file(seen: Observed, plan: Reconfiguration) -> Finding:
 def judge_daemon(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
     if seen.state == STOPPED:
         if seen.installation.ufm:
-            return [checks.RUNNING("advice", "UFM runs no OpenSM here, as on the passive host of a pair.", fix="None.")]
+            fix = "No action is needed if this is the passive host of a UFM pair. Otherwise, start UFM."
+            return [checks.RUNNING("advice", "UFM is not running OpenSM on this host.", fix=fix)]
         return [checks.RUNNING("drift", "OpenSM is not running.", subject="OpenSM", expected="running", actual=STOPPED)]
     if seen.state in (MASTER, STANDBY):
         findings = [checks.RUNNING("ok", f"OpenSM runs as {seen.state}.", actual=seen.state)]
@@ -177,25 +180,25 @@ def _engine(settings: Settings, seen: Observed, plan: Reconfiguration) -> Findin
 
 def _unloaded(seen: Observed, plan: Reconfiguration) -> Iterator[Finding]:
     if seen.record.unproved:
-        yield checks.LOADED("drift", "A change was interrupted before a master proved it.")
+        yield checks.LOADED("drift", "A change was interrupted before it was verified on the master.")
     if seen.loaded_keys is None:
-        message = "opensm.conf was saved after OpenSM started, which reads its routing keys only then."
+        message = "opensm.conf was saved after OpenSM started. OpenSM reads its routing keys only when it starts."
         fix = None if plan.load else "Restart OpenSM in a maintenance window, standbys first."
         yield checks.LOADED("drift" if plan.load else "unknown", message, fix=fix)
         return
     edited = plan.edited_names
     for difference in plan.unloaded_keys:
         key = difference.name
-        is_mended = plan.load == RESTART or (plan.load is not None and not needs_restart(key))
+        will_load = plan.load == RESTART or (plan.load is not None and not needs_restart(key))
         # OpenSM picks up the other keys by itself, at its next heavy sweep.
-        if key not in edited and (is_mended or needs_restart(key)):
+        if key not in edited and (will_load or needs_restart(key)):
             yield checks.LOADED(
-                "drift" if is_mended else "fault",
+                "drift" if will_load else "fault",
                 "A setting is saved in opensm.conf but not loaded.",
                 subject=key,
                 configured=difference.shown[1],
                 actual=difference.shown[0],
-                fix=None if is_mended else "Declare it in opensm_options and run site.yml, or undo the edit.",
+                fix=None if will_load else f"Undo the edit, or add the key to opensm_options and run: {APPLY_FABRIC}",
             )
     for key in plan.unloaded_files:
         if key not in plan.edited_files:

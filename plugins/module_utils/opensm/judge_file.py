@@ -1,4 +1,4 @@
-"""Judges an opensm.conf by itself, for mistakes that OpenSM passes over without a word in its log."""
+"""Judges an opensm.conf by itself, for mistakes that OpenSM ignores without logging them."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def imaginary_keys(written: Collection[str], status: Status = "fault") -> list[F
         for key, real in IMAGINARY_KEYS.items()
         if key in names
     ]
-    return found or [checks.IMAGINARY_KEY("ok", "opensm.conf has no key from circulated advice that OpenSM lacks.")]
+    return found or [checks.IMAGINARY_KEY("ok", "opensm.conf has none of the made-up keys found in some guides.")]
 
 
 def silent_mistakes(text: str, boolean_keys: Collection[str]) -> list[Finding]:

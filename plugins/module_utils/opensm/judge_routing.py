@@ -19,16 +19,18 @@ def judge_routing(settings: Settings, keys: Mapping[str, str], ran: Optional[str
         yield checks.FLOWLET("advice", message)
     for name in listed_engines(keys.get("routing_engine")):
         if name not in ENGINES and name != ran:
-            message = f"No OpenSM has an engine {name[:40]!r}; it is passed over.{suggestion(name, ENGINES)}"
+            message = f"OpenSM has no engine {name[:40]!r}, and skips it.{suggestion(name, ENGINES)}"
             yield checks.ENGINE("fault", message, subject="routing_engine", fix="Write 'routing_engine NAME'.")
     engine = engine_named(first_engine(keys))
     is_off = 0 in (conf.number(keys.get("ar_mode")), conf.number(keys.get("ar_sl_mask")))
     if engine.adaptive and is_off and settings.adaptive_routing is None:
         message = f"{engine.name} is adaptive, but ar_mode or ar_sl_mask is 0, which turns adaptive routing off."
-        yield checks.ADAPTIVE_ROUTING("advice", message, fix="If that is not meant, set opensm_adaptive_routing: true.")
+        yield checks.ADAPTIVE_ROUTING("advice", message, fix="To turn it on, set opensm_adaptive_routing: true.")
     guesses_roots = engine.uses_roots and engine.upstream and not conf.path_in(keys, "root_guid_file")
     if guesses_roots and settings.root_guids is None:
-        message = f"Without root_guid_file, {engine.name} guesses the roots, and one cut cable can spoil the guess."
+        message = (
+            f"Without root_guid_file, {engine.name} guesses the roots, and one failed cable can make it guess wrong."
+        )
         yield checks.GUID_FILES(
             "advice", message, fix="Name a file with the spines' GUIDs, or set opensm_root_guids: auto."
         )

@@ -23,7 +23,8 @@ def judge_engine(run: Run, acceptable: Sequence[str], configured: Optional[str] 
             "The log does not say which engine ran.",
             expected=wanted,
             configured=configured,
-            fix="Keep the log from OpenSM's start, with force_log_flush TRUE and log_flags 0x03; a restart renews it.",
+            fix="Set force_log_flush TRUE and log_flags 0x03, and keep the log from OpenSM's start. "
+            "If that part is lost, OpenSM logs the engine again at its next restart.",
         )
     if run.engine == wanted or wanted == AUTO_ENGINE:
         return checks.ENGINE("ok", f"The fabric is routed with {run.engine}.", actual=run.engine)
@@ -43,5 +44,5 @@ def judge_sweep(run: Run) -> list[Finding]:
     elif run.subnet_up:
         findings.append(checks.SWEEP("ok", "The latest sweep ended in SUBNET UP."))
     elif run.engine:
-        findings.append(checks.SWEEP("unknown", "The log ends before SUBNET UP.", fix="Look again after the sweep."))
+        findings.append(checks.SWEEP("unknown", "The log ends before SUBNET UP.", fix="Check again after the sweep."))
     return findings

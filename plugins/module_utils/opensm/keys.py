@@ -13,7 +13,7 @@ from .engines import LAST_RESORT
 # A declared value. None removes the key; a boolean is spelt when the key's kind is known.
 Value = Union[str, bool, None]
 
-# Keys from circulated advice that no OpenSM has, with what to use.
+# Keys that some guides recommend but no OpenSM has, with what to use instead.
 IMAGINARY_KEYS = {
     "routing_algorithm": "The real key is routing_engine, with a name such as ar_updn (opensm_routing_algorithm).",
     "adaptive_routing": "The real keys are routing_engine ar_updn, ar_mode and ar_sl_mask (opensm_adaptive_routing).",

@@ -84,5 +84,5 @@ KNOWN_KEYS = BOOLEAN_KEYS | NUMERIC_KEYS | frozenset(_TEXT.split())
 # The highest value that OpenSM takes, and what it uses instead of a higher one.
 LIMITS = {"sm_priority": (15, "0"), "lmc": (7, "0")}
 
-# The defaults of NVIDIA's OpenSM that a verdict rests on. The engine's holds from 5.10.
+# The defaults of NVIDIA's OpenSM that the checks depend on. This engine is the default since 5.10.
 NVIDIA_DEFAULTS = {"routing_engine": "ar_updn", "dor_hyper_cube_mode": "FALSE"}

@@ -19,13 +19,13 @@ from .record import Record, read_record
 from .services import control
 from .settings import Settings
 
-# A standby re-reads its file on SIGHUP without a word, so there is nothing to wait for but time.
+# A standby re-reads its file on SIGHUP without logging it, so a fixed wait is used.
 QUIET_RELOAD_SECONDS = 1
 RETRIES_AFTER_STALL = 4
 
 
 def remember_loaded(seen: Observed, record: Record) -> None:
-    """Before a file is written, which would hide what the daemon took from it."""
+    """Call this before writing a file. Afterwards, the file no longer shows what the daemon loaded."""
     process = seen.installation.process
     record.process = process.identity if process else None
     record.loaded_keys, record.loaded_files = seen.loaded_keys, dict(seen.loaded_files)
@@ -42,7 +42,7 @@ def restart(host: Host, settings: Settings) -> tuple[Observed, Run]:
 def _restart_once(host: Host, settings: Settings) -> tuple[Observed, Run]:
     before = observe(host, settings)
     if before.installation.unit is None:
-        raise HostError("OpenSM has no unit to restart it with. Name one in opensm_service.")
+        raise HostError("OpenSM has no unit to restart it with. Set opensm_service to its systemd unit.")
     log = before.keys.get("log_file", "")
     mark = mark_end(host, log)
     control(host, "restart", before.installation.unit)
@@ -58,7 +58,7 @@ def reload(host: Host, settings: Settings) -> tuple[Observed, Run]:
     seen = observe(host, settings)
     process = seen.installation.process
     if process is None:
-        raise HostError("OpenSM stopped before it could be reloaded. Run again to start it.")
+        raise HostError("OpenSM stopped before it could be reloaded. Read its log to see why.")
     mark = mark_end(host, seen.log_file)
     try:
         os.kill(process.pid, signal.SIGHUP)

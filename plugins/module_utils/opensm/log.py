@@ -42,7 +42,7 @@ class Run:
     # Every engine failed, as happens under no_fallback.
     unrouted: bool = False
     exited: bool = False
-    # OpenSM's own words on the engines that it passed over on the way to `engine`.
+    # OpenSM's own messages about the engines that it skipped before `engine`.
     reasons: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
     # What the latest sweep said about partition, QoS and GUID files that it could not use.

@@ -47,7 +47,7 @@ def ask_master(host: Host, port: Optional[LocalPort]) -> Optional[Manager]:
 
 
 def list_managers(host: Host, port: Optional[LocalPort]) -> list[Manager]:
-    """The master's records omit any SM with another sm_key, and keep the dead for a while, so each is asked too."""
+    """The master's records omit any SM with another sm_key, and keep dead ones for a while, so each is queried."""
     records = host.run(["saquery", *port_arguments(port), "SMIR"])
     done = host.run(["saquery", *port_arguments(port), "-s"])
     lids = parse_manager_lids(records.stdout + done.stdout)

@@ -26,7 +26,7 @@ from .ufm import UFM_LOG
 
 STOPPED = "stopped"
 # It runs, but neither its log nor sminfo tells whether it is the master.
-UNTOLD = "unknown"
+UNKNOWN_STATE = "unknown"
 # The keys that name a file whose content shapes the fabric.
 FILE_KEYS = (
     "root_guid_file",
@@ -46,7 +46,7 @@ class Observed:
     # By path, the files that FILE_KEYS name. None for one that is not there.
     files: dict[str, Optional[str]]
     ports: list[Port]
-    # What the running daemon was given: None, or no entry for a file, where that cannot be told.
+    # What the running daemon was given: None, or no entry for a file, where that is not known.
     loaded_keys: Optional[dict[str, str]]
     loaded_files: dict[str, Optional[str]]
     run: Run
@@ -75,7 +75,7 @@ class Observed:
 
     @property
     def state(self) -> str:
-        return (self.run.state or UNTOLD) if self.installation.process else STOPPED
+        return (self.run.state or UNKNOWN_STATE) if self.installation.process else STOPPED
 
     @property
     def log_file(self) -> str:

@@ -58,7 +58,7 @@ def declared_partitions(value: Any) -> tuple[Partition, ...]:
         raise ValueError("must be a list, such as [{name: tenant1, pkey: 0x0011, members: [GUID, GUID]}].")
     partitions = tuple(_partition(values.mapping(item)) for item in value)
     if len({partition.pkey for partition in partitions}) < len(partitions):
-        raise ValueError("two partitions have one PKey, and OpenSM would merge them. Give each its own.")
+        raise ValueError("two partitions have the same PKey, and OpenSM would merge them. Give each its own.")
     return partitions
 
 
@@ -70,7 +70,7 @@ def _partition(fields: dict[str, Any]) -> Partition:
         raise ValueError("each partition needs a name of up to 31 letters, digits, '_', '.' or '-', letter first.")
     full, limited = (values.listed(_member)(fields.get(name) or []) for name in ("members", "limited_members"))
     if not full:
-        raise ValueError(f"{fields['name']} has no full member, so nothing could talk in it. List some in members.")
+        raise ValueError(f"{fields['name']} has no full member, so no traffic could pass. Add one to members.")
     return Partition(fields["name"], pkey(fields.get("pkey")), _flags(fields), full, limited)
 
 

@@ -98,7 +98,7 @@ def shared_secrets_plan(settings: Settings, seen: Observed) -> Reconfiguration:
 
 
 def describe_changes(plan: Reconfiguration, seen: Observed) -> list[Change]:
-    """Edits, then whatever else a restart would bring to life, then the restart itself."""
+    """Lists the edits, then the other saved settings that a restart would load, then the restart itself."""
     edited = plan.edited_names
     live = {difference.name for difference in plan.unloaded_keys} if seen.loaded_keys is not None else edited
     others = [difference for difference in plan.unloaded_keys if difference.name not in edited]

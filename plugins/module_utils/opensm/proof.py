@@ -24,13 +24,15 @@ def failure_of(settings: Settings, seen: Observed, run: Run) -> Optional[str]:
     """Why a master's run does not prove the declared settings."""
     if run.state != MASTER:
         return None
-    findings = judge_sweep(replace(run, file_errors=[each for each in run.file_errors if _is_ours(each, settings)]))
+    findings = judge_sweep(
+        replace(run, file_errors=[each for each in run.file_errors if _is_in_managed_file(each, settings)])
+    )
     if run.unrouted or (settings.declares_routing and run.engine):
         findings.insert(0, judge_engine(run, acceptable_engines(settings, seen.keys)))
     return next((finding.message for finding in findings if finding.status == "fault"), None)
 
 
-def _is_ours(file_error: str, settings: Settings) -> bool:
+def _is_in_managed_file(file_error: str, settings: Settings) -> bool:
     """An old mistake in a file that Railwright does not manage is a finding, but no reason to undo a change."""
     if "QoS" in file_error:
         return bool(settings.qos_policy)

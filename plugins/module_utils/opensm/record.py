@@ -36,7 +36,7 @@ def read_record(host: Host) -> Record:
     try:
         fields = json.loads(text)
         if fields.pop("schema") != SCHEMA:
-            raise HostError(f"{PATH} is of a newer format. Upgrade Railwright.")
+            raise HostError(f"{PATH} has a newer format. Upgrade Railwright.")
         return Record(**fields)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise HostError(f"{PATH} is damaged. Remove it; the next run may then restart OpenSM once.") from None

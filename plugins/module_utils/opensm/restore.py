@@ -1,4 +1,4 @@
-"""Puts a subnet manager back on the files that it had before a change."""
+"""Restores the files that a subnet manager had before a change."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ def _has_loaded_other_files(seen: Observed) -> bool:
 
 
 def _reload_secrets(host: Host, settings: Settings, seen: Observed) -> None:
-    """A reload does not notice a line that has gone, so for its duration the file states each default."""
+    """A reload ignores a removed line, so the default values are written to the file until the reload is over."""
     path = seen.installation.config_file
     host.write_text(path, conf.edit(seen.text or "", {key: seen.keys.get(key) for key in SHARED_SECRETS}), 0o600)
     try:

@@ -1,4 +1,4 @@
-"""Takes a saved opensm.conf through drift's plan and judges, as the file of a host that shows nothing else."""
+"""Takes a saved opensm.conf through drift's plan and judges, with nothing else known about its host."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Optional
 
 from ..core.assessment import Assessment
-from ..core.findings import Finding
+from ..core.findings import Finding, with_blockers_named
 from ..sharp.judge import judge_routing_for_sharp
 from . import checks, conf, judge
 from .build import Build
@@ -48,7 +48,8 @@ def assess_saved(text: str, settings: Settings) -> Assessment:
         findings += judge_routing_for_sharp(settings.sharp, seen.keys if capability.blocks else plan.keys, None)
     if not_compared:
         message = f"Not compared, since opensm.conf alone does not show it: {', '.join(not_compared)}."
-        findings.append(checks.CONFIG("advice", message, fix="railwright drift"))
+        findings.append(checks.CONFIG("advice", message, fix="Compare it on the subnet managers: railwright drift"))
+    findings = with_blockers_named(findings, "opensm")
     return Assessment(findings, facts={"effective": {} if unreadable(text) else _effective(text)})
 
 
@@ -58,7 +59,7 @@ def _effective(text: str) -> dict[str, Optional[str]]:
 
 
 def _is_nvidia(written: Mapping[str, str], settings: Settings) -> bool:
-    """A file that either build could have written is taken for that of the one that can do what is declared."""
+    """If either build could have written the file, assume the build that supports what is declared."""
     if any(key in written for key in _ONLY_NVIDIA):
         return True
     return _ONLY_UPSTREAM not in written and not any(beyond_build(settings, nvidia=True))

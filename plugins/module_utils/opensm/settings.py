@@ -160,7 +160,7 @@ class Settings(Routing):
     master_priority: Optional[int] = variable(
         "int",
         values.integer(0, 15),
-        "The priority taken on becoming master, which keeps a returning SM from taking over. NVIDIA only.",
+        "The priority that this host uses once it is master, so that a returning SM does not take over. NVIDIA only.",
     )
     partitions: Optional[tuple[Partition, ...]] = variable(
         "list[dict]",
@@ -182,7 +182,7 @@ class Settings(Routing):
     known_managers: tuple[int, ...] = variable(
         "list[str]",
         values.listed(values.guid),
-        "Port GUIDs of subnet managers outside the inventory that are not strangers.",
+        "Port GUIDs of subnet managers outside the inventory that are allowed on the fabric.",
         default=[],
     )
     allow_missing_managers: bool = flag(
@@ -201,7 +201,7 @@ class Settings(Routing):
         "str", values.duration, "How long OpenSM has to come back, and the fabric to have a master.", default="5m"
     )
 
-    # Declared as flowlet, per_packet, 1 or 2, none of which OpenSM tells apart.
+    # Declared as flowlet, per_packet, 1 or 2, which OpenSM does not distinguish.
     asks_for_granularity: bool = False
     sharp: Optional[bool] = None
     # The inventory's names for all subnet managers, this one included.

@@ -135,6 +135,6 @@ def _derive(key: str, layout: Callable[[], Layout], has_list: bool, findings: li
         findings.append(checks.GUID_FILES("unknown", str(error), subject=key, blocks=() if has_list else ("opensm",)))
         return []
     if not guids and not has_list:
-        message = "The cabling shows no tree to derive GUIDs from, so the engine is left to guess them."
+        message = "The cabling is not a tree, so the GUIDs cannot be derived and the engine has to guess them."
         findings.append(checks.GUID_FILES("advice", message, subject=key))
     return guids

@@ -1,4 +1,4 @@
-"""Where UFM keeps the settings of its subnet manager. It rewrites its files at every start, so a person makes them."""
+"""Where UFM keeps its subnet manager's settings. It rewrites its files at every start, so they are set by hand."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The backups on a subnet manager, and its config files as ones in which only Railwright's keys are undone."""
+"""Backup names on a subnet manager, and config file writes whose undo reverts only Railwright's keys."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ SYNTAX = Syntax("opensm.conf", lambda line: next((entry.key for entry in conf.en
 
 
 def backup_name(backup_id: str, shared_secrets: bool = False) -> str:
-    """Apart from the backups that other roles make on this host under the same id."""
+    """The suffix separates it from the backups that other roles make on this host under the same id."""
     return backup_id + (SECRETS_SUFFIX if shared_secrets else OPENSM_SUFFIX)
 
 

@@ -16,7 +16,7 @@ _INFO_MESSAGES = 0x02
 
 
 def wanted_keys(settings: Settings, current: Mapping[str, str], nvidia: bool = True) -> dict[str, Optional[str]]:
-    """Given the effective keys. One whose present value already serves the intent is left out."""
+    """`current` has the effective keys. A key whose current value already does what is declared is left out."""
     keys: dict[str, Value] = {}
     engines = wanted_engines(settings, current)
     if settings.engines or engines != listed_engines(current.get("routing_engine")):
@@ -48,7 +48,7 @@ def wanted_engines(settings: Settings, current: Mapping[str, str]) -> tuple[str,
 
 
 def acceptable_engines(settings: Settings, current: Mapping[str, str]) -> tuple[str, ...]:
-    """Those that may end up routing. A static fallback would turn adaptive routing off."""
+    """The engines that may route the fabric. A static fallback would turn adaptive routing off."""
     engines = [name for name in wanted_engines(settings, current) if name != NO_FALLBACK]
     return tuple(name for name in engines if engine_named(name).adaptive or not settings.adaptive_routing)
 
@@ -86,11 +86,11 @@ def beyond_build(settings: Settings, nvidia: bool) -> Iterator[str]:
 def _adaptive_keys(settings: Settings, current: Mapping[str, str], adaptive_engine: bool) -> dict[str, Value]:
     keys: dict[str, Value] = {}
     # Adaptive routing is only ever on with an adaptive engine, so that engine may decide.
-    for key, wish, on in (("ar_mode", settings.adaptive_routing, AUTO_MODE), ("shield_mode", settings.shield, "2")):
+    for key, declared, on in (("ar_mode", settings.adaptive_routing, AUTO_MODE), ("shield_mode", settings.shield, "2")):
         mode = conf.number(current.get(key, AUTO_MODE))
         is_on = mode in (1, 2) or (mode == int(AUTO_MODE) and adaptive_engine)
-        if wish is not None and wish != is_on:
-            keys[key] = on if wish else "0"
+        if declared is not None and declared != is_on:
+            keys[key] = on if declared else "0"
     if settings.service_levels:
         keys["ar_sl_mask"] = f"0x{sum(1 << level for level in settings.service_levels):04X}"
     elif settings.adaptive_routing and conf.number(current.get("ar_sl_mask")) == 0:

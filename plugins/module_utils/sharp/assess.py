@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Optional
 
 from ..core.assessment import Assessment, Change
-from ..core.findings import Finding
+from ..core.findings import APPLY, APPLY_FABRIC, Finding, with_blockers_named
 from ..core.host import Host
 from ..core.steps import RunCommand
 from ..core.values import suggestion
 from ..opensm import conf
 from ..opensm.assess import Examined
 from ..opensm.log import MASTER
-from ..opensm.observe import STOPPED, UNTOLD
+from ..opensm.observe import STOPPED, UNKNOWN_STATE
 from ..opensm.partitions import DEFAULT_PKEY
 from ..opensm.plan import differences
 from ..opensm.services import changed_since_start
@@ -48,10 +48,11 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
         assessment.findings += _report_only(manager, bool(facts["in_opensm"]), seen.state == MASTER)
         _plan_config(assessment, host, settings, manager, {})
     elif not settings.enabled:
-        _plan_stop(assessment, manager, "SHARP is declared off, but sharp_am runs or would at boot.")
+        _plan_stop(assessment, manager, "SHARP is disabled, but sharp_am is running or enabled at boot.")
         _plan_config(assessment, host, settings, manager, declared_keys(settings, {}))
     else:
         _plan_enabled(assessment, host, settings, manager, opensm)
+    assessment.findings = with_blockers_named(assessment.findings, "sharp")
     facts.update(pending=bool(assessment.steps), needs_proof=bool(assessment.steps) or host.path(UNPROVED).exists())
     return assessment
 
@@ -71,20 +72,20 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
     assessment.findings[:0] = _not_installed(settings, manager)
     assessment.findings += [*_missing_partition(settings, opensm), *_unknown_keys(declared, known)]
     if not any(finding.blocks for finding in assessment.findings):
-        assessment.findings.append(checks.PREREQUISITE("ok", "This host can run SHARP's manager."))
+        assessment.findings.append(checks.PREREQUISITE("ok", "This host can run sharp_am."))
     if not manager.unit.exists and manager.installer:
         install = [manager.installer, "-s", "-d", UNIT]
         assessment.steps.append(RunCommand(install, [manager.installer, "-r", "-d", UNIT]))
         assessment.changes.append(Change("sharp", f"{UNIT}.service", None, "installed"))
-        assessment.findings.append(checks.MANAGER("drift", "sharp_am has no unit.", subject="unit"))
+        assessment.findings.append(checks.MANAGER("drift", "sharp_am has no systemd unit.", subject="unit"))
     is_edited = _plan_config(assessment, host, settings, manager, declared)
-    if opensm.seen.state == UNTOLD:
-        message = "Whether this host is the master is not known, so sharp_am is left as it is."
-        fix = "Mend opensm.running on this host."
+    if opensm.seen.state == UNKNOWN_STATE:
+        message = "Railwright cannot tell whether this host is the master, so sharp_am is left as it is."
+        fix = "Fix the opensm.running problem on this host first."
         assessment.findings.append(checks.MANAGER("unknown", message, subject="sharp_am", fix=fix))
         return
     if opensm.seen.state != MASTER:
-        _plan_stop(assessment, manager, "sharp_am runs, or would at boot, away from the master, as after a failover.")
+        _plan_stop(assessment, manager, "sharp_am is running or enabled on a host that is not the master.")
         return
     reason = _reason_to_start(host, manager, is_edited)
     if reason:
@@ -95,9 +96,9 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         assessment.changes.append(Change("sharp", UNIT, before, after, "jobs"))
         assessment.steps.append(SetManager(run=True))
         return
-    assessment.findings.append(checks.MANAGER("ok", "sharp_am runs beside the master."))
+    assessment.findings.append(checks.MANAGER("ok", "sharp_am runs on the master."))
     if host.path(UNPROVED).exists():
-        fix = "Run the paused rollout or the sharp role again, when a tree is free."
+        fix = f"When a SHARP tree is free, repeat the run that started sharp_am. For a rollout, run: {APPLY}"
         assessment.findings.append(
             checks.PROOF("unknown", "sharp_hello has not passed since sharp_am started.", fix=fix)
         )
@@ -105,7 +106,7 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
 
 def _reason_to_start(host: Host, manager: Manager, is_edited: bool) -> Optional[str]:
     if not manager.unit.active:
-        return "sharp_am is not running beside the master, so jobs go without SHARP."
+        return "sharp_am is not running on the master, so jobs run without SHARP."
     if is_edited or (manager.process and changed_since_start(host, manager.config_file, manager.process)):
         return "sharp_am has not loaded its settings."
     return None if manager.unit.enabled else "sharp_am would not start at boot."
@@ -154,9 +155,9 @@ def _unknown_keys(declared: Mapping[str, Optional[str]], known: Mapping[str, str
 
 
 def _report_only(manager: Manager, in_opensm: bool, is_master: bool) -> list[Finding]:
-    fix = "Declare sharp_state to have Railwright mend this."
+    fix = f"Set sharp_state to enabled or disabled, then run: {APPLY_FABRIC}"
     if in_opensm and is_master and not manager.unit.active:
-        return [checks.MANAGER("advice", "OpenSM has SHARP on, but sharp_am is not running beside it.", fix=fix)]
+        return [checks.MANAGER("advice", "OpenSM has SHARP on, but sharp_am is not running on the master.", fix=fix)]
     if manager.unit.active and not is_master:
-        return [checks.MANAGER("advice", "sharp_am runs away from the master, where it serves nobody.", fix=fix)]
+        return [checks.MANAGER("advice", "sharp_am cannot work here: this host is not the master.", fix=fix)]
     return []

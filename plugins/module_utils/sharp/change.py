@@ -8,6 +8,7 @@ from typing import Any
 from ..core.assessment import Assessment
 from ..core.backup import Backup, changing
 from ..core.errors import HostError
+from ..core.findings import APPLY_FABRIC
 from ..core.host import Host
 from ..core.module import describe
 from ..core.permit import UNLIMITED, Permit
@@ -16,7 +17,7 @@ from ..opensm.change import refuse_if_blocked
 from ..opensm.detached import run_detached
 from ..opensm.log import MASTER
 from ..opensm.logfile import mark_end
-from ..opensm.observe import UNTOLD, Observed
+from ..opensm.observe import UNKNOWN_STATE, Observed
 from ..opensm.services import control, read_unit
 from ..opensm.undoable import SHARP_SUFFIX, backup_name
 from .judge import ON
@@ -60,7 +61,7 @@ def change(
 def _take_steps(host: Host, settings: Settings, assessment: Assessment, backup: Backup) -> None:
     starts = SetManager(run=True) in assessment.steps
     if starts and not assessment.facts["sharp"]["in_opensm"]:
-        raise HostError("The master subnet manager has not loaded sharp_enabled 2. Run the opensm role first.")
+        raise HostError(f"The master subnet manager has not loaded sharp_enabled 2. Change OpenSM too: {APPLY_FABRIC}")
     mark = mark_end(host, LOG)
     backup.apply([WriteFile(UNPROVED, "" if starts else None), *assessment.steps])
     if starts:
@@ -70,12 +71,12 @@ def _take_steps(host: Host, settings: Settings, assessment: Assessment, backup: 
 def stop_for_restore(
     host: Host, backup_ids: Sequence[str], check_mode: bool, permit: Permit = UNLIMITED
 ) -> dict[str, Any]:
-    """sharp_am goes first, since the subnet manager beside it may be about to lose SHARP.
+    """sharp_am is stopped first, since restoring OpenSM may turn SHARP off.
 
     `backup_ids` are newest first, here and in `restore`.
     """
     undo = [step for name in backup_ids for step in Backup(host, name + SHARP_SUFFIX).undo_steps()]
-    # A subnet manager that undid its own change may have cost sharp_am its master on the way.
+    # If a subnet manager undid its own change, the master may have moved to another host meanwhile.
     opensm_backups = [backup_name(name) + suffix for name in backup_ids for suffix in ("", ".undone")]
     touched = bool(undo) or any(Backup(host, name).undo_steps() for name in opensm_backups)
     unit = read_unit(host, UNIT)
@@ -99,7 +100,7 @@ def restore(
     check_mode: bool,
     permit: Permit = UNLIMITED,
 ) -> dict[str, Any]:
-    """With `resume`, sharp_am then runs beside the master, whichever host that is now."""
+    """With `resume`, sharp_am then runs on the master, whichever host that is now."""
 
     def pending() -> list[Backup]:
         return [backup for name in backup_ids if (backup := Backup(host, name + SHARP_SUFFIX)).undo_steps()]
@@ -112,7 +113,7 @@ def restore(
                 backup.restore()
             unit = read_unit(host, UNIT)
             should_run = seen.state == MASTER and seen.running_keys.get("sharp_enabled") == ON
-            is_misplaced = seen.state != UNTOLD and (unit.active != should_run or unit.enabled != should_run)
+            is_misplaced = seen.state != UNKNOWN_STATE and (unit.active != should_run or unit.enabled != should_run)
             if resume and unit.exists and is_misplaced:
                 mark, changed = mark_end(host, LOG), True
                 SetManager(should_run).apply(host)

@@ -7,11 +7,11 @@ from ..core.findings import APPLY_FABRIC, Check
 PREREQUISITE = Check(
     "sharp.prerequisite",
     "The subnet manager host has sharp_am, and an engine and partitions that SHARP can use.",
-    "Mend what the message names, or set sharp_state to unmanaged.",
+    "Check sharp_prefix, sharp_config_file and `systemctl status sharp_am`, or set sharp_state to unmanaged.",
 )
 SWITCHES = Check(
     "sharp.switches",
-    "Every switch is of a generation that aggregates, streaming included.",
+    "Every switch supports SHARP, including streaming aggregation.",
     "Replace the switches, or set sharp_streaming to false if they are Switch-IB 2.",
 )
 NODE = Check(
@@ -19,19 +19,19 @@ NODE = Check(
     "A compute node has IPoIB up, and HCAs that can take part in streaming aggregation.",
     "Bring up an IPoIB interface. Streaming needs ConnectX-6 or later.",
 )
-CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads says what is declared.", APPLY_FABRIC)
+CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads matches the inventory.", APPLY_FABRIC)
 MANAGER = Check(
     "sharp.manager",
-    "sharp_am runs beside the master subnet manager, and nowhere else.",
+    "sharp_am runs on the master subnet manager, and nowhere else.",
     APPLY_FABRIC,
 )
 PROOF = Check(
     "sharp.proof",
     "sharp_hello on a compute node was given a tree, and a streaming one too.",
-    "Read /var/log/sharp_am.log on the master, and run sharp_hello -d mlx5_0:1 -v 3 by hand.",
+    "Read /var/log/sharp_am.log on the master. On a compute node, run: sharp_hello -d mlx5_0:1 -v 3",
 )
 FAILURE = Check(
     "sharp.failure",
     "SHARP's output has none of the known failure lines.",
-    "The finding names the cause of each.",
+    "Read the lines before the failure, and /var/log/sharp_am.log on the master subnet manager.",
 )

@@ -35,14 +35,14 @@ def run_hello(host: Host, device: Optional[str], streaming: bool, prefix: str = 
 
 
 def choose_port(host: Host) -> str:
-    """An active port of the fabric that has most of them: storage has its own, with another subnet manager."""
+    """An active port on the fabric that most ports are on. Storage has its own fabric and subnet manager."""
     by_manager: dict[Optional[str], list[str]] = {}
     for adapter in read_adapters(host):
         for port in adapter.ports:
             if port.infiniband and port.state == "active":
                 by_manager.setdefault(port.sm_lid, []).append(f"{adapter.name}:{port.number}")
     if not by_manager:
-        raise HostError("This node has no active InfiniBand port. Name another in sharp_test_host.")
+        raise HostError("This node has no active InfiniBand port. Set sharp_test_host to another node.")
     return max(by_manager.values(), key=len)[0]
 
 

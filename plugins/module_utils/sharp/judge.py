@@ -24,11 +24,11 @@ def judge_routing_for_sharp(declared: Optional[bool], keys: Mapping[str, str], r
     """`keys` are OpenSM's, and `ran` is the engine that routed the fabric, where that is known."""
     written = keys.get("sharp_enabled")
     if declared is None and conf.same_value(written, OFF):
-        return [checks.PREREQUISITE("advice", "sharp_enabled 1 disables SHARP.", fix="To enable it, write 2.")]
+        return [checks.PREREQUISITE("advice", "sharp_enabled 1 disables SHARP.", fix="Set it to 2 to enable SHARP.")]
     if not (conf.same_value(written, ON) if declared is None else declared):
         return []
     engine = ran or first_engine(keys)
-    fix = f"Have OpenSM route with {SHARP_ENGINE_NAMES}: see opensm_routing_algorithm."
+    fix = f"Set opensm_routing_algorithm to {SHARP_ENGINE_NAMES}."
     if engine == AUTO_ENGINE:
         message = "OpenSM chooses the engine itself, so only the master's log shows whether SHARP can run over it."
         return [checks.PREREQUISITE("advice", message, subject="engine", fix=fix)]
@@ -38,7 +38,7 @@ def judge_routing_for_sharp(declared: Optional[bool], keys: Mapping[str, str], r
 
 
 def declared_keys(settings: Settings, defaults: Mapping[str, str]) -> dict[str, Optional[str]]:
-    """What sharp_am.cfg should say. With SHARP off, the declared keys go; with SHARP unmanaged, nothing changes."""
+    """What sharp_am.cfg should say. Disabling SHARP removes the declared keys, and unmanaged changes nothing."""
     keys = {key: spelt(key, value, defaults.get(key, "").upper()) for key, value in settings.options.items()}
     if settings.pkey is not None:
         keys[PKEY] = f"0x{settings.pkey | FULL_MEMBER:04x}"
@@ -46,11 +46,11 @@ def declared_keys(settings: Settings, defaults: Mapping[str, str]) -> dict[str, 
 
 
 def judge_config(settings: Settings, name: str, now: str, wanted: str) -> list[Finding]:
-    """Of sharp_am.cfg's text, now and as the role would leave it."""
+    """Compares the text of sharp_am.cfg now with the text that the role would write."""
     findings = [
         checks.CONFIG(
             "drift",
-            "sharp_am.cfg does not say what is declared.",
+            "sharp_am.cfg does not match the inventory.",
             subject=difference.name,
             expected=difference.shown[1],
             configured=difference.shown[0],
@@ -58,7 +58,7 @@ def judge_config(settings: Settings, name: str, now: str, wanted: str) -> list[F
         for difference in differences(conf.parse(now), conf.parse(wanted))
     ]
     if not findings and settings.enabled is not None:
-        findings.append(checks.CONFIG("ok", f"{name} says what is declared."))
+        findings.append(checks.CONFIG("ok", f"{name} matches the inventory."))
     pkey = conf.number(conf.parse(wanted).get(PKEY))
     if pkey and not pkey & FULL_MEMBER and settings.enabled is not False:
         message = f"{PKEY} lacks the membership bit, 0x8000, which SHARP needs."

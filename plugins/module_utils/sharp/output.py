@@ -20,17 +20,21 @@ class Failure:
     busy: bool = False
 
 
-_NO_MANAGER = ("No sharp_am is registered on this fabric.", "Start sharp_am beside the master: run site.yml.")
+_NO_MANAGER = (
+    "No sharp_am is registered on this fabric.",
+    "Read /var/log/sharp_am.log on the master subnet manager. If sharp_am was never started there, set sharp_state "
+    f"to enabled, then run: {APPLY_FABRIC}",
+)
 FAILURES = (
     Failure(
         "must bind to port with master SM",
         "sharp_am was not on the master subnet manager's host, as after a failover.",
-        APPLY_FABRIC,
+        f"To move sharp_am to the master, set sharp_state to enabled, then run: {APPLY_FABRIC}",
     ),
     Failure(
         "failed to set topology type according to routing engine",
         "sharp_am cannot work with the engine that ran. minhop is often a silent fallback.",
-        f"Have OpenSM route with {SHARP_ENGINE_NAMES}, and check its log for a fallback.",
+        f"Set opensm_routing_algorithm to {SHARP_ENGINE_NAMES}, and check OpenSM's log for a fallback.",
     ),
     Failure("No Aggregation Manager (sharp_am) detected", *_NO_MANAGER),
     Failure("no AM service record found", *_NO_MANAGER),

@@ -89,7 +89,7 @@ class SetManager(Step):
         return {"prepared": f"{UNIT}: {'start and enable' if self.run else 'stop and disable'}\n"}
 
     def effect(self, host: Host) -> Effect:
-        """Of an undo, `after` says whether it ran here before. It runs again beside whichever host is master."""
+        """For an undo, `after` says whether it ran here before. It is started again on the current master."""
         states = ("stopped", "running")
         return Effect(UNIT, states[read_unit(host, UNIT).active], states[self.run or self.was_in_use])
 

@@ -47,7 +47,7 @@ class Settings:
     enabled: Optional[bool] = variable(
         "str",
         _state,
-        "Whether SHARP is to run. `unmanaged` reports and changes nothing.",
+        "Whether SHARP should run. `unmanaged` reports and changes nothing.",
         name="state",
         choices=tuple(_STATES),
         default="unmanaged",

@@ -21,7 +21,8 @@ def assess_switches(host: Host, port: Optional[LocalPort], streaming: bool) -> l
     try:
         topology = discover(host, port)
     except HostError as error:
-        return [checks.SWITCHES("unknown", str(error), fix="Mend ibnetdiscover on this host.", blocks=("sharp",))]
+        fix = "Find out why the fabric cannot be read from this host: sudo ibnetdiscover"
+        return [checks.SWITCHES("unknown", str(error), fix=fix, blocks=("sharp",))]
     findings = judge_switches((switch.device_id for switch in topology.switches), streaming)
     if topology.partial:
         unread = checks.SWITCHES("unknown", "Only part of the fabric answered.", fix="Run ibnetdiscover to see why.")
@@ -34,10 +35,11 @@ def judge_switches(device_ids: Iterable[Optional[int]], streaming: bool) -> list
     for device_id, count in Counter(device_id or 0 for device_id in device_ids).items():
         chip = BY_DEVICE_ID.get(device_id)
         if chip is None:
-            message = f"Railwright does not know the switch chip 0x{device_id:04x}; sharp_hello will tell."
-            findings.append(checks.SWITCHES("advice", message, actual=f"{count} of them", fix="Ask its maker."))
+            message = f"Railwright does not know the switch chip 0x{device_id:04x}. sharp_hello will test it."
+            fix = "Ask the switch's vendor whether it supports SHARP."
+            findings.append(checks.SWITCHES("advice", message, actual=f"{count} of them", fix=fix))
         elif not chip.streaming and (streaming or chip.name != _SMALL_MESSAGES_ONLY):
             lacks = "streaming aggregation" if chip.name == _SMALL_MESSAGES_ONLY else "SHARP"
             message = f"{chip.title} switches cannot do {lacks}."
             findings.append(checks.SWITCHES("fault", message, actual=f"{count} of them", blocks=("sharp",)))
-    return findings or [checks.SWITCHES("ok", "Every switch can aggregate.")]
+    return findings or [checks.SWITCHES("ok", "Every switch supports SHARP.")]

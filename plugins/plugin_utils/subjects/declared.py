@@ -15,7 +15,7 @@ from .table import BY_NAME, EACH_NODE, read_by
 
 @functools.cache
 def own_part(subject: str, name: str) -> Any:
-    """Something from the subject's file in this package. None if it has no such file, or no such thing."""
+    """The attribute `name` of the subject's file in this package. None if the file or the attribute is missing."""
     has_file = Path(__file__).with_name(f"{subject}.py").exists()
     return getattr(importlib.import_module(f".{subject}", __package__), name, None) if has_file else None
 
@@ -31,12 +31,12 @@ def subject_options(subject: str, site: Site) -> dict[str, Any]:
         return dict(options(site))
     values = site.declared(subject_variables(subject))
     _settings(subject).parse_settings(values)
-    # A node's hardware is read with them.
+    # Reading a node's hardware needs the declared pairs.
     return {**values, "pairs": site.get("gpudirect_pairs")} if EACH_NODE in BY_NAME[subject].readers else values
 
 
 def node_options(site: Site) -> dict[str, Any]:
-    """By subject, all that a GPU node is read with."""
+    """The options for reading a GPU node, keyed by subject."""
     return {subject.name: subject_options(subject.name, site) for subject in read_by(EACH_NODE)}
 
 

@@ -71,7 +71,9 @@ def mixed_firmware(hosts: Mapping[Any, list[dict[str, Any]]]) -> list[Finding]:
             for (host, device), version in versions.items()
             if version != usual
         ]
-    return findings or ([adapter_checks.MIXED("ok", "Adapters with one PSID run one firmware.")] if boards else [])
+    return findings or (
+        [adapter_checks.MIXED("ok", "Adapters with the same PSID run the same firmware.")] if boards else []
+    )
 
 
 def mixed_versions(chips: Iterable[Mapping[str, Any]]) -> list[Finding]:
@@ -88,14 +90,14 @@ def mixed_versions(chips: Iterable[Mapping[str, Any]]) -> list[Finding]:
 
 def _outliers(versions: Mapping[tuple[str, str], Version]) -> list[Finding]:
     counts = Counter(versions.values())
-    # Halfway through an upgrade, it is the older half that is out of line.
+    # Halfway through an upgrade, the older half is the one to report.
     usual = max(counts, key=lambda version: (counts[version], version))
     chip = BY_FAMILY.get(usual.family)
     others = f"{counts[usual]} of {len(versions)} {chip.title + ' ' if chip else ''}switches run {usual}"
     return [
         checks.MIXED(
             "advice",
-            f"It runs firmware {version}, while {others}.",
+            f"The switch runs firmware {version}, while {others}.",
             host=switch or None,
             subject=subject or None,
             expected=str(usual),

@@ -15,8 +15,8 @@ from .surveyed import SurveyedHost
 
 def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     return [
-        *among_peers(hosts, _versions, checks.VERSIONS("ok", "Alike nodes run the same drivers.")),
-        *among_peers(hosts, _hardware, checks.PEERS("ok", "Alike nodes have the same GPUs and rails.")),
+        *among_peers(hosts, _versions, checks.VERSIONS("ok", "Nodes with the same GPUs run the same drivers.")),
+        *among_peers(hosts, _hardware, checks.PEERS("ok", "Nodes of one GPU model have the same hardware.")),
     ]
 
 

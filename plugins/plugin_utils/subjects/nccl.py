@@ -28,7 +28,7 @@ def options(site: Site) -> dict[str, Any]:
 
 
 def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
-    all_alike = checks.AGREEMENT("ok", "Alike nodes agree on the settings that ranks must share.")
+    all_alike = checks.AGREEMENT("ok", "Nodes with the same GPUs agree on the settings that ranks must share.")
     return among_peers(hosts, disagreements, all_alike)
 
 

@@ -62,24 +62,25 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
         return []
     listed = {name for facts in managers.values() for name in facts["managers"]}
     missing = sorted(listed - set(managers))
-    findings = [*_alike(managers), *judge_strangers(managers, facts_about("opensm_fabric", hosts), missing)]
+    findings = [*_alike(managers), *judge_unknown_managers(managers, facts_about("opensm_fabric", hosts), missing)]
     if not missing:
         findings += [_master(managers, facts_about("opensm_fabric", hosts)), _standby(managers)]
-    return [*findings, *judge_cover(managers, missing)]
+    return [*findings, *judge_failover(managers, missing)]
 
 
-def judge_cover(managers: Facts, missing: list[str]) -> Iterator[Finding]:
-    """A master is restarted only with a standby in sight, unless the site has just the one."""
+def judge_failover(managers: Facts, missing: list[str]) -> Iterator[Finding]:
+    """A master is restarted only if a standby can take over, unless the site has just one subnet manager."""
     for name, facts in managers.items():
         others = {other: each for other, each in managers.items() if other != name}
         restarts_master = facts["state"] not in (STANDBY, STOPPED) and facts["load"] == RESTART
         if facts["allow_missing_managers"]:
             continue
         if missing and (restarts_master or facts["shared_secrets"]):
-            why, fix = f"{', '.join(missing)} is unreachable or left out of the run", "Run on all of them together"
+            why = f"{', '.join(missing)} is unreachable or left out of the run"
+            fix = "Include all subnet managers in the run"
         # One that is started or restarted first must come back as a standby, or the master's turn never comes.
         elif restarts_master and others and not any(map(_will_stand_by, others.values())):
-            why, fix = f"{', '.join(others)} is not a standby", "Mend that first"
+            why, fix = f"{', '.join(others)} is not a standby", "Get OpenSM running as a standby there first"
         else:
             continue
         yield checks.STANDBY(
@@ -95,17 +96,17 @@ def _will_stand_by(facts: Mapping[str, Any]) -> bool:
     return facts["state"] in (STANDBY, MASTER) or facts["load"] in (START, RESTART)
 
 
-def judge_strangers(managers: Facts, fabrics: Facts, missing: list[str]) -> Iterator[Finding]:
+def judge_unknown_managers(managers: Facts, fabrics: Facts, missing: list[str]) -> Iterator[Finding]:
     ours = {guid for facts in managers.values() for guid in (*facts["port_guids"], *facts["known_managers"])}
     for name, fabric in list(fabrics.items())[:1]:
         others = [manager for manager in fabric["managers"] if manager["guid"] not in ours]
         if not others:
             yield checks.STRANGER("ok", "Every subnet manager on the fabric is known.", host=name)
-        # Each host that is out of sight may account for one.
+        # Each inventory host that was not read may be one of them.
         for other in others if len(others) > len(missing) else ():
             yield checks.STRANGER(
                 "fault",
-                f"A subnet manager that is not in the inventory{' (or is out of sight)' * bool(missing)} "
+                f"A subnet manager that is not in the inventory{' (or was not read in this run)' * bool(missing)} "
                 f"is {other['state']} with priority {other['priority']}.",
                 subject=f"port {other['guid']}, LID {other['lid']}",
                 host=name,
@@ -120,12 +121,14 @@ def _master(managers: Facts, fabrics: Facts) -> Finding:
     status: Status
     status, fix = ("drift", APPLY_FABRIC) if is_stopped else ("fault", None)
     if len(masters) > 1:
-        message, fix = "Several hosts are master at once.", "Give them one sm_key, and check the cables between them."
+        message = "Several hosts are master at once."
+        fix = "Give them the same sm_key, and check the cables between them."
         return checks.MASTER("fault", message, actual=", ".join(masters), fix=fix, host=masters[-1])
     if not masters:
         answering = [each for fabric in fabrics.values() for each in fabric["managers"] if each["state"] == MASTER]
         if any(facts["state"] == "unknown" for facts in managers.values()):
-            return checks.MASTER("unknown", "No subnet manager's log or answer says that it is master.", host=preferred)
+            message = "Neither OpenSM's logs nor sminfo show which host is master."
+            return checks.MASTER("unknown", message, fix="On a subnet manager, run: sudo sminfo", host=preferred)
         actual = answering[0]["guid"] if answering else "none"
         message = "No host of the inventory is master."
         return checks.MASTER(status, message, expected=preferred, actual=actual, fix=fix, host=preferred)
@@ -133,7 +136,7 @@ def _master(managers: Facts, fabrics: Facts) -> Finding:
     if master["priority"] >= managers[preferred]["priority"] or master["ufm"]:
         return checks.MASTER("ok", "The host with the highest priority is master.", host=masters[0])
     if master["master_priority"] >= managers[preferred]["priority"] and not is_stopped:
-        status, fix = "advice", "None is needed: master_sm_priority keeps the role here."
+        status, fix = "advice", "No action is needed: master_sm_priority keeps this host as master."
     message = "The master is not the host with the highest priority."
     return checks.MASTER(status, message, expected=preferred, actual=masters[0], fix=fix, host=masters[0])
 
@@ -147,30 +150,34 @@ def _standby(managers: Facts) -> Finding:
     if len(managers) == 1 or managers[first]["ufm"]:
         return checks.STANDBY("advice", message, fix="Run a second subnet manager, or UFM as a pair.", host=first)
     if STOPPED in states:
-        return checks.STANDBY("drift", message, host=first)
+        can_start = any(facts["state"] == STOPPED and not facts["ufm"] for facts in managers.values())
+        return checks.STANDBY("drift", message, fix=None if can_start else "Start UFM where it is stopped.", host=first)
     return checks.STANDBY("unknown", message, fix="Read the other subnet managers' logs.", host=first)
 
 
 def _alike(managers: Facts) -> Iterator[Finding]:
-    """Each is held against the master, whose settings the fabric has now."""
+    """Each host is compared with the master, whose settings the fabric has now."""
     reference = max(managers, key=lambda name: (managers[name]["state"] == MASTER, managers[name]["priority"]))
     wanted = managers[reference]["configured"]
     for name, facts in managers.items():
         if name == reference:
             continue
-        mended = {*facts["to_be_changed"], *managers[reference]["to_be_changed"]}
+        both = (facts, managers[reference])
+        to_be_changed = {key for each in both for key in each["to_be_changed"]}
+        # A rollout never edits UFM's files.
+        fixed_by_apply = to_be_changed - {key for each in both if each["ufm"] for key in each["to_be_changed"]}
         differing = [key for key, value in facts["configured"].items() if wanted.get(key, value) != value]
         if facts["build"] != managers[reference]["build"]:
             differing = ["build"]  # Their defaults differ too, which would bury this.
         for key in differing[:MOST_DIFFERENCES]:
             yield checks.ALIKE(
-                "drift" if key in mended else "fault",
+                "drift" if key in to_be_changed else "fault",
                 "This host's settings differ from the master's, and would replace them at a failover.",
                 subject=key,
                 expected=wanted[key],
                 configured=facts["configured"][key],
-                fix=APPLY_FABRIC if key in mended else None,
+                fix=APPLY_FABRIC if key in fixed_by_apply else None,
                 host=name,
             )
         if not differing:
-            yield checks.ALIKE("ok", "This host's settings are the master's.", host=name)
+            yield checks.ALIKE("ok", "This host has the same settings as the master.", host=name)

@@ -10,12 +10,12 @@ from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
 from ...module_utils.opensm.plan import RESTART
 from ...module_utils.opensm.side_files import COMPUTE_NODES, ROOTS
-from .opensm import Facts, judge_cover, judge_strangers
+from .opensm import Facts, judge_failover, judge_unknown_managers
 
 # Module results, by host.
 Results = Mapping[str, Mapping[str, Any]]
 
-# A stopped one goes first, so that it can stand by while the others restart. One in doubt counts as a master.
+# A stopped one goes first, so that it can stand by while the others restart. An unknown state counts as master.
 _PLACE = {STOPPED: 0, STANDBY: 1, MASTER: 3}
 _BLOCKING = (EVERYTHING, "opensm")
 _GUID_LISTS = {ROOTS: "root_guids", COMPUTE_NODES: "compute_guids"}
@@ -49,8 +49,8 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
     fabrics = {host: found for host in facts if (found := readings[host]["facts"].get("opensm_fabric"))}
     lost = {host: result for host, result in readings.items() if result.get("unreachable")}
     problems = problems_in({host: readings[host] for host in readings if host not in lost}, blocking=_BLOCKING)
-    strangers = judge_strangers(facts, fabrics, missing) if fabrics else ()
-    for guard in (*judge_cover(facts, missing), *strangers):
+    unknown_managers = judge_unknown_managers(facts, fabrics, missing) if fabrics else ()
+    for guard in (*judge_failover(facts, missing), *unknown_managers):
         problems += problems_in({str(guard.host): {"findings": [vars(guard)]}}, blocking=_BLOCKING)
     return {
         "problems": problems,

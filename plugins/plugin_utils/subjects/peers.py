@@ -34,6 +34,6 @@ def unlike(check: Check, what: str, values: Mapping[str, str], effect: str = "")
 
 
 def usual_among(values: Collection[str]) -> str | None:
-    """The commonest. Of two halves, it is the older or the smaller that is out of line."""
+    """The most common value. In a tie the newer or larger one wins, so the older or smaller one is reported."""
     counts = Counter(values)
     return max(counts, key=lambda value: (counts[value], value[:1] != "(", natural_order(value)), default=None)

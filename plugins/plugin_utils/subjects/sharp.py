@@ -1,4 +1,4 @@
-"""SHARP's options, and the compute nodes held against what the subnet managers declare about it."""
+"""SHARP's options, and the compute nodes checked against what the subnet managers declare about it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def options(site: Site) -> dict[str, Any]:
     settings = parse_settings(given)
     if settings.enabled and site.belongs_to("subnet_managers") and site.belongs_to("gpu_nodes"):
         raise InputError(
-            "sharp_state: SHARP's manager cannot run on a compute node, and this subnet manager is also a GPU node. "
+            "sharp_state: sharp_am cannot run on a compute node, and this subnet manager is also a GPU node. "
             "Move the subnet manager to a host of its own."
         )
     if settings.test_host in site.group("subnet_managers"):
@@ -38,7 +38,7 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     managers = [facts for facts in facts_about("sharp", hosts).values() if facts["enabled"]]
     if not managers:
         return []
-    # Once SHARP is on, one node's trouble must not stand in the way of mending sharp_am for the rest.
+    # Once SHARP is on, a problem on one node must not block a fix to sharp_am that the other nodes need.
     blocks = () if any(facts["in_opensm"] for facts in managers) else ("sharp",)
     return [
         replace(finding, host=name, blocks=() if finding.status == "ok" else blocks)

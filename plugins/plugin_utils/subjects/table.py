@@ -35,7 +35,7 @@ class Subject(NamedTuple):
     scope: Literal["fabric", "rack"] | None = None
     # Its `assess` takes a fourth argument, which is true in a deep run.
     reads_deeply: bool = False
-    # It also reports on what it does not set, so an unknown there does not mean that its settings went unread.
+    # It also checks things that it does not set, so an unknown finding does not mean that its settings were not read.
     audits: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""The topology role's options, and the rails that only the nodes' own GUIDs tell."""
+"""The topology role's options, and the rail check for adapters that only the nodes' own GUIDs identify."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..inventory.saved_topology import read_saved
 from ..inventory.site import GROUP_VARIABLES, Site
 from .surveyed import SurveyedHost, facts_about
 
-# Ansible passes over .txt files in an inventory folder.
+# Ansible ignores .txt files in an inventory directory.
 BASELINE_NAME = "cabling-baseline.txt"
 
 
@@ -54,7 +54,7 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     names = {wiring.host for wiring in unjudged}
     findings = [defect.finding for defect in verdict.defects if defect.finding.host in names]
     if untold & verdict.told and not findings:
-        findings.append(RAIL("ok", "Every adapter whose rail its node tells is on its rail's leaf."))
+        findings.append(RAIL("ok", "Every adapter that was identified by its GUID is on its rail's leaf."))
     taken = dict.fromkeys(sockets.values(), True)
     findings += [finding for wiring in unjudged for finding in _down(around, wiring, rails[wiring.host], taken)]
     return findings + untold_rails(len(untold - verdict.told))

@@ -1,5 +1,5 @@
 ---
-- name: Keep the reason
+- name: Save the reason for the failure
   ansible.builtin.set_fact:
     __opensm_reason: "{{ __opensm_problems | join(' ') }}"
 
@@ -11,4 +11,4 @@
     msg: >-
       {{ __opensm_reason }}
       {{ 'Not every subnet manager could be restored. ' ~ __opensm_problems | join(' ') if __opensm_problems
-         else 'Every subnet manager is back on its old files.' }}
+         else 'The old files were restored on every subnet manager.' }}

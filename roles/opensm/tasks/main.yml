@@ -22,13 +22,13 @@
     __opensm_problems: []
   run_once: true # noqa: run-once[task]
 
-- name: Refuse before anything changes
+- name: Fail before any change if there is a problem
   ansible.builtin.fail:
     msg: >-
       {{ (__opensm_order.problems + __opensm_order.lost) | join(' ') }} Nothing was changed on this host.
   when: __opensm_order.problems | length > 0 or __opensm_reading is unreachable
 
-- name: Say once that OpenSM has no flowlet switch
+- name: Warn that OpenSM has no flowlet setting
   ansible.builtin.debug:
     msg: "{{ __opensm_flowlet | map(attribute='message') | join }}"
   vars:
@@ -36,7 +36,7 @@
   run_once: true # noqa: run-once[task]
   when: __opensm_order.reroutes and __opensm_flowlet | length > 0
 
-- name: Change them one at a time
+- name: Change the subnet managers one at a time
   ansible.builtin.include_tasks: turn.yml
   loop: "{{ __opensm_order.turns }}"
   loop_control:
@@ -47,7 +47,7 @@
   ansible.builtin.include_tasks: prove.yml
   when: not ansible_check_mode and (__opensm_order.needs_proof or __opensm_problems | length > 0)
 
-- name: Stop on what a real run would fail on
+- name: Fail on problems that check mode found
   ansible.builtin.fail:
     msg: "{{ __opensm_problems | join(' ') }}"
   when: __opensm_problems | length > 0

@@ -10,10 +10,10 @@
   ignore_unreachable: true
   when: __opensm_problems | length == 0
 
-- name: Tell the others how the election went
+- name: Share the result of the election
   ansible.builtin.import_tasks: share.yml
 
-- name: Read the proof again, now that all have settled
+- name: Read the proof again, now that the election is over
   railwright.fabric.opensm_proof:
     opensm: "{{ __opensm_options }}"
     secrets: "{{ __opensm_secrets.opensm }}"
@@ -23,13 +23,15 @@
   ignore_unreachable: true
   when: __opensm_problems | length == 0
 
-- name: Tell the others how the proof went
+- name: Share the result of the proof
   ansible.builtin.import_tasks: share.yml
 
-- name: Require a master among them
+- name: Check that one of the subnet managers is master
   ansible.builtin.set_fact:
     __opensm_problems:
-      - No subnet manager of the inventory became master. Look for a stranger with `saquery -s`.
+      - >-
+        No subnet manager in the inventory became master. List the subnet managers with `saquery -s`, and look for
+        one that is not in the inventory.
   when:
     - __opensm_problems | length == 0 and __opensm_order.expects_master
     - "'master' not in __opensm_order.hosts | map('extract', hostvars, ['__opensm_step', 'facts', 'opensm', 'state'])"
@@ -38,7 +40,7 @@
   ansible.builtin.include_tasks: give_up.yml
   when: __opensm_problems | length > 0
 
-- name: Note that the change is proved
+- name: Record that the change is proved
   railwright.fabric.opensm_proof:
     accept: true
   become: "{{ railwright_become | default(true) }}"

@@ -13,5 +13,5 @@
   ignore_unreachable: true
   when: inventory_hostname in __opensm_turn.hosts and __opensm_problems | length == 0
 
-- name: Tell the others how it went
+- name: Share the result of the change
   ansible.builtin.import_tasks: share.yml

@@ -1,5 +1,5 @@
 ---
-- name: See what there is to restore
+- name: Find the changes to undo
   railwright.fabric.opensm_restore:
     opensm: "{{ __opensm_options }}"
     backup_id: "{{ __opensm_undone_id | default(omit) }}"
@@ -20,7 +20,7 @@
       {{ ansible_play_batch | map('extract', hostvars, '__opensm_reading')
          | railwright.fabric.opensm_turns(ansible_play_batch, __opensm_options.managers, undoing=true) }}
 
-- name: Restore them one at a time
+- name: Restore the subnet managers one at a time
   ansible.builtin.include_tasks: undo_turn.yml
   loop: "{{ __opensm_order.turns }}"
   loop_control:
@@ -40,9 +40,9 @@
   ignore_unreachable: true
   when: __opensm_order.turns | length > 0 and __opensm_problems | length == 0 and not ansible_check_mode
 
-- name: Tell the others how the restore went
+- name: Share the result of the restore
   ansible.builtin.import_tasks: share.yml
 
-- name: Add the hosts that were out of reach
+- name: Add the unreachable hosts to the problems
   ansible.builtin.set_fact:
     __opensm_problems: "{{ __opensm_problems + __opensm_order.lost }}"

@@ -1,5 +1,5 @@
 ---
-- name: See who is master now
+- name: Find the current master
   ansible.builtin.import_tasks: read.yml
 
 - name: Change sharp_am

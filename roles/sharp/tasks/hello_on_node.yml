@@ -1,8 +1,8 @@
 ---
-- name: Ask this node, unless another has passed
+- name: Test this node, unless another has passed
   when: __sharp_hello.findings | default([]) | map(attribute='status') != ['ok']
   block:
-    - name: Run sharp_hello, or see that it could run, on {{ __sharp_node }}
+    - name: Run sharp_hello, or check that it could run, on {{ __sharp_node }}
       railwright.fabric.sharp_hello:
         settings: "{{ __sharp_options }}"
       become: "{{ railwright_become | default(true) }}"
@@ -13,7 +13,7 @@
       ignore_errors: true
       ignore_unreachable: true
 
-    # A verdict is worth more than a later node's silence.
+    # Do not replace an earlier node's findings with a later node's failure to answer.
     - name: Keep the answer
       ansible.builtin.set_fact:
         __sharp_hello: "{{ __sharp_answer | combine({'node': __sharp_node}) }}"

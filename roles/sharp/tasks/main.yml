@@ -1,6 +1,6 @@
 ---
 # A rollout takes these two steps itself, so that SHARP and a new engine cost one restart together.
-- name: Prepare, outside a rollout
+- name: Check SHARP's prerequisites, outside a rollout
   ansible.builtin.include_tasks: before_opensm.yml
   when: not __sharp_in_rollout
 
@@ -13,6 +13,6 @@
     - not __sharp_in_rollout and __sharp_options.enabled is not none
     - __sharp_facts | selectattr('needs_opensm') | length > 0
 
-- name: Run sharp_am beside the master
+- name: Run sharp_am on the master
   ansible.builtin.include_tasks: enable.yml
   when: __sharp_options.enabled is true

@@ -4,23 +4,23 @@
   vars:
     __sharp_takes_a_tree: true
 
-# With every tree in use, or no node to ask, nothing speaks against the change: it stays, and drift calls it unknown.
-- name: Take the verdict
+# If every tree is in use, or no node answers, the change is kept and drift reports sharp.proof as unknown.
+- name: Read the result of sharp_hello
   ansible.builtin.set_fact:
     __sharp_problems: >-
       {{ [{'findings': __sharp_hello.findings | default([])}]
          | railwright.fabric.problems([__sharp_hello.node], statuses=['fault']) }}
-    __sharp_doubts: "{{ [__sharp_hello] | railwright.fabric.problems([__sharp_hello.node], statuses=['unknown']) }}"
+    __sharp_unknown: "{{ [__sharp_hello] | railwright.fabric.problems([__sharp_hello.node], statuses=['unknown']) }}"
 
-- name: Note that SHARP is proved
+- name: Record that SHARP is proved
   railwright.fabric.sharp:
     accept: true
   become: "{{ railwright_become | default(true) }}"
-  when: (__sharp_problems + __sharp_doubts) | length == 0 and __sharp_reading.facts.sharp.beside_master
+  when: (__sharp_problems + __sharp_unknown) | length == 0 and __sharp_reading.facts.sharp.beside_master
 
-# A rollout would undo a failed role. Its gate finds the same doubt, and pauses.
-- name: Say that SHARP is not proved yet
+# A rollout would undo a failed role. Its gate finds the same unknown result, and pauses.
+- name: Report that SHARP is not proved yet
   ansible.builtin.debug:
-    msg: "sharp_am runs, but SHARP is not proved; the next run tries again. {{ __sharp_doubts | join(' ') }}"
+    msg: "sharp_am runs, but SHARP is not proved; the next run tries again. {{ __sharp_unknown | join(' ') }}"
   failed_when: not __sharp_in_rollout
-  when: __sharp_doubts | length > 0
+  when: __sharp_unknown | length > 0

@@ -1,5 +1,5 @@
 ---
-- name: Restore sharp_am, and run it beside the master if it ran before
+- name: Restore sharp_am, and run it on the master if it ran before
   railwright.fabric.sharp_restore:
     backup_id: "{{ __rollout_backup_id | default(__sharp_backup_id) }}"
     later_backup_ids: "{{ __rollout_later_backup_ids | default([]) }}"

@@ -54,7 +54,7 @@ def test_shared_secrets_change_together_first_and_are_undone_last():
 
 @pytest.mark.parametrize("other", [{}, {"b": {"unreachable": True}}])
 @pytest.mark.parametrize("state", ["master", "unknown"])
-def test_the_master_is_not_restarted_with_a_host_out_of_sight(other, state):
+def test_the_master_is_not_restarted_while_a_host_was_not_read(other, state):
     (problem,) = turns(a=facts(state, "1"), **other)[1]
     assert "b is unreachable or left out" in problem
 
@@ -68,7 +68,7 @@ def test_the_master_is_not_restarted_with_a_host_out_of_sight(other, state):
         (NAMES, facts("standby", "1")),
     ],
 )
-def test_what_takes_no_master_down_unawares_may_go_ahead(managers, host):
+def test_a_change_that_cannot_leave_the_fabric_without_a_master_is_allowed(managers, host):
     assert turns(managers, a=host) == (["a"], [])
 
 
@@ -111,7 +111,7 @@ def test_the_election_and_the_files_are_compared(a, b, found):
     assert judged(["1", "2"], a=a, b=b) == found
 
 
-def test_a_stranger_is_named_but_a_host_outside_the_limit_is_not_one():
+def test_an_unknown_manager_is_reported_but_a_host_outside_the_limit_is_not():
     master = facts("master", "1", load=None)
     assert judged(["1", "2"], a=master) == set()
     assert judged(["1", "2", "3"], a=master, b=facts("standby", "2")) == {("opensm.stranger", "fault", "a")}
@@ -119,7 +119,7 @@ def test_a_stranger_is_named_but_a_host_outside_the_limit_is_not_one():
 
 
 @pytest.mark.parametrize(("is_on", "blocks"), [(False, ("sharp",)), (True, ())])
-def test_an_unfit_node_blocks_only_turning_sharp_on(is_on, blocks):
+def test_an_unsuitable_node_blocks_only_turning_sharp_on(is_on, blocks):
     hosts = {
         "a": SurveyedHost([], facts={"sharp": {"enabled": True, "streaming": True, "in_opensm": is_on}}),
         "n": SurveyedHost([], facts={"node": {"ipoib_up": False, "rails": [{"chip": "connectx5"}]}}),

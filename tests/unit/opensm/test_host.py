@@ -65,7 +65,7 @@ def test_a_daemon_that_does_not_come_back_gets_its_old_file(tmp_path, monkeypatc
     monkeypatch.setattr(election, "SPAWN_SECONDS", 0)
     host = ManagerHost(tmp_path, SITE)
     host.fatal_keys = {("use_ucast_cache", "TRUE")}
-    with pytest.raises(HostError, match="did not come back"):
+    with pytest.raises(HostError, match="did not start again"):
         apply(host, options={"use_ucast_cache": True})
     assert (host.read_text(CONFIG), look(host).seen.state) == (SITE, "master")
 
@@ -174,6 +174,9 @@ def test_ufm_is_told_the_setting_and_never_edited(tmp_path):
         apply(host, routing_algorithm=6, sharp_state="enabled")
     assert host.read_text(path) == "routing_engine updn\n"
     assert look(host, routing_algorithm=6).assessment.changes == []
+    host.write_text(path, "routing_engine ar_updn\nrouting_algorithm 6\n")
+    fixes = {each.check: each.fix for each in look(host, routing_algorithm=6).assessment.findings}
+    assert "by hand" in fixes["opensm.imaginary_key"]
 
 
 def test_red_hat_keeps_its_file_in_etc_rdma(tmp_path):
@@ -273,6 +276,9 @@ def test_sharp_is_blocked_by_minhop_and_by_a_missing_program(tmp_path):
         "SHARP is not installed in /opt/mellanox/sharp.",
         "SHARP cannot run over minhop.",
     ]
+    assert {each.fix for each in findings if each.status == "drift"} == {
+        "Fix the sharp.prerequisite problem on this host first, then run: railwright apply --tags opensm,sharp"
+    }
 
 
 @pytest.mark.parametrize(

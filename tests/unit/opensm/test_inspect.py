@@ -44,7 +44,7 @@ def test_real_samples(samples, name, kind, exit_code, facts):
         ("sweep_interval 5\nsweep_interval abc\n", {"sweep_interval": "5"}, "not a number"),
         ("routing_engine=ftree\n", {}, "with a space"),
         ("ROUTING_ENGINE ftree\n", {}, "Did you mean routing_engine"),
-        ("routing_engine = ftree\n", {"routing_engine": "= ftree"}, "an engine '='"),
+        ("routing_engine = ftree\n", {"routing_engine": "= ftree"}, "no engine '='"),
         ("\ufeffqos TRUE\nlmc 0\n", {"lmc": "0"}, "byte-order mark"),
         ("qos TRUE\n".encode("utf-16"), {}, "UTF-16"),
         ("m_key 0xfeed\nsm_key=0xfeed\n", {"m_key": "(secret)"}, "keeps the default key"),
