@@ -29,7 +29,7 @@ def _little_gain(layout: Layout, wirings: Sequence[Wiring], nvlink_domain: Optio
     adapters = len(layout.compute_ports())
     if adapters < SMALL_FABRIC_GPUS:
         yield (
-            f"With {adapters} adapters, at one a GPU, this fabric is under about {SMALL_FABRIC_GPUS} GPUs."
+            f"With {adapters} adapters, one for each GPU, this fabric is under about {SMALL_FABRIC_GPUS} GPUs."
             " Few flows cross the spines at that size, so static routes seldom collide."
         )
     if layout.shape != "irregular" and all(len(layout.uplinks(leaf)) <= 1 for leaf in layout.leaves):
@@ -51,17 +51,17 @@ def _sharp_limits(layout: Layout, wirings: Sequence[Wiring]) -> Iterator[str]:
     if is_rail_aligned(wirings) is False:
         yield (
             "Most nodes have several adapters on one leaf. NCCL opens a streaming SHARP flow for each rail and a switch"
-            " serves few at once, so SHARP does best with one rail to a leaf."
+            " serves only a few at once, so SHARP works best with one rail per leaf."
         )
     ratios = [ratio for leaf in layout.leaves if (ratio := oversubscription(layout, leaf))]
     if ratios and max(ratios) > UNEVEN_OVERSUBSCRIPTION * max(1, min(ratios)):
         yield (
-            f"Oversubscription runs from {min(ratios):.2f}:1 to {max(ratios):.2f}:1 across the leaves."
-            " A reduction waits for its slowest branch, so the worst leaf sets the pace of every SHARP tree on it."
+            f"Oversubscription ranges from {min(ratios):.2f}:1 to {max(ratios):.2f}:1 across the leaves."
+            " A reduction waits for its slowest branch, so the worst leaf slows every SHARP tree that uses it."
         )
     quantum = sum(switch.device_id in BY_NAME["quantum"].device_ids for switch in layout.switches)
     if quantum:
         yield (
             f"{quantum} switch(es) are Quantum (HDR), which serves one streaming tree at a time."
-            " Of two jobs that share one, the second runs without streaming SHARP."
+            " If two jobs share such a switch, the second runs without streaming SHARP."
         )

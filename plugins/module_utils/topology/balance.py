@@ -48,7 +48,7 @@ def jain_index(loads: Sequence[float]) -> float:
 
 
 def measure_loads(layout: Layout, first: Counters, second: Counters) -> list[LeafLoad]:
-    """Of the leaves that have a choice of uplinks."""
+    """The load of each leaf that has more than one uplink."""
     leaves = [leaf for leaf in layout.leaves if len(layout.uplinks(leaf)) > 1]
     return [LeafLoad(leaf, _uplink_loads(layout, leaf, first, second)) for leaf in leaves]
 
@@ -65,18 +65,18 @@ def _uplink_loads(layout: Layout, leaf: Node, first: Counters, second: Counters)
 
 
 def judge_balance(layout: Layout, leaves: Sequence[LeafLoad], settings: Settings) -> Iterator[Defect]:
-    # Where the operator has not asked for this check, a sample that shows nothing is no cause for alarm.
-    unseen: Status = "unknown" if settings.balance else "advice"
+    # Where the operator has not asked for this check, a sample that shows nothing is only advice.
+    inconclusive: Status = "unknown" if settings.balance else "advice"
     for each in leaves:
         name = each.leaf.name
         if each.loads is None:
             message = "A transmit counter wrapped, was reset or gave no answer during the sample."
-            fix = "Sample again while nothing else clears the counters, as UFM's monitoring may."
-            yield Defect(BALANCE(unseen, message, subject=name, host=name, fix=fix))
+            fix = "Stop whatever clears the counters, such as UFM's monitoring. Then sample again."
+            yield Defect(BALANCE(inconclusive, message, subject=name, host=name, fix=fix))
         elif each.is_busy(settings) and each.index < settings.balance_minimum:
             finding = BALANCE(
                 "fault",
-                f"Traffic is uneven over a leaf's uplinks. Hottest: {', '.join(each.hottest(layout))}.",
+                f"Traffic is uneven over a leaf's uplinks. Busiest: {', '.join(each.hottest(layout))}.",
                 subject=name,
                 host=name,
                 expected=f"Jain's index {settings.balance_minimum:g} or more",
@@ -87,4 +87,7 @@ def judge_balance(layout: Layout, leaves: Sequence[LeafLoad], settings: Settings
     if not any(each.loads is None or each.is_busy(settings) for each in leaves):
         idle = f"The fabric is idle: no leaf's uplinks carry {settings.balance_load:.0%} of their rate."
         message = idle if leaves else "No leaf has more than one uplink, so there is no balance to measure."
-        yield Defect(BALANCE(unseen, message, fix="Sample again while a job spans several leaves."))
+        fix = (
+            "Start a job that spans several leaves. Then sample again." if leaves else "Set topology_balance to false."
+        )
+        yield Defect(BALANCE(inconclusive, message, fix=fix))

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Optional
 
-from .checks import LINK_RATE, OVERSUBSCRIPTION
-from .defects import Defect, cable_defect, commonest
+from .checks import LINK_RATE, OVERSUBSCRIPTION, WHY_SLOW
+from .defects import Defect, cable_defect, cable_name, commonest
 from .layout import Layout
 from .model import End, Link, Node
 
@@ -28,17 +28,25 @@ def judge_link_rates(layout: Layout) -> Iterator[Defect]:
         expected = next((usual[group] for group in peer_groups.get(end, ()) if group in usual), link)
         if (link.gbps or 0) < (expected.gbps or 0):
             message = "A link runs below the rate of its peers."
+            fix = f"Clean and reseat, or replace, {cable_name(layout.topology, end)}. {WHY_SLOW}"
             yield cable_defect(
-                LINK_RATE, "fault", message, layout.topology, end, expected=expected.rate, actual=link.rate
+                LINK_RATE,
+                "fault",
+                message,
+                layout.topology,
+                end,
+                expected=expected.rate,
+                actual=link.rate,
+                named_fix=fix,
             )
     if len(peer_groups) < len(cables):
         message = f"The width or speed of {len(cables) - len(peer_groups)} link(s) is not stated."
-        fix = "Save the whole output of an ibnetdiscover that is as new as the switches."
+        fix = "Use a version of ibnetdiscover that knows the speed of these switches, and save all of its output."
         yield Defect(LINK_RATE("unknown", message, fix=fix))
 
 
 def _peer_groups(layout: Layout, end: End, link: Link) -> tuple[Hashable, ...]:
-    """The cables that one should match, nearest first. Two generations of hardware are not each other's peers."""
+    """The groups of cables to compare this one with, closest first. Hardware generations are never mixed."""
     near, far = layout.topology.nodes[end.guid], layout.topology.nodes[link.peer]
     if far.is_switch:
         return (frozenset((layout.tiers.get(node.guid), node.device_id) for node in (near, far)),)

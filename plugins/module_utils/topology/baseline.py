@@ -13,9 +13,9 @@ from typing import Optional
 
 from ..core.errors import InputError
 from ..core.values import format_guid
-from .checks import BASELINE
+from .checks import ACCEPT_IF_INTENDED, BASELINE
 from .counters import PHYSICAL_ERRORS, Counters
-from .defects import Defect, cable_defect, ports_text
+from .defects import Defect, cable_defect, cable_name, ports_text
 from .ibnetdiscover import parse_topology
 from .model import End, Link, Node, Topology
 from .writer import format_topology
@@ -55,15 +55,15 @@ def parse_baseline(lines: Iterable[str]) -> Baseline:
         elif at := _COUNTERS_AT.match(line):
             time = int(at[1])
         elif (title := _TITLE.match(line)) and int(title[1]) != SCHEMA:
-            raise InputError(f"It is of format {title[1]}. Upgrade Railwright.")
+            raise InputError(f"It has format {title[1]}, which this version cannot read. Upgrade Railwright.")
     topology = parse_topology(lines)
     if topology.partial:
-        raise InputError(f"It is not a whole fabric: {topology.gaps[0]}.")
+        raise InputError(f"It holds only part of the fabric: {topology.gaps[0]}.")
     return Baseline(topology, None if time is None else Counters(dict(ports), time))
 
 
 def judge_changes(accepted: Topology, now: Topology) -> Iterator[Defect]:
-    """What is gone is left out of a partial discovery, where it may only have failed to answer."""
+    """After a partial discovery nothing is reported as missing, since it may only have failed to answer."""
     gone = [switch for switch in accepted.switches if switch.guid not in now.nodes]
     if not now.partial:
         yield from (_gone_switch(accepted, switch) for switch in gone)
@@ -90,29 +90,37 @@ def _gone_switch(accepted: Topology, switch: Node) -> Defect:
     hosts = len(accepted.links_to("hca", switch))
     finding = BASELINE(
         "fault",
-        f"A switch is gone from the fabric{f', and its {hosts} adapter(s) with it' if hosts else ''}.",
+        f"A switch is missing from the fabric{f', with its {hosts} adapter(s)' if hosts else ''}.",
         subject=switch.name,
         host=switch.name,
         expected=f"cabled to {cabled or 'no switch'}",
         actual="absent",
+        fix=f"Check the power and the cables of {switch.name}. {ACCEPT_IF_INTENDED}",
     )
     return Defect(finding, [(switch.guid, None), *((switch.guid, peer) for peer in peers for _ in peers[peer])])
 
 
 def _judge_cable(accepted: Topology, now: Topology, end: End, link: Link) -> Optional[Defect]:
-    def changed(message: str, expected: str, actual: str) -> Defect:
-        return cable_defect(BASELINE, "fault", message, accepted, end, expected=expected, actual=actual)
+    def changed(message: str, expected: str, actual: str, action: str) -> Defect:
+        fix = f"{action} each of these cables. {ACCEPT_IF_INTENDED}"
+        named = f"{action} {cable_name(accepted, end)}. {ACCEPT_IF_INTENDED}"
+        return cable_defect(
+            BASELINE, "fault", message, accepted, end, expected=expected, actual=actual, fix=fix, named_fix=named
+        )
 
+    repair, reconnect = "Reseat or replace", "Reconnect"
     current = _links(now, end).get(end.port)
     if current and current.far_end == link.far_end:
         slower = current.gbps and link.gbps and current.gbps < link.gbps
-        return changed("A link is slower than when it was accepted.", link.rate, current.rate) if slower else None
+        return changed("A link is slower than in the baseline.", link.rate, current.rate, repair) if slower else None
     moved = _links(now, link.far_end).get(link.peer_port)
     if moved:
-        return changed("A cable has moved.", accepted.port_name(end), now.port_name(moved.far_end))
+        return changed("A cable has moved.", accepted.port_name(end), now.port_name(moved.far_end), reconnect)
     if current and current.peer in accepted.nodes:
-        return changed("A cable has moved.", accepted.port_name(link.far_end), now.port_name(current.far_end))
+        return changed(
+            "A cable has moved.", accepted.port_name(link.far_end), now.port_name(current.far_end), reconnect
+        )
     if current:
         old, new = (format_guid(each.peer) for each in (link, current))
-        return changed("Another device is on this port.", old, f"{new} ({now.nodes[current.peer].name})")
-    return None if now.partial else changed("A cable is gone, or its link is down.", "up", "down")
+        return changed("Another device is on this port.", old, f"{new} ({now.nodes[current.peer].name})", reconnect)
+    return None if now.partial else changed("A cable is missing, or its link is down.", "up", "down", repair)

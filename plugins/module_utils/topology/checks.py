@@ -5,16 +5,19 @@ from __future__ import annotations
 from ..core.findings import Check
 
 ACCEPT = "ansible-playbook railwright.fabric.accept_cabling"
+ACCEPT_IF_INTENDED = f"If the change is intended, accept the cabling: {ACCEPT}"
+WHY_SLOW = "`mlxlink` on either port shows why the link is slow."
 
 DISCOVERY = Check(
     "topology.discovery",
     "Every switch and adapter answered discovery, so the topology is the whole fabric.",
-    "Run `ibnetdiscover >FILE 2>&1` on a subnet manager's host, and see to the device at the end of the failing path.",
+    "Check the switch or adapter at the end of the path that fails. To see that path, run on a subnet manager:"
+    " ibnetdiscover >/dev/null",
 )
 UPLINKS = Check(
     "topology.uplinks",
     "Each switch has as many uplinks as the others of its tier, and reaches the same switches above it.",
-    "Reseat or replace the cable, or power the switch at its far end. `iblinkinfo -d` lists the ports that are down.",
+    "Reseat or replace the cable, or power on the switch at its far end. List the down ports with: iblinkinfo -d",
 )
 STRAY_CABLE = Check(
     "topology.stray_cable",
@@ -23,33 +26,34 @@ STRAY_CABLE = Check(
 )
 GLOBAL_LINKS = Check(
     "topology.global_links",
-    "In a Dragonfly+ fabric, every two groups are joined by as many cables as the others.",
+    "In a Dragonfly+ fabric, the same number of cables joins every pair of groups.",
     "Reseat or replace the cables between the spines of these groups.",
 )
 LINK_RATE = Check(
     "topology.link_rate",
     "No link runs below the width or speed of its peers.",
-    "Clean and reseat both ends, or replace the cable. `mlxlink` on either port shows why it trained low.",
+    f"Clean and reseat both ends, or replace the cable. {WHY_SLOW}",
 )
 HOST_CABLE = Check(
     "topology.host_cable",
-    "A node is cabled to every leaf that the nodes beside it are.",
-    "Reseat or replace the cable, and look at the adapter with `ibstat`.",
+    "Each node has a link to every leaf that its neighbouring nodes use.",
+    "Reseat or replace the cable. Then check the adapter on the node: ibstat",
 )
 RAIL = Check(
     "topology.rail",
-    "Each adapter is on the leaf of its rail, as the same adapter of the nodes beside it is.",
-    "Move the cable. Until then this rail's traffic crosses the spines, and SHARP trees for it span two leaves.",
+    "Each adapter is on the leaf of its rail, like the same adapter of the neighbouring nodes.",
+    "Move the cable to the leaf of its rail. Until then, this rail's traffic crosses the spines, and its SHARP trees"
+    " span two leaves.",
 )
 OVERSUBSCRIPTION = Check(
     "topology.oversubscription",
     "The bandwidth of a leaf's hosts, divided by that of its uplinks, is within topology_oversubscription.",
-    "Add or mend uplinks. If the fabric was built so, declare its ratio in topology_oversubscription.",
+    "Add or repair uplinks. If the fabric is designed this way, set topology_oversubscription to its ratio.",
 )
 BASELINE = Check(
     "topology.baseline",
-    "No switch, adapter or cable has gone, moved or slowed since the cabling was accepted.",
-    f"Put it back. If the change is meant, accept the cabling: {ACCEPT}",
+    "No switch, adapter or cable is missing, moved or slower since the cabling was accepted as the baseline.",
+    f"Restore the cabling that the baseline records. {ACCEPT_IF_INTENDED}",
 )
 PORT_ERRORS = Check(
     "topology.port_errors",
@@ -64,16 +68,16 @@ CONGESTION = Check(
 BALANCE = Check(
     "topology.balance",
     "Under load, each leaf spreads its traffic over its uplinks: Jain's index is at least topology_balance_minimum.",
-    "Check that an ar_* engine is the one in force, that ar_sl_mask covers the job's service level, and that NCCL"
-    " does not have NCCL_IB_ADAPTIVE_ROUTING=0. A few large flows or a degraded uplink also skew a leaf.",
+    "Check that an ar_* engine is active, that ar_sl_mask covers the job's service level, and that NCCL"
+    " does not have NCCL_IB_ADAPTIVE_ROUTING=0. A few large flows or a degraded uplink can also cause this.",
 )
 ADAPTIVE_ROUTING_GAIN = Check(
     "topology.adaptive_routing_gain",
     "Advice on fabrics where adaptive routing has little to gain.",
-    "Nothing needs mending. Measure with `railwright validate` before and after, and expect a small difference.",
+    "Nothing needs fixing. Expect only a small gain. To measure it, run before and after: railwright validate",
 )
 SHARP_FIT = Check(
     "topology.sharp_fit",
     "Advice on cabling or switches that limit SHARP.",
-    "Nothing needs mending for SHARP to run. Measure it with `railwright validate` at the size of your jobs.",
+    "SHARP can still run. Measure its gain on as many nodes as your jobs use: railwright validate --test sharp",
 )

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Optional
 
 from ..core.findings import Check, Finding, Status
 from .model import End, Topology
+
+MOST_NAMED_CABLES = 4
 
 
 class Defect(NamedTuple):
     finding: Finding
     # For the picture, one entry a bad cable: its switch, and the switch at its other end if there is one.
     cables: Sequence[tuple[int, Optional[int]]] = ()
+    # The finding's fix, reworded to name both ends of the cable. See `with_named_cables`.
+    named_fix: Optional[str] = None
 
 
 def cable_defect(
@@ -26,8 +31,9 @@ def cable_defect(
     expected: Optional[str] = None,
     actual: Optional[str] = None,
     fix: Optional[str] = None,
+    named_fix: Optional[str] = None,
 ) -> Defect:
-    """About the cable at one port. It belongs to the node at its end, or else to the switch."""
+    """A defect of the cable at one port. Its host is the node at the cable's end, or else the switch."""
     far = topology.nodes[end.guid].links[end.port].far_end
     if not topology.nodes[end.guid].is_switch:
         end, far = far, end
@@ -41,17 +47,34 @@ def cable_defect(
         actual=actual,
         fix=fix,
     )
-    return Defect(finding, [(switch.guid, peer.guid if peer.is_switch else None)] if status == "fault" else [])
+    cables = [(switch.guid, peer.guid if peer.is_switch else None)] if status == "fault" else []
+    return Defect(finding, cables, named_fix)
+
+
+def cable_name(topology: Topology, end: End) -> str:
+    far = topology.nodes[end.guid].links[end.port].far_end
+    return f"the cable between {topology.port_name(end)} and {topology.port_name(far)}"
+
+
+def with_named_cables(defects: Sequence[Defect]) -> list[Defect]:
+    """A few bad cables each get a fix that names the cable. Many share one fix, so that a report folds them."""
+    counts = Counter(defect.finding.message for defect in defects)
+    return [
+        defect._replace(finding=replace(defect.finding, fix=defect.named_fix))
+        if defect.named_fix and counts[defect.finding.message] <= MOST_NAMED_CABLES
+        else defect
+        for defect in defects
+    ]
 
 
 def commonest(values: Iterable[int]) -> int:
-    """The most frequent value, and of equally frequent ones the largest: cables fail, they do not appear."""
+    """The most frequent value, or the largest in a tie, since a failure can only lower a count."""
     counts = Counter(values)
     return max(counts, key=lambda value: (counts[value], value), default=0)
 
 
 def as_designed(counts: Sequence[int]) -> int:
-    """The largest count that a quarter of the switches reach, so that a fault shared by most is still one."""
+    """The largest count that a quarter of the switches reach, so that a fault that most of them have is found."""
     return sorted(counts, reverse=True)[(len(counts) - 1) // 4] if counts else 0
 
 

@@ -15,7 +15,7 @@ DISCOVERY_TIMEOUT = 120
 
 
 class LocalPort(NamedTuple):
-    """The port to ask through, on a host that is on more than one fabric."""
+    """The port to send queries from, on a host that is on more than one fabric."""
 
     device: str
     number: int = 1
@@ -29,12 +29,12 @@ def local_port(value: Any) -> LocalPort:
 
 
 def port_arguments(port: Optional[LocalPort]) -> list[str]:
-    """The options with which every program of infiniband-diags is told its port."""
+    """The options that select the local port in every program of infiniband-diags."""
     return ["-C", port.device, "-P", str(port.number)] if port else []
 
 
 def discover(host: Host, port: Optional[LocalPort] = None, timeout: float = DISCOVERY_TIMEOUT) -> Topology:
-    """Raises HostError when nothing could be discovered. Look at `partial` before trusting an absence."""
+    """Raises HostError when nothing could be discovered. Check `partial` before reporting anything missing."""
     return discover_with(host, ["ibnetdiscover", *port_arguments(port)], timeout)
 
 

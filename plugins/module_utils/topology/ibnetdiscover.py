@@ -1,4 +1,4 @@
-"""Reads what ibnetdiscover prints, also after a terminal, a pager or a mail has had its way with it."""
+"""Reads what ibnetdiscover prints, even if a terminal, a pager or an email has reformatted it."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
         if not held and line.endswith("DR"):  # Most lines.
             yield line
             continue
-        if held and line and len(held) < 400 and not _starts_anew(line):
+        if held and line and len(held) < 400 and not _starts_new_line(line):
             line = held + raw.rstrip("\r\n")
         elif held:
             yield held.strip()
@@ -102,7 +102,7 @@ def _is_whole(line: str) -> bool:
     return line.endswith("DR") or len(line) > 400 or bool(_WHOLE_LINE.search(line))
 
 
-def _starts_anew(line: str) -> bool:
+def _starts_new_line(line: str) -> bool:
     return bool(PORT.match(line) or HEADER.match(line) or _ATTRIBUTE.match(line) or _FAILED_QUERY.search(line[:300]))
 
 
@@ -192,7 +192,7 @@ def _connect(line: _PortLine, records: _Records, topology: Topology) -> bool:
 
 
 def _complete_links(topology: Topology) -> int:
-    """Makes the two ends of every cable agree, and counts the cables that only one end told of."""
+    """Makes the two ends of every cable agree, and counts the cables that are listed at one end only."""
     one_sided = 0
     for node in topology.nodes.values():
         for port, link in list(node.links.items()):

@@ -1,4 +1,4 @@
-"""What each switch is for, told from the cabling alone: tiers, groups and the fabric's shape."""
+"""The role of each switch, derived from the cabling alone: tiers, groups and the fabric's shape."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ class Layout:
         if self.shape == "irregular":
             return []
         reach = {top.guid: len({link.peer for link in self.downlinks(top).values()}) for top in self.tier(self.levels)}
-        # A spare switch that hangs from one other is no root: updn would route nothing through it.
+        # A spare switch that is cabled to only one other is not a root: updn would route nothing through it.
         return sorted(guid for guid, below in reach.items() if below > 1 or max(reach.values()) <= 1)
 
     def compute_ports(self) -> list[tuple[Node, int]]:
@@ -141,7 +141,7 @@ def _evident_leaves(hosts: Mapping[int, int], neighbours: Neighbours) -> set[int
 
 
 def _idle_leaves(leaves: set[int], neighbours: Neighbours) -> set[int]:
-    """Switches with few hosts or none that hang from one leaf's spines. A core reaches the spines of several pods."""
+    """Switches with few or no hosts, cabled to one leaf's spines. A core reaches the spines of several pods."""
     spine_sets = {neighbours[leaf] for leaf in leaves}
     return {
         guid

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Optional
 
 from ..core.values import format_guid, natural_order
 
-# An aggregation node is the SHARP engine inside a switch. It answers as an HCA, but is no host.
+# An aggregation node is the SHARP engine inside a switch. It answers as an HCA, but is not a host.
 Kind = Literal["switch", "hca", "aggregation", "router"]
 
 # Data rate of one lane, in Gb/s.
@@ -96,7 +96,7 @@ class Node:
 
     @cached_property
     def name(self) -> str:
-        """What an operator calls it. A description that many nodes share gives way to the GUID."""
+        """What an operator calls it. The GUID is used in place of a factory description."""
         if not self.is_switch:
             return " ".join(filter(None, self.identity)) if self.identity else format_guid(self.guid)
         managed = _MANAGED_SWITCH.match(self.description)
@@ -111,7 +111,7 @@ class Topology:
     nodes: dict[int, Node] = field(default_factory=dict)
     # The node that discovery started from.
     origin: Optional[int] = None
-    # Why this may be less than the whole fabric. While there is one, nothing may be concluded from an absence.
+    # Reasons why this may be only part of the fabric. If there is any, nothing may be reported as missing.
     gaps: list[str] = field(default_factory=list)
 
     @property

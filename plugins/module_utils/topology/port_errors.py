@@ -9,6 +9,7 @@ from ..core.findings import Check
 from .checks import ACCEPT, CONGESTION, PORT_ERRORS
 from .counters import DISCARDS, MOST_DISCARDS, PHYSICAL_ERRORS, WAIT, Counters
 from .defects import Defect, cable_defect
+from .discovery import port_arguments
 from .model import End, Topology
 from .settings import Settings
 
@@ -23,7 +24,7 @@ def judge_port_errors(
         errors = {name: value for name, value in values.items() if name in PHYSICAL_ERRORS}
         rising = _rise(errors, _earlier(first, end, errors))
         if _is_host_cable(topology, end):
-            rising.pop("LinkDownedCounter", None)  # A node that reboots just now.
+            rising.pop("LinkDownedCounter", None)  # The node may be rebooting.
         since = _rise(errors, accepted.ports.get(end, {}) if accepted else {})
         many = {name: count for name, count in since.items() if count > allowed}
         stuck = {name: value for name, value in errors.items() if value == PHYSICAL_ERRORS[name]}
@@ -37,10 +38,10 @@ def judge_port_errors(
             expected, actual = f"at most {allowed:.0f}", _listed(many, "+") + at
             yield cable_defect(PORT_ERRORS, "fault", message, topology, end, expected=expected, actual=actual, fix=fix)
         elif stuck:
-            yield _stuck(PORT_ERRORS, topology, end, stuck)
+            yield _stuck(PORT_ERRORS, topology, end, stuck, settings)
         elif many:
             message = "A port has counted errors. They are not rising now, and with no baseline their age is not known."
-            fix = f"Accept the cabling, so that later runs see what is new: {ACCEPT}"
+            fix = f"Accept the cabling, so that later runs report only new errors: {ACCEPT}"
             yield cable_defect(PORT_ERRORS, "advice", message, topology, end, actual=_listed(many) + at, fix=fix)
 
 
@@ -53,23 +54,26 @@ def judge_congestion(topology: Topology, first: Counters, second: Counters, sett
             actual = f"{DISCARDS} +{rise[DISCARDS]} in {seconds:.0f} s {at}"
             yield cable_defect(CONGESTION, "fault", "A port is discarding packets.", topology, end, actual=actual)
         elif values.get(DISCARDS) == MOST_DISCARDS:
-            yield _stuck(CONGESTION, topology, end, {DISCARDS: MOST_DISCARDS})
+            yield _stuck(CONGESTION, topology, end, {DISCARDS: MOST_DISCARDS}, settings)
         elif rise.get(WAIT, 0) / seconds > settings.wait_limit:
             # Waiting for credit is how a lossless fabric slows a sender, so a busy one always has some.
-            message = "A port waits long for credit to send."
+            message = "A port spends a long time waiting for credit to send."
             expected, actual = f"at most {settings.wait_limit} a second", f"{WAIT} +{rise[WAIT] / seconds:.0f} {at}"
             yield cable_defect(CONGESTION, "advice", message, topology, end, expected=expected, actual=actual)
 
 
-def _stuck(check: Check, topology: Topology, end: End, counts: Mapping[str, int]) -> Defect:
+def _stuck(check: Check, topology: Topology, end: End, counts: Mapping[str, int], settings: Settings) -> Defect:
     message = "An error counter has stopped at its maximum, so a rise cannot be seen."
-    fix = "Clear this port's counters with `perfquery -R LID PORT`, and look again."
+    node = topology.nodes[end.guid]
+    lid = node.lids.get(0 if node.is_switch else end.port) or "LID"
+    command = " ".join(["perfquery", *port_arguments(settings.port), "-R", str(lid), str(end.port)])
+    fix = f"Clear this port's counters from a subnet manager: {command}"
     actual = f"{_listed(counts)} at {topology.port_name(end)}"
     return cable_defect(check, "unknown", message, topology, end, actual=actual, fix=fix)
 
 
 def _earlier(first: Counters, end: End, now: Mapping[str, int]) -> Mapping[str, int]:
-    """A port that an incomplete reading lacks was not necessarily at zero."""
+    """A port that is missing from an incomplete reading was not necessarily at zero."""
     return first.ports.get(end, now if first.gap else {})
 
 

@@ -50,7 +50,7 @@ class Wiring:
 @dataclass
 class RailVerdict:
     defects: list[Defect] = field(default_factory=list)
-    # The adapters whose rail could be told, right or wrong.
+    # The adapters whose rail is known, whether or not they are on its leaf.
     told: set[int] = field(default_factory=set)
 
 
@@ -70,7 +70,7 @@ def wirings_by_description(layout: Layout) -> list[Wiring]:
 
 
 def _builds(seen: Counter[frozenset[str]]) -> dict[frozenset[str], frozenset[str]]:
-    """A node that lacks a few of the adapters of a build that is at least as common is of that build."""
+    """A node that lacks a few of the adapters of a build that is at least as common belongs to that build."""
     common = sorted(seen, key=lambda devices: (-seen[devices], -len(devices), sorted(devices)))[:32]
     return {
         devices: next((full for full in common if devices <= full and 2 * len(devices) > len(full)), devices)
@@ -79,7 +79,7 @@ def _builds(seen: Counter[frozenset[str]]) -> dict[frozenset[str], frozenset[str
 
 
 class Neighbourhood:
-    """Who is cabled where, build by build."""
+    """Which nodes are cabled to which leaves, for each build."""
 
     def __init__(self, wirings: Sequence[Wiring], leaf_names: Mapping[int, str]) -> None:
         self.wirings = wirings
@@ -135,7 +135,7 @@ def _misplaced(around: Neighbourhood, wiring: Wiring, rail: str, outvoted: bool)
         "fault",
         "An adapter is on the leaf of another rail."
         if outvoted
-        else "Two nodes have this adapter on different leaves. With only two, which is wrong cannot be told.",
+        else "Two nodes have this adapter on different leaves. With only two nodes, either one may be wrong.",
         subject=f"{around.socket_name(plug.socket)} to {wiring.host} {plug.device}",
         host=wiring.host,
         expected=around.leaf_names[home] if known and home else None,
@@ -151,7 +151,7 @@ def missing_cable(
     leaf = around.home(wiring, rail)
     if leaf is None:
         return None
-    # A node has the same port number on each of its leaves, where it has any habit.
+    # A node has the same port number on each of its leaves, if it follows a pattern.
     ports = {plug.socket.port for plug in wiring.plugs.values()}
     socket = Socket(leaf, min(ports)) if len(ports) == 1 else None
     if socket is not None and socket in taken:
@@ -161,7 +161,7 @@ def missing_cable(
     place = around.socket_name(socket) if socket else around.leaf_names[leaf]
     finding = HOST_CABLE(
         "fault",
-        "An adapter has no link to the leaf that the nodes beside it use.",
+        "An adapter has no link to the leaf that the neighbouring nodes use.",
         subject=f"{place} to {wiring.host} {device}",
         host=wiring.host,
         expected="up",
@@ -181,13 +181,22 @@ def judge_host_cables(layout: Layout, around: Neighbourhood) -> Iterator[Defect]
         for rail in sorted(rails - wiring.plugs.keys(), key=natural_order):
             home = around.home(wiring, rail)
             if home is None:
-                message = (
-                    "Like nodes elsewhere have this adapter on the fabric, but neither this node nor any beside it."
-                )
-                fix = "See whether the leaf of this rail is down. A baseline would tell."
-                yield Defect(HOST_CABLE("advice", message, subject=rail, host=wiring.host, fix=fix))
+                yield _missing_leaf(around, wiring, rail)
             elif same_port or home not in leaves_with_unnamed:
                 yield from filter(None, [missing_cable(around, wiring, rail, rail, taken)])
+
+
+def _missing_leaf(around: Neighbourhood, wiring: Wiring, rail: str) -> Defect:
+    """A leaf that is down is not discovered, so only a leaf that its nodes still share can be named."""
+    shared = min(wiring.leaves, key=lambda leaf: (-len(around.beside(wiring, leaf)), leaf))
+    count, name = len(around.beside(wiring, shared)), around.leaf_names[shared]
+    message = (
+        f"A leaf seems to be missing: {count} nodes that share {name} have no link on rail {rail}."
+        if count > 1
+        else f"A leaf or a cable seems to be missing: a node on {name} has no link on rail {rail}."
+    )
+    fix = "Check the power and the cables of this rail's leaf. If there is a baseline, topology.baseline names it."
+    return Defect(HOST_CABLE("advice", message, subject=rail, host=wiring.host, fix=fix))
 
 
 def is_rail_aligned(wirings: Sequence[Wiring]) -> Optional[bool]:

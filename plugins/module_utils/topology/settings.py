@@ -46,7 +46,7 @@ class Settings:
     port: Optional[LocalPort] = variable(
         "str",
         local_port,
-        "The local port to ask through, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default "
+        "The local port for queries, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default "
         "the first active port.",
     )
     timeout: int = variable(
@@ -55,14 +55,14 @@ class Settings:
     baseline: Optional[str] = variable(
         "str",
         text,
-        "The file on the controller that holds the accepted cabling, relative to the inventory's folder. Any whole "
-        "ibnetdiscover dump will do. By default `cabling-baseline.txt`, which need not exist.",
+        "The file on the controller that holds the accepted cabling, relative to the inventory's folder. It can be any "
+        "complete ibnetdiscover dump. By default `cabling-baseline.txt`, which need not exist.",
     )
     uplinks: Optional[int] = variable(
         "int",
         integer(1, 255),
-        "The uplinks of a leaf, by design. With it, a spine that every leaf has lost is found without a baseline. By "
-        "default what the other leaves have.",
+        "The number of uplinks that each leaf should have. With it, a spine that every leaf has lost is found without "
+        "a baseline. By default each leaf is compared with the others.",
     )
     oversubscription: Optional[float] = variable(
         "raw",
@@ -86,8 +86,8 @@ class Settings:
         default=10_000_000,
     )
     balance: Optional[bool] = flag(
-        "With `true`, every run samples the traffic on the uplinks, and an idle fabric is unknown. With `false`, none "
-        "does. By default deep runs do, and an idle fabric is only advice."
+        "Whether to sample the traffic on the uplinks. With `true`, every run samples it, and an idle fabric is "
+        "reported as unknown. By default only deep runs sample it, and an idle fabric is only advice."
     )
     balance_interval: int = variable("str", _interval, "How long traffic is sampled.", default="10s")
     balance_minimum: float = variable(

@@ -23,13 +23,13 @@ from .port_errors import judge_congestion, judge_port_errors
 from .settings import Settings
 from .summary import hca_ports, summarise
 
-# A deep run first looks this long at whether there is any traffic to sample.
+# A deep run first samples for this long, to see whether there is any traffic.
 GLANCE_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller brings, beside the site's settings."""
+    """The caller's input, other than the site's settings."""
 
     baseline_text: Optional[str] = None
     # The inventory's names, which findings then use in place of those in descriptions.
@@ -37,7 +37,7 @@ class Request:
     deep: bool = False
     # Return the topology itself, in the form of a baseline.
     dump: bool = False
-    # The controller goes on to tell rails from the nodes' own GUIDs.
+    # The controller will identify rails from the GUIDs that the nodes report.
     with_nodes: bool = False
 
 
@@ -66,11 +66,11 @@ def assess(host: Host, settings: Settings, request: Optional[Request] = None) ->
 
 
 def _baseline(settings: Settings, text: Optional[str]) -> tuple[Optional[Baseline], list[Finding]]:
-    fix = f"Accept the cabling as it is: {checks.ACCEPT}"
+    fix = f"Accept the current cabling as the baseline: {checks.ACCEPT}"
     if text is None and settings.baseline:
         return None, [checks.BASELINE("unknown", f"The baseline {settings.baseline} does not exist.", fix=fix)]
     if text is None:
-        message = "No cabling has been accepted, so the loss of a whole switch or node may go unseen."
+        message = "There is no cabling baseline, so a missing switch or node may not be detected."
         return None, [checks.BASELINE("advice", message, fix=fix)]
     try:
         return parse_baseline(text.split("\n")), []
@@ -82,7 +82,7 @@ def _judge_counters(
     host: Host, verdict: Verdict, settings: Settings, baseline: Optional[Baseline]
 ) -> Optional[Counters]:
     topology = verdict.layout.topology
-    fix = "Run `ibqueryerrors` by hand to see why, or set topology_counters to false."
+    fix = "Set topology_counters to false to skip this check. To see the cause, run on a subnet manager: ibqueryerrors"
     try:
         first = second = read_errors(host, topology, settings.port, settings.timeout)
         if any(first.ports.values()):  # What is still at zero is not rising.
@@ -106,20 +106,22 @@ def _judge_traffic(host: Host, verdict: Verdict, settings: Settings, deep: bool)
     if settings.balance is False:
         return []
     if not (settings.balance or deep):
-        fix = "Run `railwright drift --deep` under load, or set topology_balance to true."
+        fix = "Set topology_balance to true, or run this while jobs are running: railwright drift --deep"
         verdict.note(checks.BALANCE("advice", "Traffic was not sampled.", fix=fix))
         return []
     try:
         loads = _sample(host, verdict.layout, settings)
     except HostError as error:
-        fix = "Run `ibqueryerrors --switch --counters` by hand to see why."
+        fix = "To see the cause, run on a subnet manager: ibqueryerrors --switch --counters"
         verdict.note(checks.BALANCE("unknown" if settings.balance else "advice", str(error), fix=fix))
         return []
     defects = list(judge_balance(verdict.layout, loads, settings))
     verdict.defects += defects
     if not defects:
         busy = [each.index for each in loads if each.is_busy(settings)]
-        all_well = f"{len(busy)} of {len(loads)} leaves are under load, and their lowest index is {min(busy):.2f}."
+        all_well = (
+            f"{len(busy)} of {len(loads)} leaves are under load, and their lowest Jain's index is {min(busy):.2f}."
+        )
         verdict.add(checks.BALANCE, [], all_well)
     return loads
 

@@ -30,7 +30,7 @@ class _Pattern:
         self.cables = {upper: as_designed(each) for upper, each in counts.items()}
 
     def likely_ports(self, switch: Node, upper: int, missing: int) -> list[int]:
-        """The free ports that most siblings use for this upper switch. None where there is no such habit."""
+        """The free ports that most siblings use for this upper switch. Empty if they follow no pattern."""
         usual = [port for port, count in self.ports[upper].most_common() if count * 3 >= self.reached_by[upper]]
         return [port for port in usual if port not in switch.links][:missing]
 
@@ -86,11 +86,11 @@ def _judge_switch(layout: Layout, switch: Node, pattern: _Pattern, wanted: int) 
         for upper in sorted(short, key=lambda upper: (ports[upper], nodes[upper].name))
     ]
     if sum(short.values()) < wanted - total:
-        parts.append(f"{wanted - total - sum(short.values())} to a switch that is not on the fabric, or cannot be told")
+        parts.append(f"{wanted - total - sum(short.values())} to a switch that is missing or not known")
     free = [port for each in ports.values() for port in each]
     finding = UPLINKS(
         "fault",
-        f"{'Short of uplinks' if total < wanted else 'Does not reach every switch above it'}. "
+        f"A switch {'has too few uplinks' if total < wanted else 'does not reach every switch above it'}. "
         f"Missing: {'; '.join(parts)}.",
         subject=f"{switch.name} {ports_text(free)}" if free else switch.name,
         host=switch.name,

@@ -4,8 +4,8 @@
   run_once: true
   register: __drift_report
 
-# Its own task, since Ansible prints all that a failed one returns.
-- name: Fail unless all is well
+# A separate task, because Ansible prints the whole result of a task that fails.
+- name: Fail on drift, a fault or an unknown result
   ansible.builtin.fail:
     msg: "{{ __drift_report.msg }}"
   run_once: true

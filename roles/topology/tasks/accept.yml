@@ -5,10 +5,10 @@
     __topology_dump: true
     __topology_with_nodes: false
 
-- name: Accept | Refuse what may be only part of the fabric
+- name: Accept | Fail if discovery was incomplete
   ansible.builtin.fail:
     msg: >-
-      The baseline is left as it was.
+      The baseline was not changed.
       {{ __topology_fabric_survey.findings | selectattr('check', 'eq', 'topology.discovery')
          | map(attribute='message') | join(' ') }}
   when: __topology_fabric_survey.facts.topology.dump is not defined

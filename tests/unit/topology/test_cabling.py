@@ -8,6 +8,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.judge i
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.summary import hca_ports, summarise
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import fold_findings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.topology import judge as judge_fleet
 from benchmarks.fabrics import Fabric, dragonfly_plus, three_level, two_level
@@ -108,9 +109,9 @@ def test_an_adapter_with_a_factory_description_is_not_missing_and_not_guessed():
 def test_a_rail_that_a_whole_unit_lacks_is_pointed_out():
     fabric = two_level(nodes=12)
     fabric.cut("leaf02")
-    assert [each.host for each in having("advice", fabric, check="topology.host_cable")] == [
-        f"r01n0{n}" for n in (1, 2, 3, 4)
-    ]
+    (entry,) = fold_findings(having("advice", fabric, check="topology.host_cable"))
+    assert entry.hosts == [f"r01n0{n}" for n in (1, 2, 3, 4)]
+    assert entry.verdict.message == "A leaf seems to be missing: 4 nodes that share leaf01 have no link on rail mlx5_1."
 
 
 @given(
@@ -154,7 +155,7 @@ def test_top_of_rack_cabling_is_advice_and_no_fault():
     for node in range(8):
         fabric.adapter(f"r0{node // 4 + 1}n0{node % 4 + 1} mlx5_1", f"leaf0{node // 4 + 1}", 10 + node)
     assert not having("fault", fabric)
-    assert "one rail to a leaf" in having("advice", fabric, check="topology.sharp_fit")[0].message
+    assert "one rail per leaf" in having("advice", fabric, check="topology.sharp_fit")[0].message
 
 
 @pytest.mark.parametrize(
@@ -204,9 +205,31 @@ def test_what_has_moved_gone_or_been_replaced_since_the_baseline():
     assert [(finding.host, finding.message) for finding in findings] == [
         ("r01n01", "A cable has moved."),
         ("r01n01", "A cable has moved."),
-        ("r02n01", "A cable is gone, or its link is down."),
+        ("r02n01", "A cable is missing, or its link is down."),
         ("r02n02", "Another device is on this port."),
     ]
+    assert [finding.fix.partition(". ")[0] for finding in findings] == [
+        "Reconnect the cable between leaf01 port 1 and r01n01 mlx5_0",
+        "Reconnect the cable between leaf02 port 1 and r01n01 mlx5_1",
+        "Reseat or replace the cable between leaf05 port 1 and r02n01 mlx5_0",
+        "Reconnect the cable between leaf05 port 2 and r02n02 mlx5_0",
+    ]
+
+
+def test_the_fix_for_a_slow_link_names_its_cable():
+    fabric = two_level()
+    fabric.join("leaf03", 33, "spine01", 5, 2, "NDR")
+    (finding,) = having("fault", fabric, two_level(), check="topology.baseline")
+    assert finding.fix.startswith("Reseat or replace the cable between leaf03 port 33 and spine01 port 5. ")
+
+
+def test_hundreds_of_bad_cables_fold_into_one_entry():
+    fabric, accepted = (two_level(nodes=32, rails=8, per_leaf=32) for _ in range(2))
+    for name, node in fabric.named.items():
+        if node.kind == "hca":
+            fabric.cut(name)
+    (entry,) = fold_findings(having("fault", fabric, accepted, check="topology.baseline"))
+    assert len(entry.findings) == 256
 
 
 def test_a_partial_discovery_is_unknown_and_not_a_smaller_fabric():
@@ -272,9 +295,10 @@ def test_the_fleet_does_not_repeat_what_descriptions_showed():
     assert judge_fleet(surveyed(fabric, anonymous=False)) == []
 
 
-def test_rails_of_nodes_that_were_not_surveyed_are_said_to_be_untold():
+def test_rails_of_nodes_that_were_not_surveyed_are_said_to_be_unknown():
     (finding,) = judge_fleet({"sm01": surveyed(two_level(), anonymous=True)["sm01"]})
-    assert (finding.status, "32 adapter(s) cannot be told" in finding.message) == ("advice", True)
+    assert (finding.status, "32 adapter(s) is not known" in finding.message) == ("advice", True)
+    assert "railwright drift" not in finding.fix
 
 
 def test_bad_settings_come_all_at_once():

@@ -129,6 +129,19 @@ def test_errors_since_the_baseline_are_allowed_for_by_the_day(manager):
     assert manager.statuses("port_errors", request) == ["ok"]
 
 
+def test_the_command_that_clears_a_stopped_counter_names_its_port(manager):
+    manager.fabric.named["leaf01"].lids[0] = 7
+    manager.errors["leaf01", 33, "SymbolErrorCounter"] = lambda seconds: 65535
+    (finding,) = manager.survey("port_errors", port="mlx5_2")
+    assert finding.fix.endswith(": perfquery -C mlx5_2 -P 1 -R 7 33")
+
+
+def test_a_fabric_with_single_uplinks_is_not_told_to_sample_again(manager):
+    manager.fabric = two_level(spines=1, cables=1)
+    (finding,) = manager.survey("balance", {"deep": True})
+    assert finding.fix == "Set topology_balance to false."
+
+
 def test_only_a_baseline_that_is_declared_or_damaged_is_unknown(manager):
     assert manager.statuses("baseline") == ["advice"]
     assert manager.statuses("baseline", baseline="plan.txt") == ["unknown"]
@@ -146,7 +159,7 @@ def test_skewed_traffic_names_the_hottest_link(manager):
     manager.sent = traffic(0.1, 0.1, 0.9, 0.1)
     (finding,) = manager.survey("balance", {"deep": True})
     assert (finding.status, finding.host, finding.actual) == ("fault", "leaf02", "0.43")
-    assert "Hottest: port 35 to spine02 at 90%" in finding.message
+    assert "Busiest: port 35 to spine02 at 90%" in finding.message
     assert manager.statuses("balance", balance=True, balance_minimum=0.4) == ["ok"]
     assert manager.result.facts["topology"]["balance"][0]["jain"] == 0.429
 
