@@ -19,7 +19,7 @@ from .transfer import Transfer
 
 # Without these lines a log proves nothing. The site's nccl.conf applies otherwise, since that is what is under test.
 _LOGGING = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,ENV,NET,TUNING", "NCCL_DEBUG_FILE": ""}
-# One HCA at each end, so that the figure can be held against one link.
+# One HCA at each end, so that the figure can be compared with one link.
 _ONE_RAIL = {"UCX_MAX_RNDV_RAILS": "1", "UCX_CUDA_IPC_ENABLE_MNNVL": "n"}
 # In an NVL72 rack the traffic between nodes would otherwise take NVLink, and test no InfiniBand.
 _NO_NVLINK_BETWEEN_NODES = {"NCCL_MNNVL_ENABLE": "0"}
@@ -89,7 +89,7 @@ def _require_start(ended: Ended, program: str, variable: str) -> None:
     out_of_time = any(launch_failed(line) and "TIME LIMIT" in line for line in ended.lines())
     if not (ended.timed_out or out_of_time):
         raise NotRunError(
-            f"{program} did not start: {ended.complaint.rstrip('.')}. "
+            f"{program} did not start: {ended.start_error.rstrip('.')}. "
             f"Check {variable} and validate_launcher_arguments. See {ended.log}."
         )
 

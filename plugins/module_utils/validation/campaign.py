@@ -17,6 +17,7 @@ from . import checks, rings, suites
 from .bench import Bench
 from .launch import Launcher, Placement, user_name
 from .marks import Marks
+from .next_steps import with_next_steps
 from .settings import Settings
 from .slurm import Hold, choose_nodes
 
@@ -45,7 +46,7 @@ class Request:
 
 
 def run(host: Host, settings: Settings, request: Request) -> Assessment:
-    """What stops a test is an `unknown` finding, beside those that it had already made."""
+    """An error that stops a test is added to its findings as `unknown`."""
     result = Assessment()
     try:
         if request.test in ("gate", "release"):
@@ -55,8 +56,10 @@ def run(host: Host, settings: Settings, request: Request) -> Assessment:
         else:
             _test(host, settings, request, result, settings.reservation)
     except HostError as error:
-        fix = "Mend that, and run again."
+        fix = "Fix the cause that the message names, then run the test again."
         result.findings.append(checks.RUN("unknown", str(error), subject=request.test, fix=fix))
+    searched = request.test in ("search", "gate") or "search" in (settings.tests or ())
+    result.findings = with_next_steps(result.findings, searched)
     return result
 
 

@@ -6,8 +6,8 @@ from ..core.findings import Check
 
 RUN = Check(
     "validate.run",
-    "A benchmark ran as one job, to its end, with right answers.",
-    "Read the log from its first error, mend that, and run the benchmark again.",
+    "A benchmark ran as one job, finished, and gave correct values.",
+    "Find the first error in the log and fix its cause. Then run the benchmark again.",
 )
 TRANSPORT = Check(
     "validate.transport",
@@ -17,7 +17,7 @@ TRANSPORT = Check(
 GPUDIRECT = Check(
     "validate.gpudirect",
     "The HCAs read and wrote GPU memory directly.",
-    "Run `railwright drift`: nvidia_peermem or DMA-BUF must be there, and each GPU needs an HCA on its PCIe switch.",
+    "Each node needs nvidia_peermem or DMA-BUF, and each GPU an HCA on its PCIe switch. Check both: railwright drift",
 )
 SHARP = Check(
     "validate.sharp",
@@ -28,46 +28,46 @@ SHARP = Check(
 BANDWIDTH = Check(
     "validate.bandwidth",
     "Bus bandwidth at the largest message size reaches its pass mark.",
-    "A plateau under the link rate is one slow path that every rank waits for. `railwright validate --test search` "
-    "finds the node; `railwright drift` shows ACS, narrow PCIe links, degraded cables and unused rails.",
+    "Every rank waits for the slowest path. `railwright drift` checks ACS, PCIe links, cables and unused rails. "
+    "To find the slow node: railwright validate --test search",
 )
 LATENCY = Check(
     "validate.latency",
     "Small messages are not slow while large ones are fine.",
-    "That is latency, not the links. Check process binding, the CPU governor and sleep states, a forced NCCL_PROTO or "
-    "NCCL_ALGO, and how many switches lie between the nodes.",
+    "The cause is latency, not bandwidth. Check process binding, the CPU governor and sleep states, a forced "
+    "NCCL_PROTO or NCCL_ALGO, and how many switches lie between the nodes.",
 )
 SCALING = Check(
     "validate.scaling",
     "Bandwidth declines gently as nodes are added, and does not collapse.",
-    "An added node is slow, or the traffic now crosses the spines. `railwright validate --test search` tells which; "
-    "for the spines, check adaptive routing and the uplinks with `railwright drift --deep`.",
+    "An added node is slow, or the traffic now crosses the spines. `railwright drift --deep` checks adaptive routing "
+    "and the uplinks. To look for a slow node: railwright validate --test search",
 )
 POINT_TO_POINT = Check(
     "validate.point_to_point",
     "Bandwidth between two nodes reaches its pass mark.",
-    "Look at the two nodes before the switch: `railwright drift` shows ACS redirection, a narrow or slow PCIe link, "
-    "a GPU far from its HCA, and a port below its rate.",
+    "Check the two nodes first, for ACS redirection, a narrow or slow PCIe link, a GPU far from its HCA, or a port "
+    "below its rate: railwright drift",
 )
 SLOW_NODE = Check(
     "validate.slow_node",
     "No node slows down the groups that it is in.",
-    "Drain the node. `railwright drift --limit NODE` shows ACS, PCIe links, ports and nccl.conf; if those are right, "
-    "look at the GPUs' clocks and the cables' error counters.",
+    "Drain the node, and check its GPU clocks and the error counters of its cables. To check ACS, PCIe links, ports "
+    "and nccl.conf: railwright drift --limit NODE",
 )
 SHARP_GAIN = Check(
     "validate.sharp_gain",
     "How much faster all_reduce is with SHARP than without, at each scale.",
-    "SHARP pays on large jobs that use every rail. Where it loses, let jobs of that size set NCCL_COLLNET_ENABLE=0, "
+    "SHARP helps large jobs that use every rail. Where it is slower, set NCCL_COLLNET_ENABLE=0 for jobs of that size, "
     "or raise NCCL_COLLNET_NODE_THRESHOLD.",
 )
 SHARP_COUNTERS = Check(
     "validate.sharp_counters",
     "The switches' aggregation counters rose while SHARP was under test.",
-    "Run `ibdiagnet --sharp --sharp_opt dsc` on a subnet manager, and look at SHARP_PM_COUNTERS in ibdiagnet2.db_csv.",
+    "Read SHARP_PM_COUNTERS in ibdiagnet2.db_csv after running on a subnet manager: ibdiagnet --sharp --sharp_opt dsc",
 )
 NODES = Check(
     "validate.nodes",
     "Every node that was asked for was free to take part.",
-    "Run again with --limit when these nodes are free, or reserve them and set validate_reservation.",
+    "Wait until these nodes are idle, or reserve them and set validate_reservation. Then test them with --limit.",
 )

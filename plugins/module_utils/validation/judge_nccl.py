@@ -46,12 +46,10 @@ def judge_completion(run: Run) -> Finding:
             fix = "A peer stopped answering. Check that node, and the cables and error counters on the way to it."
         return checks.RUN("fault", "The run failed.", actual=str(run.crash), fix=fix)
     if run.wrong:
-        fix = "Data was corrupted. Take these nodes out of service, then look for the one at fault: check ACS, and run "
-        return checks.RUN("fault", "The run gave wrong values.", actual=str(run.wrong), fix=fix + "DCGM's diagnostics.")
+        fix = "Data was corrupted. Drain these nodes. To find the faulty one, check ACS and run DCGM's diagnostics."
+        return checks.RUN("fault", "The run gave wrong values.", actual=str(run.wrong), fix=fix)
     if not run.is_benchmark:
-        fix = (
-            "If the job should have printed results, it hung or the log is cut off. For a figure, run all_reduce_perf."
-        )
+        fix = "If results were expected, the job hung or the log is cut off. To measure bandwidth, run all_reduce_perf."
         return checks.RUN("unknown", "The log has no result table, so nothing shows that the job finished.", fix=fix)
     if not run.complete:
         reached = f"after {format_size(run.busbw.largest_size)}" if run.busbw else "before its first result"
@@ -60,7 +58,7 @@ def judge_completion(run: Run) -> Finding:
     if run.under_own_minimum:
         return checks.RUN(
             "fault",
-            "The run missed its own NCCL_TESTS_MIN_BW.",
+            "The run's bandwidth is below its NCCL_TESTS_MIN_BW.",
             actual=str(run.under_own_minimum),
             fix=checks.BANDWIDTH.fix,
         )
@@ -83,7 +81,7 @@ def judge_bandwidth(run: Run, mark: Optional[Mark]) -> Finding:
     """On the largest size. The footer's average mixes in small messages, so it tells more about -b than the fabric."""
     size, figure = run.busbw.largest_size, run.busbw.at_largest_size or 0.0
     measured = f"{figure:.1f} GB/s at {format_size(size)}"
-    longer = "Run up to a larger size, as with -b 8 -e 8G -f 2."
+    longer = "Use larger messages: give the benchmark -b 8 -e 8G -f 2, or raise validate_max_bytes."
     if size < LARGE:
         message = f"The largest message was {format_size(size)}, which is too small to show bandwidth."
         return checks.BANDWIDTH("unknown", message, actual=measured, fix=longer)
@@ -112,7 +110,7 @@ def _judge_latency(run: Run) -> list[Finding]:
     return [
         checks.LATENCY(
             "advice",
-            "Small messages are slow, although large ones are not under a pass mark.",
+            "Small messages are slow, although no bandwidth fault was found with large ones.",
             expected=f"under {limit} us",
             actual=f"{statistics.median(small):.0f} us up to {format_size(_SMALL)}",
         )

@@ -1,4 +1,4 @@
-"""The verdicts on the way that a run's data took, each with the line that shows it and the likely cause."""
+"""The verdicts on the path that a run's data took, each with the line that shows it and the likely cause."""
 
 from __future__ import annotations
 
@@ -26,10 +26,8 @@ _WHY_TCP = {
         "Give the container /dev/infiniband, and check that the ports are active and that NCCL_IB_HCA names them.",
     ),
 }
-_TCP_UNEXPLAINED = (
-    "The log does not show why.",
-    "The usual cause is a container without /dev/infiniband or libibverbs. Run with NCCL_DEBUG_SUBSYS=INIT,ENV,NET.",
-)
+USUAL_TCP_CAUSE = "Check that the job's container has /dev/infiniband and libibverbs."
+TCP_UNEXPLAINED_FIX = f"{USUAL_TCP_CAUSE} For more detail, run with NCCL_DEBUG_SUBSYS=INIT,ENV,NET."
 _WHY_STAGED = {
     Sign.GDR_LEVEL: ("NCCL_NET_GDR_LEVEL turns it off.", "Remove that setting."),
     Sign.GPU_TOO_FAR: (
@@ -41,7 +39,7 @@ _WHY_STAGED = {
         "Load nvidia_peermem, or use the open NVIDIA driver with DMA-BUF.",
     ),
 }
-_CHECK_MANAGER = "Run `railwright drift`: sharp_am must run beside the master subnet manager, and IPoIB must be up."
+_CHECK_MANAGER = "sharp_am must run on the master subnet manager, and IPoIB must be up. Check both: railwright drift"
 _WHY_NO_SHARP = {
     Sign.SHARP_NO_MANAGER: ("No aggregation manager answered.", _CHECK_MANAGER),
     Sign.SHARP_PORT_OF_SM: ("A rank used a subnet manager's port.", "Leave that port out of NCCL_IB_HCA."),
@@ -51,10 +49,10 @@ _WHY_NO_SHARP = {
     ),
     Sign.SHARP_NO_TREE: (
         "No tree was available.",
-        "Other jobs hold the trees, or an HCA is outside them. Read sharp_am's log, and keep NCCL_IB_HCA to the rails.",
+        "Other jobs hold the trees, or an HCA is outside them. Read sharp_am's log. List only rails in NCCL_IB_HCA.",
     ),
     Sign.SHARP_NO_JOB: ("No SHARP job could be created: the fabric may not offer SHARP.", _CHECK_MANAGER),
-    Sign.SHARP_TOO_FEW_NODES: ("The job has too few nodes.", "Use more, or lower NCCL_COLLNET_NODE_THRESHOLD."),
+    Sign.SHARP_TOO_FEW_NODES: ("The job has too few nodes.", "Use more nodes, or lower NCCL_COLLNET_NODE_THRESHOLD."),
     Sign.SHARP_FELL_BACK: ("NCCL could not set it up.", _CHECK_MANAGER),
 }
 
@@ -62,7 +60,7 @@ _WHY_NO_SHARP = {
 def judge_transport(run: Run) -> list[Finding]:
     log, transport, crossed = run.log, proof.transport(run), proof.crossed_network(run)
     if transport == "socket":
-        cause, fix = _explain(log, _WHY_TCP, _TCP_UNEXPLAINED)
+        cause, fix = _explain(log, _WHY_TCP, ("The log does not show why.", TCP_UNEXPLAINED_FIX))
         shown = _show(log, Sign.SOCKET_CHOSEN, Sign.SOCKET_DEVICE, then=_WHY_TCP)
         return [checks.TRANSPORT("fault", f"NCCL fell back to TCP. {cause}", actual=shown, fix=fix)]
     if run.never_formed or not (log.first or run.complete):
@@ -73,7 +71,7 @@ def judge_transport(run: Run) -> list[Finding]:
         return [_judge_verbs(log, crossed)]
     if Sign.OTHER_NETWORK in log:
         message = "NCCL used another network plugin, which Railwright does not judge."
-        fix = "On InfiniBand, take that plugin off the loader path or set NCCL_NET_PLUGIN."
+        fix = "On InfiniBand, remove that plugin from the library path, or set NCCL_NET_PLUGIN."
         return [checks.TRANSPORT("unknown", message, actual=_show(log, Sign.OTHER_NETWORK), fix=fix)]
     return [_judge_by_speed(run)]
 
@@ -90,12 +88,12 @@ def _judge_verbs(log: Evidence, crossed: Optional[bool]) -> Finding:
 
 
 def _judge_by_speed(run: Run) -> Finding:
-    unsaid = "The log does not show the transport, GPUDirect or SHARP"
+    not_shown = "The log does not show the transport, GPUDirect or SHARP"
     if not run.complete:
         return checks.TRANSPORT("unknown", "The log does not show the transport.")
     if (run.busbw.peak or 0) > BEYOND_TCP:
-        return checks.TRANSPORT("advice", f"{unsaid}. The bandwidth is more than TCP would give.")
-    return checks.TRANSPORT("unknown", f"{unsaid}, and the bandwidth is low enough to be a TCP fallback.")
+        return checks.TRANSPORT("advice", f"{not_shown}. The bandwidth is more than TCP would give.")
+    return checks.TRANSPORT("unknown", f"{not_shown}, and the bandwidth is low enough to be a TCP fallback.")
 
 
 def judge_gpudirect(run: Run) -> list[Finding]:
@@ -128,7 +126,7 @@ def judge_sharp(run: Run, wanted: bool) -> list[Finding]:
         return [checks.SHARP("ok", "SHARP carried the data.", actual=str(proof.sharp_proof(run)))]
     if state == "passed over":
         message = "SHARP was set up, but NCCL chose other algorithms, so it carried no data."
-        fix = "To see what it would give, force it for a test: NCCL_ALGO=CollnetChain, or validate_sharp_algorithm."
+        fix = "To measure SHARP, force it for one test: set NCCL_ALGO or validate_sharp_algorithm to CollnetChain."
         return [checks.SHARP("unknown" if wanted else "advice", message, actual=_show(log, Sign.CHOSE_OTHER), fix=fix)]
     if state == "set up":
         message = "SHARP was set up, but nothing shows that it carried the data."
@@ -148,7 +146,7 @@ def _judge_absence(run: Run, wanted: bool) -> list[Finding]:
         return [checks.SHARP("advice", "SHARP was absent: this run did not ask for it.")]
     missing = _show(run.log, Sign.NO_PLUGIN)
     cause = "NCCL found no network plugin." if missing else "NCCL never tried it."
-    fix = "Put the SHARP plugin (libnccl-net.so) and its libraries on the job's loader path; unset NCCL_SHARP_DISABLE."
+    fix = "Put the SHARP plugin (libnccl-net.so) and its libraries on the job's library path. Unset NCCL_SHARP_DISABLE."
     return [checks.SHARP("fault", f"SHARP was wanted, but absent. {cause}", actual=missing, fix=fix)]
 
 

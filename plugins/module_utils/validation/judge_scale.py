@@ -15,8 +15,8 @@ from .nccl_run import Run
 from .output import format_size
 from .settings import SHARP_SIZE
 
-# The share of its bandwidth that a collective must keep from one node count to the next. Two nodes flatter
-# all_reduce by about a third, so a healthy step to four keeps about 0.75, and one with a slow node half of that.
+# The share of its bandwidth that a collective must keep from one node count to the next. On two nodes all_reduce
+# is about a third faster, so a healthy step to four keeps about 0.75, and a step with a slow node keeps half of that.
 _COLLAPSE = 0.6
 
 
@@ -71,7 +71,7 @@ def judge_gain(gain: Gain, least: Optional[float]) -> Finding:
         status = "fault"
     return checks.SHARP_GAIN(
         status,
-        f"SHARP is {abs(gain.gain_percent):.1f}% {'slower: a loss' if lost else 'faster'}.",
+        f"SHARP is {abs(gain.gain_percent):.1f}% {'slower' if lost else 'faster'}.",
         subject=f"{gain.nodes} nodes, {format_size(gain.size)}",
         expected=None if least is None else f"a gain of at least {least:.0%}",
         actual=f"{gain.off:.1f} GB/s off, {gain.on:.1f} GB/s on",

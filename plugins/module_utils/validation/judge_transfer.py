@@ -14,6 +14,7 @@ from .transfer import Transfer
 _UNDER_ANY_LINK = 5.0
 _LINK_RATES = (56, 100, 200, 400, 800)
 _SMALLEST_USEFUL = 64 * 2**10
+ONE_RAIL_FIX = "Run on two nodes with one HCA each (UCX_MAX_RNDV_RAILS=1), and check validate_link_gbps."
 _TCP_FIX = (
     "The MPI may have fallen back to TCP, as it does in a container without /dev/infiniband: run with UCX_TLS=^tcp to "
     "forbid that. Otherwise check the port's rate with ibstat, and the PCIe links and ACS with `railwright drift`."
@@ -38,7 +39,7 @@ def judge_gpu_against_host(transfer: Transfer, best_from_host: Optional[float]) 
         return []
     message = (
         f"From GPU memory this test gives {figure / best_from_host:.0%} of what it gives from host memory. "
-        "That points at PCIe or ACS, not at the switch."
+        "The likely cause is PCIe or ACS, not the switch."
     )
     return [checks.GPUDIRECT("advice", message, actual=_describe(transfer), fix=checks.POINT_TO_POINT.fix)]
 
@@ -51,7 +52,7 @@ def _judge_completion(transfer: Transfer) -> Finding:
     if not transfer.complete:
         size = transfer.bandwidth.largest_size
         reached = f"after {format_size(size)}" if transfer.bandwidth else "before its first result"
-        fix = "The job hung, the file is cut off, or the sizes were limited. Run up to 4 MiB or more, and save it all."
+        fix = "The job hung, the file is cut off, or the sizes were limited. Run to 4 MiB or more, and save all output."
         return checks.RUN("unknown", f"The output stops {reached}.", fix=fix)
     return checks.RUN("ok", "The run finished, and reported no wrong values.")
 
@@ -66,15 +67,14 @@ def _judge_bandwidth(transfer: Transfer, mark: Optional[Mark], link_gbps: Option
         message = "The messages were too small to show bandwidth."
         return checks.POINT_TO_POINT("unknown", message, actual=measured, fix="Run with -a, or with -s 8388608.")
     if link_gbps and figure * 8 > 1.1 * link_gbps:
-        message = "That is more than one link carries: the data took several rails, or stayed within one node."
-        fix = "Run on two nodes with one HCA each (UCX_MAX_RNDV_RAILS=1), and check validate_link_gbps."
-        return checks.POINT_TO_POINT("unknown", message, actual=measured, fix=fix)
+        message = "The result is more than one link can carry: the data took several rails, or stayed within one node."
+        return checks.POINT_TO_POINT("unknown", message, actual=measured, fix=ONE_RAIL_FIX)
     if mark is None:
         return _judge_without_mark(transfer, figure, measured)
     if figure >= mark.value:
         return checks.POINT_TO_POINT("ok", "Bandwidth reaches its pass mark.", expected=str(mark), actual=measured)
     message, next_step = (
-        "Bandwidth levels off under its pass mark. That points at PCIe or ACS, not at the switch.",
+        "Bandwidth levels off under its pass mark. The likely cause is PCIe or ACS, not the switch.",
         None,
     )
     if link_gbps and figure * 8 < 0.2 * link_gbps:
@@ -88,8 +88,8 @@ def _judge_without_mark(transfer: Transfer, figure: float, measured: str) -> Fin
         return checks.POINT_TO_POINT("fault", message, actual=measured, fix=_slowest_fix(transfer))
     rate = next((rate for rate in _LINK_RATES if figure * 8 <= rate), _LINK_RATES[-1])
     message = (
-        f"Bandwidth is {measured}: {figure * 8 / rate:.0%} of a {rate} Gb/s link. No link rate was given; "
-        "on a faster link, this would point at PCIe or ACS."
+        f"Bandwidth is {measured}: {figure * 8 / rate:.0%} of a {rate} Gb/s link. No link rate was given. "
+        "If the link is faster than that, the likely cause is PCIe or ACS."
     )
     fix = "Set validate_link_gbps (with inspect: -e validate_link_gbps=400) or validate_min_pair_bandwidth."
     return checks.POINT_TO_POINT("advice", message, fix=fix)

@@ -28,7 +28,7 @@ _GRACE = 30
 
 
 class NotRunError(HostError):
-    """A benchmark could not be started, or not be given its time. That says nothing about the fabric."""
+    """A benchmark could not be started, or there was no time left for it. That says nothing about the fabric."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Ended:
                 yield line.rstrip("\n")
 
     @property
-    def complaint(self) -> str:
+    def start_error(self) -> str:
         """Why a job that printed nothing of its own did not start. The first line of a log is our command."""
         lines = [line.strip() for line in deque(self.lines(), 200) if any(map(str.isalpha, line)) and line[0] != "$"]
         errors = [line for line in lines if re.search(r"(?i)error\b", line)]
@@ -115,7 +115,9 @@ class Launcher:
 
     def _run_together(self, jobs: Sequence[Job]) -> list[Ended]:
         left = self.deadline - time.monotonic()
-        out_of_time = NotRunError("The time limit was reached. Raise it, or run fewer tests.")
+        out_of_time = NotRunError(
+            "The time limit was reached. Raise validate_time_limit (validate_gate_time_limit in a rollout)."
+        )
         if left < 1:
             raise out_of_time
         seconds = min(left, self.settings.run_timeout)
@@ -194,18 +196,18 @@ def _ends_by(process: subprocess.Popen[bytes], moment: float) -> bool:
 
 def _stop(processes: Sequence[subprocess.Popen[bytes]]) -> None:
     """SIGTERM first, on which srun and mpirun end their ranks on the nodes."""
-    for number, patience in ((signal.SIGTERM, _GRACE), (signal.SIGKILL, 2)):
+    for number, grace in ((signal.SIGTERM, _GRACE), (signal.SIGKILL, 2)):
         alive = [process for process in processes if process.poll() is None]
         for process in alive:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, number)
-        moment = time.monotonic() + patience
+        moment = time.monotonic() + grace
         for process in alive:
             _ends_by(process, moment)
 
 
 def exit_on_signals() -> None:
-    """So that a lost connection or a kill still stops the jobs, and drains again what a gate resumed."""
+    """Turn signals into an exit, so that the jobs are stopped and the nodes that a gate resumed are drained."""
 
     def leave(number: int, _frame: object) -> None:
         for each in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):

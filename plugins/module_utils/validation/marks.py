@@ -1,4 +1,4 @@
-"""Pass marks in GB/s: the site's own, else a saved baseline less the tolerance, else a share of the link rate."""
+"""Pass marks in GB/s: the site's own, else a saved baseline minus the tolerance, else a share of the link rate."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Optional
 from .nccl_run import Run
 from .settings import Settings
 
-# An all_reduce that is held to a ring, so that the slowest link sets its figure at any number of nodes.
+# An all_reduce that is forced to use a ring, so that the slowest link sets its figure at any number of nodes.
 RING = "ring"
 _USING_EVERY_RAIL = ("all_reduce", "reduce_scatter", "all_gather", "broadcast", "reduce", RING)
 
@@ -65,7 +65,7 @@ class Marks:
         if figure is None or self.baseline.get("simulated", False) != simulated:
             return None
         tolerance = self.settings.tolerance
-        return Mark(round(figure * (1 - tolerance), 2), f"the baseline's {figure:.1f}, less {tolerance:.0%}")
+        return Mark(round(figure * (1 - tolerance), 2), f"the baseline's {figure:.1f}, minus {tolerance:.0%}")
 
     def _from_link_rate(self, links: float, efficiency: float) -> Optional[Mark]:
         gbps = self.settings.link_gbps

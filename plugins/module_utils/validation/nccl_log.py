@@ -108,7 +108,7 @@ _MESSAGE = re.compile(
     + r"|(?P<tuning>(?:\w+: )?\d+ Bytes -> Algo )"
     + r"|(?P<trouble>Failed to open|NET/IB|Communicator has|Cannot initialize|SHARP)"
 )
-# A line that another rank's output tore does not end like this, and so is no proof that GPUDirect was off.
+# A line that another rank's output interrupted does not end like this, and does not prove that GPUDirect was off.
 _CONNECTION_END = re.compile(r"[^/]+/\d+(?:\(\d+\))?(?:/Shared)?(?:\s+comm .*|\s*)")
 _STAMP = re.compile(r"([\w.-]{1,253}):\d+:\d+ \[\d+\] $")
 _NAMES_OF_SOCKETS = re.compile(r"(?:Fast)?Socket|tcp|sockets")

@@ -12,7 +12,7 @@ from .output import Quote
 Transport = Literal["ib", "socket"]
 SharpState = Literal["absent", "failed", "set up", "passed over", "used"]
 
-# The most telling first.
+# The most specific first.
 SHARP_FAILURES = (
     Sign.SHARP_NO_MANAGER,
     Sign.SHARP_PORT_OF_SM,

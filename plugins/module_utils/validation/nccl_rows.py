@@ -1,4 +1,4 @@
-"""The rows of an nccl-tests table, in every release's layout, whole or torn apart by other output."""
+"""The rows of an nccl-tests table, in every release's layout, even when other output interrupts them."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ class Run:
     busbw: Curve = field(default_factory=Curve)
     microseconds: Curve = field(default_factory=Curve)
     types: set[str] = field(default_factory=set)
-    # Only all_reduce has a bus bandwidth above its algorithm bandwidth, which tells it in a log that names nothing.
+    # Only all_reduce has a bus bandwidth above its algorithm bandwidth, which identifies it in an unnamed log.
     shaped_like_all_reduce: bool = False
     average_busbw: Optional[float] = None
     finished: bool = False

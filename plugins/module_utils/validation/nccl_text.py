@@ -94,14 +94,14 @@ class _Reader:
             self._read_comment(comment, Quote(number, text))
         elif text[:1].isdigit() and (self._rows.is_midway or ROW_START.match(text)):
             self._read_row(number, text)
-            if "[" in text:  # Whatever tore this row.
+            if "[" in text:  # The log line that interrupted this row.
                 self.evidence.read_other(number, line)
         elif SIMULATED.match(text):
             self._simulated = True
         else:
-            self._read_chatter(number, line)
+            self._read_other_line(number, line)
 
-    def _read_chatter(self, number: int, line: str) -> None:
+    def _read_other_line(self, number: int, line: str) -> None:
         self.announced |= _ANNOUNCEMENT.search(line) is not None
         if _TEST_FAILED.search(line):
             self._enter_benchmark()

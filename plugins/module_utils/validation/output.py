@@ -1,4 +1,4 @@
-"""What the output of every benchmark has in common: launchers' prefixes, their commands and their complaints."""
+"""What the output of every benchmark has in common: launchers' prefixes, their commands and their errors."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
-"""The slow-node search and a rollout's gate. Both hold all_reduce to a ring, which is as slow as its slowest link."""
+"""The slow-node search and a rollout's gate. Both use a ring all_reduce, which is as slow as its slowest link."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from .bench import Bench
 from .judge_nccl import judge_run, labelled
 from .marks import RING
 from .nccl_run import Run
-from .search import Group, Reading, Search, halves
+from .search import Group, GroupResult, Search, halves
 
 _RING = {"NCCL_ALGO": "Ring", "NCCL_COLLNET_ENABLE": "0"}
 # With its own paths forbidden, one node sends every hop out through an HCA and back in.
@@ -24,16 +25,18 @@ def search(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
 
 
 def gate(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
-    """One run where all is well. Only a slow group is searched, to name the nodes."""
+    """Healthy nodes need only one run. A slow group is then searched for its slow nodes."""
     rings = _Rings(bench, result)
     if len(nodes) > 1:
         rings.search([tuple(nodes)])
     elif bench.marks.settings.gate_loopback and (bench.marks.settings.gpus_per_node or 0) > 1:
         rings.measure([tuple(nodes)])
     else:
-        message = "One node alone was not benchmarked. The next stage of two nodes or more will be."
+        message = "This stage has only one node, so it was not benchmarked. Stages of two or more nodes will be."
         result.findings.append(
-            checks.NODES("advice", message, fix="A node with several GPUs can be: validate_gate_loopback.")
+            checks.NODES(
+                "advice", message, fix="To test a single node that has several GPUs, set validate_gate_loopback."
+            )
         )
 
 
@@ -45,25 +48,25 @@ class _Rings:
         self._findings: dict[Group, list[Finding]] = {}
         self._size = 0
 
-    def measure(self, groups: list[Group]) -> list[Reading]:
+    def measure(self, groups: list[Group]) -> list[GroupResult]:
         env = _LOOPBACK if len(groups[0]) == 1 else _RING
         smallest = self._bench.marks.settings.max_bytes // 2
         runs = self._bench.nccl("all_reduce", groups, name="ring", smallest=smallest, env=env)
         first_round = not self._logs
-        readings = [self._judge(group, run, log) for group, (run, log) in zip(groups, runs)]
+        results = [self._judge(group, run, log) for group, (run, log) in zip(groups, runs)]
         if first_round:  # Later rounds would only repeat these about smaller groups.
             self._result.findings += [finding for group in groups for finding in self._findings[group]]
-        return readings
+        return results
 
-    def _judge(self, group: Group, run: Run, log: str) -> Reading:
+    def _judge(self, group: Group, run: Run, log: str) -> GroupResult:
         findings = judge_run(run, self._bench.marks.for_run(run, RING))
         findings = [finding for finding in findings if finding.check != checks.SHARP.name]
         self._result.facts["simulated"] = self._result.facts.get("simulated", False) or run.simulated
         self._logs[group], self._findings[group] = log, labelled(findings, log, run.simulated)
         if not run.complete:
-            return Reading(None)
+            return GroupResult(None)
         self._size = run.busbw.largest_size
-        return Reading(run.busbw.at_largest_size, any(finding.status == "fault" for finding in findings))
+        return GroupResult(run.busbw.at_largest_size, any(finding.status == "fault" for finding in findings))
 
     def search(self, groups: list[Group]) -> None:
         search = Search(self.measure)
@@ -94,10 +97,11 @@ class _Rings:
             how = "is slow" if trial.busbw else "makes the run fail"
             slow = checks.SLOW_NODE(
                 "fault",
-                f"This node {how}, also beside a node that is known to be good.",
+                f"This node {how}, even when it is paired with a known good node.",
                 subject=f"beside {hosts[trial.group[1]]} ({self._logs[trial.group]})",
-                expected=f"about {search.best:.1f} GB/s, as the best group",
+                expected=f"about {search.best:.1f} GB/s, like the fastest group",
                 actual=f"{trial.busbw:.1f} GB/s" if trial.busbw else None,
+                fix=checks.SLOW_NODE.fix.removesuffix("NODE") + shlex.quote(hosts[node]),
                 host=hosts[node],
             )
             # What its log shows beyond being slow, such as TCP, is the likeliest cause.
@@ -105,11 +109,11 @@ class _Rings:
             findings += [slow, *(replace(each, host=hosts[node]) for each in causes if each.status == "fault")]
         for group in search.slow_together:
             message = (
-                "These nodes are slow together, though their parts are not. That points at the links between them."
+                "These nodes are slow together, but not in smaller groups. The links between them may be the cause."
             )
-            fix = "Check the uplinks, their error counters and adaptive routing with `railwright drift --deep`."
+            fix = "Check the uplinks, their error counters and adaptive routing: railwright drift --deep"
             findings.append(checks.SLOW_NODE("fault", message, subject=self._logs[group], fix=fix))
         message = "This node is slow in every group, but there are too few good nodes to confirm it."
-        fix = "Where all nodes are slow, look at what they share: nccl.conf, ACS, the last change, or the pass mark."
+        fix = "If all nodes are slow, check what they share: nccl.conf, ACS, the last change, or the pass mark."
         findings += [checks.SLOW_NODE("fault", message, fix=fix, host=hosts[node]) for node in search.suspects]
         return findings or [checks.SLOW_NODE("ok", "No group of nodes is slow.")]

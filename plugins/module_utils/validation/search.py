@@ -14,7 +14,7 @@ _SMALLEST_TO_HALVE = 4
 
 
 @dataclass(frozen=True)
-class Reading:
+class GroupResult:
     # None when the run failed.
     busbw: Optional[float]
     under_mark: bool = False
@@ -32,7 +32,7 @@ class Trial:
 class Search:
     """`measure` runs one round."""
 
-    measure: Callable[[list[Group]], list[Reading]]
+    measure: Callable[[list[Group]], list[GroupResult]]
     trials: list[Trial] = field(default_factory=list)
     rounds: int = 0
     best: float = 0.0
@@ -56,24 +56,24 @@ class Search:
 
     @property
     def slow_together(self) -> list[Group]:
-        """The smallest slow groups that no node explains: what is slow lies between their parts."""
+        """The smallest slow groups that no node explains: the links between their nodes are slow."""
         blamed = {*self.confirmed, *self.suspects}
         groups = [trial.group for trial in self.trials if trial.slow and blamed.isdisjoint(trial.group)]
         return [group for group in groups if not any(set(other) < set(group) for other in groups)]
 
     def _round(self, groups: list[Group]) -> list[Trial]:
-        readings = self.measure(groups)
+        results = self.measure(groups)
         self.rounds += 1
-        self.best = max(self.best, *(reading.busbw or 0.0 for reading in readings))
-        trials = [Trial(self.rounds, group, each.busbw, self._is_slow(each)) for group, each in zip(groups, readings)]
+        self.best = max(self.best, *(result.busbw or 0.0 for result in results))
+        trials = [Trial(self.rounds, group, each.busbw, self._is_slow(each)) for group, each in zip(groups, results)]
         self.trials += trials
         cleared = [node for trial in trials if not trial.slow for node in trial.group]
         self.good = list(dict.fromkeys(self.good + cleared))
         self.suspects = [node for node in self.suspects if node not in set(cleared)]
         return trials
 
-    def _is_slow(self, reading: Reading) -> bool:
-        return reading.busbw is None or reading.under_mark or reading.busbw < PEER_SHARE * self.best
+    def _is_slow(self, result: GroupResult) -> bool:
+        return result.busbw is None or result.under_mark or result.busbw < PEER_SHARE * self.best
 
     def _find_a_good_node(self) -> None:
         """These three ways of pairing bring together every two of each four."""

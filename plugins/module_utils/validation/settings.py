@@ -55,7 +55,7 @@ def _some(parse_item: Callable[[Any], str]) -> Callable[[Any], tuple[str, ...]]:
     def parse(value: Any) -> tuple[str, ...]:
         items = tuple(dict.fromkeys(values.listed(parse_item)(value)))
         if not items:
-            raise ValueError("names nothing. Name one at least, or leave the variable out.")
+            raise ValueError("is empty. Name at least one, or remove the variable.")
         return items
 
     return parse
@@ -147,11 +147,11 @@ class Settings:
         "raw",
         _marks_by_collective,
         "Pass marks in GB/s of bus bandwidth at the largest size, as a mapping of collectives to numbers, or one "
-        "number for all_reduce. They outrank the baseline and the link rate.",
+        "number for all_reduce. They override the baseline and the link rate.",
         default={},
     )
     min_pair_bandwidth: Optional[float] = variable(
-        "float", _positive, "The pass mark for a pair, in GB/s one way. It outranks the baseline and the link rate."
+        "float", _positive, "The pass mark for a pair, in GB/s one way. It overrides the baseline and the link rate."
     )
     min_sharp_gain: Optional[float] = variable(
         "str",
@@ -161,7 +161,7 @@ class Settings:
     baseline: Optional[str] = variable(
         "str",
         values.text,
-        "The JSON result of an earlier validation, on the controller. Its figures outrank the link rate.",
+        "The JSON result of an earlier validation, on the controller. Its figures override the link rate.",
     )
     tolerance: float = variable("str", _percent(0, 99), "How far under the baseline a figure may fall.", default="10%")
 
@@ -204,7 +204,7 @@ class Settings:
         "str", _time, "The time limit of one job. A job that reaches it has failed.", default="10m"
     )
     time_limit: int = variable(
-        "str", _time, "The time limit of a whole validation. What is left undone is unknown.", default="2h"
+        "str", _time, "The time limit of a whole validation. Unfinished tests are reported as unknown.", default="2h"
     )
     gate_time_limit: int = variable("str", _time, "The time limit of a rollout's gate.", default="30m")
     log_dir: Optional[str] = variable(

@@ -30,8 +30,8 @@ class Choice:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def choose_nodes(host: Host, names: Sequence[str], wanted: Placement, wait: float, waking: Collection[str]) -> Choice:
-    """Only idle nodes. One that is finishing a job, or is `waking` from a drain, is given time to become so."""
+def choose_nodes(host: Host, names: Sequence[str], wanted: Placement, wait: float, resumed: Collection[str]) -> Choice:
+    """Only idle nodes. Waits for a node that is completing a job, or that was just `resumed`."""
     deadline = time.monotonic() + wait
     while True:
         nodes = Slurm(host, "").query(names)
@@ -39,7 +39,7 @@ def choose_nodes(host: Host, names: Sequence[str], wanted: Placement, wait: floa
         settling = [
             name
             for name, node in nodes.items()
-            if states.get(node.name, "").startswith("completing") or (name in waking and not node.in_service)
+            if states.get(node.name, "").startswith("completing") or (name in resumed and not node.in_service)
         ]
         if not settling or time.monotonic() > deadline:
             break
@@ -58,7 +58,7 @@ def choose_nodes(host: Host, names: Sequence[str], wanted: Placement, wait: floa
         elif node.busy:
             choice.left_out[name] = "it is running a job"
         elif state not in usable:
-            choice.left_out[name] = f"Slurm has it as {state}"
+            choice.left_out[name] = f"its Slurm state is {state}"
         elif partition not in partitions[node.name]:
             choice.left_out[name] = f"it is not in partition {partition}"
         else:
@@ -74,7 +74,7 @@ def _states(host: Host) -> tuple[dict[str, str], dict[str, list[str]]]:
             name, state, partition = line.split()
             states[name] = state
             listed = partitions.setdefault(name, [])
-            # Of partitions that hold as many of the nodes, the default one is taken.
+            # The default partition wins a tie.
             listed.insert(0 if partition.endswith("*") else len(listed), partition.rstrip("*"))
     return states, partitions
 

@@ -32,7 +32,7 @@ def sweep(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
         for count in node_counts(len(nodes)):
             [(run, log)] = bench.nccl(collective, [tuple(nodes[:count])], name=collective, smallest=_SMALLEST, env={})
             mark = bench.marks.for_run(run)
-            # The tuner is free to pass SHARP over here. Only its failure is news.
+            # NCCL's tuner need not choose SHARP here, so only a failure of SHARP is reported.
             findings = [
                 each for each in judge_run(run, mark) if each.check != checks.SHARP.name or each.status == "fault"
             ]
@@ -64,9 +64,9 @@ def sharp(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
         gains = sharp_gains(off, on)
         findings = [judge_gain(gain, settings.min_sharp_gain) for gain in gains]
         if not gains:
-            message = "There is no gain to give, since the logs do not prove one run with SHARP and one without."
+            message = "The gain is not known: the logs do not prove that one run used SHARP and the other did not."
             findings.append(
-                checks.SHARP_GAIN("unknown", message, fix=f"See {checks.SHARP.name} and {checks.RUN.name}.")
+                checks.SHARP_GAIN("unknown", message, fix=f"Fix what {checks.SHARP.name} and {checks.RUN.name} report.")
             )
         _add(result, findings, f"{count} nodes", on.simulated, sharp=[vars(gain) for gain in gains])
         result.facts["sharp_carried_data"] = result.facts.get("sharp_carried_data") or bool(carried_by_sharp(on))
@@ -75,7 +75,7 @@ def sharp(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
 def _all_reduce(bench: Bench, group: Group, result: Assessment, name: str, env: dict[str, str]) -> Run:
     [(run, log)] = bench.nccl("all_reduce", [group], name=name, smallest=SHARP_SIZE, env=env)
     wanted = env["NCCL_COLLNET_ENABLE"] == "1"
-    # The two runs are held against each other, and against no pass mark.
+    # The two runs are compared with each other, not with a pass mark.
     left_out = {checks.BANDWIDTH.name} | (set() if wanted else {checks.SHARP.name})
     findings = [each for each in judge_run(run, None, sharp_wanted=wanted) if each.check not in left_out]
     _add(result, findings, log, run.simulated)

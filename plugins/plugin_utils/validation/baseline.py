@@ -12,7 +12,7 @@ from typing import Any
 from ...module_utils.core.errors import InputError
 from ...module_utils.validation.marks import RING, baseline_key
 
-_HOW = "Save one with `railwright validate -o baseline.json`."
+_HOW = "To save a baseline: railwright validate -o baseline.json"
 
 
 def read_baseline(path: str | None) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def read_baseline(path: str | None) -> dict[str, Any]:
             raise InputError(f"validate_baseline: {path} is not the result of a validation. {_HOW}")
         # A slow cluster must not become the standard.
         if any(finding["status"] == "fault" for finding in report["findings"]):
-            raise InputError(f"validate_baseline: the validation in {path} found a fault. Mend that first. {_HOW}")
+            raise InputError(f"validate_baseline: the validation in {path} found a fault. Fix it first. {_HOW}")
         figures = _figures(report["facts"])
     except OSError as error:
         raise InputError(f"validate_baseline: cannot read {path}: {error.strerror}. {_HOW}") from error

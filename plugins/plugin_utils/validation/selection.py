@@ -19,7 +19,7 @@ from .options import options
 
 @dataclass
 class Selection:
-    # The role's options, with what the nodes told filled in.
+    # The role's options, completed with the values that the nodes reported.
     options: dict[str, Any]
     # The inventory's name for each of the scheduler's. Neighbours in a rack are neighbours here.
     nodes: dict[str, str] = field(default_factory=dict)
@@ -56,7 +56,7 @@ def select_nodes(task: Task, hosts: Sequence[str], *, gate: bool) -> Selection:
 def _take_alike(
     selection: Selection, task: Task, nodes: Mapping[str, Mapping[str, Any]], status_of_others: Status
 ) -> None:
-    """One job needs as many GPUs on every node. What most nodes have counts, so that a broken one sets no mark."""
+    """A job needs the same GPU count on every node. The majority decides, so a broken node sets no pass mark."""
     declared = selection.options["gpus_per_node"]
     gpus = max(statistics.multimode(node["gpus"] for node in nodes.values()))
     alike = {host: node for host, node in nodes.items() if declared or node["gpus"] == gpus}
@@ -66,10 +66,12 @@ def _take_alike(
         selection.findings.append(checks.NODES(status_of_others, message, fix=fix, host=host))
     selection.nodes = {host_settings(task.site.of(host)).scheduler_name: host for host in alike}
     for option, fact in (("gpus_per_node", "gpus"), ("rails_per_node", "rails"), ("link_gbps", "link_gbps")):
-        told = statistics.multimode(node[fact] for node in alike.values() if node[fact])
-        selection.options[option] = selection.options[option] or max(told, default=None)
+        reported = statistics.multimode(node[fact] for node in alike.values() if node[fact])
+        selection.options[option] = selection.options[option] or max(reported, default=None)
     if selection.options["link_gbps"] is None:
         message = "No node shows an active InfiniBand rail, so no pass mark can be derived from the link rate."
         selection.findings.append(
-            checks.BANDWIDTH("unknown", message, fix="Run `railwright drift`, or set validate_link_gbps.")
+            checks.BANDWIDTH(
+                "unknown", message, fix="Set validate_link_gbps, or find out why the rails are down: railwright drift"
+            )
         )

@@ -57,16 +57,20 @@ def run(task: Task) -> dict[str, Any]:
     findings = [*selection.findings, *([] if selection.nodes else [_NOTHING_TO_RUN_ON])]
     for test in selection.options["tests"] if selection.nodes else ():
         task.say(f"Running {test} on {counted(len(selection.nodes), 'node')}")
-        found, told = _execute(task, selection, test, run_id, max(0, round(deadline - time.monotonic())))
+        found, test_facts = _execute(task, selection, test, run_id, max(0, round(deadline - time.monotonic())))
         findings += found
-        facts |= told | {
-            "simulated": facts["simulated"] or told.get("simulated", False),
-            "nodes": list(dict.fromkeys(facts["nodes"] + told.get("nodes", []))),
+        facts |= test_facts | {
+            "simulated": facts["simulated"] or test_facts.get("simulated", False),
+            "nodes": list(dict.fromkeys(facts["nodes"] + test_facts.get("nodes", []))),
         }
     if "logs" in facts:
         facts["logs"] = f"{selection.launcher_host}:{facts['logs']}"
     left_out = {finding.host for finding in findings if finding.check == checks.NODES.name}
-    findings += [checks.NODES("ok", "It was free.", host=host) for host in facts["nodes"] if host not in left_out]
+    findings += [
+        checks.NODES("ok", "The node was free to be tested.", host=host)
+        for host in facts["nodes"]
+        if host not in left_out
+    ]
     tested = facts["nodes"] if "sharp" in selection.options["tests"] else []
     return {
         "findings": records.dump(list(dict.fromkeys(findings))),
@@ -105,13 +109,13 @@ def gate(task: Task) -> dict[str, Any]:
     findings, facts = _execute(
         task, selection, "gate", run_id, parse_settings(selection.options).gate_time_limit, **hold
     )
-    # The module puts things back itself, unless it was killed or Slurm failed it.
+    # The module drains the nodes and deletes its reservation itself, unless it was killed or a Slurm command failed.
     if selection.options["slurm"] and any(finding.status == "unknown" for finding in findings):
         findings += _execute(task, selection, "release", run_id, 0, **hold)[0]
     if "logs" in facts:
         simulated = "The figures were simulated. " if facts.get("simulated") else ""
         task.say(f"{simulated}The logs are in {selection.launcher_host}:{facts['logs']}")
-    # A fault without a host counts against every node, so it gives way where the slow ones have been found.
+    # A fault without a host counts against every node, so it is dropped once the slow nodes are known.
     # Slow links between other nodes are the search's own verdict, and stay.
     if facts.get("search", {}).get("slow"):
         findings = [f for f in findings if f.host or f.status != "fault" or f.check == checks.SLOW_NODE.name]

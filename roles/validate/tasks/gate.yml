@@ -2,8 +2,8 @@
 - name: Gate | Choose the nodes
   ansible.builtin.import_tasks: prepare.yml
 
-# One call holds the nodes, measures and drains them again, so that it ends properly even if the controller does not.
-- name: Gate | Run the short form in a maintenance reservation
+# One call reserves the nodes, measures and drains them again, so that it finishes even if the controller is lost.
+- name: Gate | Run a short benchmark in a maintenance reservation
   railwright.fabric.validation_step:
     step: gate
     hosts: "{{ __validate_hosts }}"

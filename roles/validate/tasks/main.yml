@@ -49,8 +49,8 @@
         step: report
       register: __validate_report
 
-    # Its own task, since Ansible prints all that a failed one returns.
-    - name: Fail unless all is well
+    # A separate task, because Ansible prints the whole result of a task that fails.
+    - name: Fail on a fault or an unknown result
       ansible.builtin.fail:
         msg: "{{ __validate_report.msg }}"
       when: not __validate_report.well

@@ -6,8 +6,10 @@ import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
+from ansible_collections.railwright.fabric.plugins.module_utils.validation import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.campaign import Request, run
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.launch import Job, Launcher, Placement
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.next_steps import with_next_steps
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.suites import node_counts
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump
@@ -95,6 +97,37 @@ def test_a_hung_job_is_ended(cluster, limits, status):
         os.kill(int((cluster.folder / "pid").read_text()), 0)
 
 
+@pytest.mark.parametrize(
+    ("test", "tests", "advised"),
+    [("search", "search", False), ("gate", None, False), ("sweep", "sweep,search", False), ("sweep", "sweep", True)],
+)
+def test_the_search_is_advised_only_if_it_is_not_being_run(cluster, test, tests, advised):
+    result = cluster.run(test, cluster.prints(nccl(INFINIBAND, busbw=100.0)), tests=tests)
+    assert ("bandwidth", "fault") in problems(result)
+    assert any("--test search" in (finding.fix or "") for finding in result.findings) == advised
+
+
+def test_a_collapse_does_not_advise_the_search_after_the_search():
+    (finding,) = with_next_steps([checks.SCALING("fault", "Bandwidth collapses.")], searched=True)
+    assert "--test search" not in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("test", "output", "already_set"),
+    [
+        ("sweep", nccl(), "NCCL_DEBUG"),
+        ("sweep", nccl(["gpu1:1:1 [0] NCCL INFO Using network Socket"]), "NCCL_DEBUG"),
+        ("sharp", nccl(), "NCCL_COLLNET_ENABLE=1"),
+        ("pairs", osu(), "UCX_MAX_RNDV_RAILS"),
+    ],
+)
+def test_no_fix_advises_a_variable_that_the_run_had(cluster, test, output, already_set):
+    result = cluster.run(test, cluster.prints(output), link_gbps=100)
+    fixes = [finding.fix for finding in result.findings if finding.fix]
+    assert fixes
+    assert already_set not in " ".join(fixes)
+
+
 def test_an_odd_node_is_paired_too(cluster):
     result = cluster.run("pairs", cluster.prints(osu()), nodes=3)
     assert [pair["hosts"] for pair in result.facts["pairs"]] == [["node1", "node2"], ["node1", "node3"]]
@@ -113,7 +146,7 @@ def test_a_gain_is_given_only_when_sharp_is_proven(cluster, log, busbw, gains, e
     on, off = cluster.prints(nccl(INFINIBAND, SHARP_SET_UP, log, busbw=busbw), "on"), cluster.prints(nccl(INFINIBAND))
     result = cluster.run("sharp", f'if [ "$NCCL_COLLNET_ENABLE" = 1 ]; then {on}; else {off}; fi')
     assert ([gain["gain_percent"] for gain in result.facts["sharp"]], problems(result)) == (gains, expected)
-    assert all("a loss" in each.message for each in result.findings if each.status == "advice")
+    assert all("slower" in each.message for each in result.findings if each.status == "advice")
 
 
 def saved(path, result):

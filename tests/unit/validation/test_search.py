@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.railwright.fabric.plugins.module_utils.validation.search import Reading, Search, halves
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.search import GroupResult, Search, halves
 
 
 def searched(count, speed, mark=65):
@@ -13,7 +13,7 @@ def searched(count, speed, mark=65):
         assert len(members) == len(set(members)), "the groups of a round must be disjoint"
         assert all(len(group) > 1 for group in groups)
         figures = [speed({int(node) for node in group}) for group in groups]
-        return [Reading(figure, figure is not None and figure < mark) for figure in figures]
+        return [GroupResult(figure, figure is not None and figure < mark) for figure in figures]
 
     search = Search(measure)
     search.run(halves([str(node) for node in range(count)]))

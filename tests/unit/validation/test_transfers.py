@@ -38,7 +38,7 @@ def test_units_and_directions_against_a_400_gbps_link(kind, lines, peak, status)
 
 def test_half_the_link_rate_points_at_the_node():
     verdict = finding(judged(osu(24000), "osu", validate_link_gbps=400), "point_to_point")
-    assert "PCIe or ACS, not at the switch" in verdict.message
+    assert "PCIe or ACS, not the switch" in verdict.message
 
 
 def test_the_speed_of_tcp_fails_without_a_link_rate():
