@@ -36,7 +36,7 @@ def _address(value: Any) -> tuple[str, int]:
     except ValueError:
         raise ValueError(f"is not a URL. {form}") from None
     if url.scheme != "https":
-        raise ValueError(f"must begin with https://, or the login would cross the network in the clear. {form}")
+        raise ValueError(f"must begin with https://, or the login would cross the network unencrypted. {form}")
     plain_host = re.fullmatch(r"[a-z0-9_.:-]{1,253}", url.hostname or "") and "@" not in url.netloc
     if not plain_host or url.query or not re.fullmatch(r"(/(ufm|ufm_web|ufmRest|ufmRestV3))?/?", url.path):
         raise ValueError(f"must hold only the host and port. {form}")
@@ -74,7 +74,7 @@ class SshAccess:
         "str", _command, "A command that connects to a managed switch, such as `ssh -W %h:%p bastion`."
     )
     system: str | None = one_of(
-        SYSTEMS, "The system of a managed switch. By default it is told from the switch's prompt.", name="switch_os"
+        SYSTEMS, "The system of a managed switch. By default it is detected from the prompt.", name="switch_os"
     )
 
 
@@ -94,8 +94,8 @@ class UfmAccess:
     ca_path: str | None = variable(
         "str",
         lambda value: os.path.expanduser(text(value)),
-        "The file or folder on the controller with the authority of UFM's certificate. By default the system's "
-        "authorities are trusted.",
+        "The file or folder on the controller with the CA of UFM's certificate. By default the system's CAs are "
+        "trusted.",
         name="ufm_ca_path",
     )
     fingerprint: str | None = variable(

@@ -7,12 +7,12 @@ from ...module_utils.core.findings import Check
 READ = Check(
     "ufm.read",
     "UFM's REST API answered, over verified TLS.",
-    "Mend what the message names. The variables begin with firmware_ufm_.",
+    "Fix the cause that the message names, and check the firmware_ufm_* variables.",
 )
 MANAGED = Check(
     "ufm.managed",
     "UFM runs the subnet manager and SHARP, and rewrites their files, so Railwright does not edit them.",
-    "Make the settings of the ufm findings in UFM. To roll out GPU nodes alone, leave subnet_managers empty.",
+    "Change the settings in UFM, as the ufm findings say. To roll out only GPU nodes, leave subnet_managers empty.",
 )
 ENGINE = Check(
     "ufm.engine",
@@ -21,6 +21,6 @@ ENGINE = Check(
 )
 SETTINGS = Check(
     "ufm.settings",
-    "UFM's subnet manager has the settings that the opensm and sharp variables stand for.",
-    "Make the setting in UFM, and restart UFM in a maintenance window.",
+    "UFM's subnet manager has the settings that the opensm_* and sharp_* variables declare.",
+    "Change the setting in UFM, and restart UFM in a maintenance window.",
 )

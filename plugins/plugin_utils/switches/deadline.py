@@ -1,4 +1,4 @@
-"""A time limit on a whole conversation. A socket's own time-out never ends one that trickles."""
+"""A time limit on a whole connection. A socket's own timeout never fires while data keeps arriving slowly."""
 
 from __future__ import annotations
 
@@ -42,4 +42,4 @@ def cut_off_after(seconds: float, cut: Callable[[], None]) -> Iterator[None]:
     finally:
         timer.cancel()
     if expired.is_set():
-        raise HostError(f"No full answer in {seconds:g} s. For a slow device, raise firmware_timeout.")
+        raise HostError(f"There was no complete answer in {seconds:g} s. For a slow device, raise firmware_timeout.")

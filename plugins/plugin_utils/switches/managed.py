@@ -42,7 +42,7 @@ def assess(name: str, login: Login, access: SshAccess, settings: SwitchSettings)
 
 
 def _ask(client: SSHClient, system: str | None) -> tuple[str, list[str]]:
-    """MLNX-OS runs no remote command, so it is typed at."""
+    """MLNX-OS runs no remote command, so the command is typed into an interactive shell."""
     if system != "nvos":
         with client.invoke_shell(width=200, height=999) as terminal:
             prompt = _read_to_prompt(terminal)[-1]
@@ -63,7 +63,7 @@ def _type(terminal: Channel, command: str) -> list[str]:
 
 
 def _read_to_prompt(terminal: Channel, after: str = "") -> list[str]:
-    """The lines up to and with the next prompt. The pager is worked, since an account may not turn it off."""
+    """The lines up to and including the next prompt. Answers the pager, which some accounts cannot turn off."""
     received, turned_at = b"", None
     while more := _receive(terminal, received):
         received += more
@@ -73,19 +73,19 @@ def _read_to_prompt(terminal: Channel, after: str = "") -> list[str]:
                 turned_at = received.count(b"\n")
                 terminal.sendall(b"q" if pager["end"] else b" ")
         elif _QUESTION.fullmatch(last):
-            raise HostError("It asks a question after the login, as a new switch does. Log in and answer it once.")
+            raise HostError("The switch asks a question after login, as a new one does. Log in and answer it once.")
         elif _MLNX_OS_PROMPT.fullmatch(last) or _SHELL_PROMPT.fullmatch(last):
             lines = _screen(received)
             # Until the command has been echoed, a prompt is the old one being drawn again.
             echoes = [index for index, line in enumerate(lines[:-1]) if after in line]
             if echoes or not after:
                 return lines[echoes[0] + 1 :] if after else lines
-    raise HostError("It closed the session before showing a prompt.")
+    raise HostError("The switch closed the session before showing a prompt.")
 
 
 def _receive(channel: Channel, so_far: bytes) -> bytes:
     if len(so_far) > OUTPUT_LIMIT:
-        raise HostError("It sent over 1 MiB where a few lines were expected. Check that the host is a switch.")
+        raise HostError("The host sent over 1 MiB where a few lines were expected. Check that it is a switch.")
     return channel.recv(65536)
 
 

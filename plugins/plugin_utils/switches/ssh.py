@@ -45,7 +45,7 @@ def logged_in(login: Login, access: SshAccess, timeout: float) -> Iterator[SSHCl
     try:
         import paramiko
     except ImportError:
-        raise HostError("Managed switches are read with paramiko. On the controller: pip install paramiko.") from None
+        raise HostError("Managed switches are read with paramiko. On the controller: pip install paramiko") from None
 
     key_file = login.key_file and os.path.expanduser(login.key_file)
     if key_file and not os.access(key_file, os.R_OK):
@@ -72,7 +72,7 @@ def logged_in(login: Login, access: SshAccess, timeout: float) -> Iterator[SSHCl
             yield client
         except paramiko.BadHostKeyException:
             raise HostError(
-                "Its host key is not the known one. Find out why before you replace the key in known_hosts."
+                "The switch's host key differs from the one in known_hosts. Find out why before you replace it."
             ) from None
         except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
             raise HostError(_explain(error, client, login)) from None
@@ -85,9 +85,11 @@ def _explain(error: Exception, client: SSHClient, login: Login) -> str:
     # After a refusal paramiko raises whatever its last guess at the key's format did.
     refused = transport and transport.is_active() and not transport.is_authenticated()
     if "not found in known_hosts" in str(error):
-        return "Its host key is of a type that known_hosts does not have for it. Verify the key, and add it."
+        return "known_hosts has no key of the type that the switch offers. Verify the switch's host key, and add it."
     if refused or isinstance(error, paramiko.AuthenticationException):
-        return f"It refused the login as {login.user}. Check ansible_user, and ansible_password or the private key."
+        return (
+            f"The switch refused the login as {login.user}. Check ansible_user, and ansible_password or the key file."
+        )
     return f"SSH failed: {str(error)[:200].rstrip('. ') or 'the connection was closed'}."
 
 
@@ -105,7 +107,7 @@ def _client_that_trusts(login: Login, files: Sequence[str]) -> SSHClient:
                 client.get_host_keys().add(login.known_as, kind, entry.key)
     if not client.get_host_keys():
         raise HostError(
-            f"Its host key is not in {' or '.join(files)}. Verify the key and add it (ssh-keyscan prints it), "
+            f"The switch's host key is not in {' or '.join(files)}. Verify the key and add it (ssh-keyscan prints it), "
             "or name another file in firmware_known_hosts."
         )
     return client

@@ -50,14 +50,14 @@ def _text(value: object, limit: int = 80) -> str:
 
 
 def manager_keys(reply: Any) -> dict[str, str]:
-    """The reply to app/smconf, spelt as opensm.conf would have it."""
+    """The reply to app/smconf, with values written as in opensm.conf."""
     if not isinstance(reply, dict) or not isinstance(reply.get(ACTIVE_ENGINE), str):
         raise HostError(f"UFM's subnet-manager settings have no {ACTIVE_ENGINE}.")
-    keys = {key: _spelt(value) for key, value in reply.items() if not isinstance(value, (dict, list))}
+    keys = {key: _as_conf_value(value) for key, value in reply.items() if not isinstance(value, (dict, list))}
     return {"routing_engine": keys[ACTIVE_ENGINE], **keys}
 
 
-def _spelt(value: object) -> str:
+def _as_conf_value(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     return conf.UNSET if value in (None, "") else _text(value, 900)
@@ -95,14 +95,14 @@ def _judge_engine(settings: Settings, current: Mapping[str, str]) -> Finding:
     if status == "ok":
         return checks.ENGINE("ok", f"UFM routes with {active}.", actual=active)
     wanted = ",".join(wanted_engines(settings, current))
-    message, fix = f"UFM is set to {wanted}, but fell back to {active}.", f"{UFM_LOG} says why."
+    message, fix = f"UFM is set to {wanted}, but fell back to {active}.", f"Read the reason in {UFM_LOG}."
     if configured != listed_engines(wanted) and not (active in acceptable and configured == (active,)):
         status, message, fix = "drift", f"UFM routes with {active}.", how_to_set("routing_engine", wanted)
     return checks.ENGINE(status, message, subject="routing_engine", expected=wanted, actual=active, fix=fix)
 
 
 def _judge_keys(settings: Settings, current: Mapping[str, str], rerouted: bool) -> list[Finding]:
-    """With the judges of any other subnet manager, on the keys as they would be once they say what is declared."""
+    """Runs the checks of any subnet manager on the keys as they will be once the declared values are set."""
     wanted = {key: value for key, value in wanted_keys(settings, current).items() if value is not None}
     keys, active = {**current, **wanted}, current[ACTIVE_ENGINE]
     findings = [
@@ -127,5 +127,5 @@ def _differs(key: str, wanted: str, actual: str | None) -> Finding:
 def _not_compared(settings: Settings) -> list[Finding]:
     secrets = ["the secret keys in opensm_options"] * any(map(conf.is_secret, settings.options))
     names = ", ".join(settings.declared_files + secrets)
-    fix = "Check them in UFM, which keeps its own."
+    fix = "Check them by hand in UFM, which keeps its own copies."
     return [checks.SETTINGS("advice", f"Not compared with UFM: {names}.", fix=fix)] if names else []

@@ -37,11 +37,11 @@ def get(access: UfmAccess, route: str, timeout: float) -> Any:
         except ssl.SSLCertVerificationError as error:
             raise HostError(
                 f"UFM's certificate is not trusted: {error.verify_message.rstrip('.')}. "
-                "Name its authority in firmware_ufm_ca_path, or pin it with firmware_ufm_fingerprint."
+                "Set its CA in firmware_ufm_ca_path, or pin it with firmware_ufm_fingerprint."
             ) from None
         except (OSError, http.client.HTTPException, ValueError) as error:
             reason = getattr(error, "strerror", None) or type(error).__name__
-            raise HostError(f"The address does not answer as an HTTPS server does: {reason}.") from None
+            raise HostError(f"The HTTPS request to firmware_ufm_url failed: {reason}.") from None
     if len(body) > REPLY_LIMIT:
         raise HostError(f"UFM's answer to {route} is over {REPLY_LIMIT // 2**20} MiB.")
     try:

@@ -28,7 +28,7 @@ def assess(
         # No second request: it would wait as long again, or be one more failed login.
         assessment.findings += [
             checks.READ("unknown", str(error)),
-            unread(settings.required, "UFM gave no switches, since it could not be read."),
+            unread(settings.required, "The switches were not read, because UFM could not be read."),
         ]
     else:
         assessment.findings += [checks.READ("ok", "UFM answered."), *ufm.judge_manager(routing, keys)]

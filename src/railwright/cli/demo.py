@@ -20,7 +20,7 @@ from railwright.lab.options import LabOptions
 from railwright.runner.jobs import read_drift, roll
 from railwright.runner.options import AnsibleOptions
 
-VICTIM = "r02n01"
+BROKEN_NODE = "r02n01"
 REAL = "OpenSM on a simulated fabric, infiniband-diags, sshd, systemd and Slurm"
 STAND_INS = {
     "nvidia": "the hardware, NVIDIA's additions to OpenSM, SHARP, and the firmware tools",
@@ -33,7 +33,7 @@ def demo(
         str, typer.Option(metavar="NAME", help="nvidia, or upstream: no adaptive routing or SHARP.")
     ] = "nvidia",
 ) -> None:
-    """See the whole job done, on a lab that is started and removed again. Needs no InfiniBand.
+    """Show drift detection and a rollout on a temporary lab. Needs no InfiniBand hardware.
 
     Example: railwright demo
     """
@@ -42,7 +42,7 @@ def demo(
         lab = Lab(Path(folder, "lab"))
         try:
             _start(lab, LabOptions(flavour=flavour))
-            _tell_the_story(lab)
+            _run_steps(lab)
         except LabError as error:
             raise RailwrightError(str(error)) from error
         finally:
@@ -57,7 +57,7 @@ def _start(lab: Lab, options: LabOptions) -> None:
     print(f"Real: {REAL}.\nStand-ins: {STAND_INS[options.flavour]}.")
 
 
-def _tell_the_story(lab: Lab) -> None:
+def _run_steps(lab: Lab) -> None:
     ansible = AnsibleOptions(inventory=[str(lab.inventory)], forks=16)
     _heading("2. railwright drift: the cluster is untuned")
     _show_checks(_drift(ansible, ExitCode.FOUND))
@@ -66,10 +66,10 @@ def _tell_the_story(lab: Lab) -> None:
     _heading("4. railwright drift: declared, configured and effective now agree")
     print(verdict(_drift(ansible, ExitCode.OK)))
     _heading("5. Break something that gives no error")
-    print(lab.inject("acs-on", VICTIM))
-    _heading("6. railwright drift names it")
+    print(lab.inject("acs-on", BROKEN_NODE))
+    _heading("6. railwright drift finds it")
     _show_findings(_drift(ansible, ExitCode.FOUND))
-    _heading("7. railwright apply mends that node alone")
+    _heading("7. railwright apply fixes only that node")
     _apply(ansible)
     print(verdict(_drift(ansible, ExitCode.OK)))
 

@@ -39,7 +39,9 @@ def init(
     subnet_manager: Annotated[
         list[str] | None, typer.Option("--subnet-manager", metavar="HOST", help="A host that runs OpenSM or UFM.")
     ] = None,
-    scheduler: Annotated[Scheduler, typer.Option("--scheduler", help="What drains nodes.")] = Scheduler.SLURM,
+    scheduler: Annotated[
+        Scheduler, typer.Option("--scheduler", help="The scheduler that drains nodes.")
+    ] = Scheduler.SLURM,
     window: Annotated[
         list[str] | None,
         typer.Option(
@@ -79,7 +81,7 @@ def init(
         kept = shlex.quote(str(directory / GITIGNORE))
         print(f"Your .gitignore is kept. To keep journals out of git: printf '\\n.railwright/\\n' >> {kept}")
     print(*_remarks(adoption, managers), sep="\n")
-    print(f"Then look, without changing anything: cd {shlex.quote(str(directory))} && railwright drift")
+    print(f"Then check the cluster. This changes nothing: cd {shlex.quote(str(directory))} && railwright drift")
     if not windows:
         print("Changes are allowed at any time until you set rollout_windows in the settings.")
 
@@ -92,9 +94,9 @@ def _remarks(adoption: Adoption | None, managers: Sequence[str]) -> Iterator[str
     roots = counted(len(adoption.root_guids), "root GUID")
     yield f"Found {counted(len(adoption.racks), 'GPU node')} in {racks}, and {roots}."
     if adoption.racked_by_leaves:
-        yield f"{len(adoption.racked_by_leaves)} are racked by the leaves they share. --rack-pattern uses their names."
+        yield f"{len(adoption.racked_by_leaves)} nodes got a rack from their leaves. --rack-pattern uses host names."
     if adoption.unnamed:
-        yield f"Left out: {counted(len(adoption.unnamed), 'adapter')} with no host's name. See unnamed-adapters.txt."
+        yield f"Left out: {counted(len(adoption.unnamed), 'adapter')} with no host name. See unnamed-adapters.txt."
     if adoption.other_hosts:
         yield f"Left out, with too few adapters for GPU nodes: {shortened(fold(adoption.other_hosts), 400)}."
     if not managers:

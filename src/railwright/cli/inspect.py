@@ -25,18 +25,18 @@ def inspect(
         typer.Option(
             "--kind",
             metavar="KIND",
-            help="What the files are. Default: told from their content.",
+            help="The kind of the files. Default: detected from their content.",
             autocompletion=lambda: list(known_kinds()),
         ),
     ] = None,
     extra_vars: Annotated[
         list[str] | None,
-        typer.Option("--extra-vars", "-e", metavar="NAME=VALUE", help="A variable to judge by; also YAML, or @FILE."),
+        typer.Option("--extra-vars", "-e", metavar="NAME=VALUE", help="Set a variable. Also takes YAML or @FILE."),
     ] = None,
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
-    """Judge saved files, with no cluster.
+    """Check saved output, logs and config files. Needs no cluster.
 
     \b
     Examples:

@@ -43,7 +43,7 @@ OutputOption = Annotated[
         metavar="FILE",
         dir_okay=False,
         readable=False,
-        help="Write the result to this file, in one step, and print the summary.",
+        help="Write the result to this file atomically, and print the summary.",
     ),
 ]
 
@@ -57,7 +57,7 @@ def _checked_waivers(path: Path | None) -> Path | None:
 
 SinceOption = Annotated[
     Path | None,
-    typer.Option("--since", metavar="FILE", help="An earlier JSON result: say what is new or mended since."),
+    typer.Option("--since", metavar="FILE", help="An earlier JSON result: show which problems are new or fixed."),
 ]
 WaiversOption = Annotated[
     Path | None,
@@ -97,4 +97,4 @@ def _write(path: Path, data: bytes) -> None:
         else:
             write_atomically(path, data)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give --output another place.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --output another path.") from error

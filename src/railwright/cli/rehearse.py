@@ -45,7 +45,7 @@ def rehearse(
         typer.Option("--fail", metavar="SWITCH[:PORT]", help="Also route without this switch, adapter or cable."),
     ] = None,
     derive_guids: Annotated[
-        bool, typer.Option("--derive-guids", help="Use the root and compute-node GUIDs that the cabling gives.")
+        bool, typer.Option("--derive-guids", help="Use the root and compute-node GUIDs derived from the cabling.")
     ] = False,
     timeout: Annotated[
         str, typer.Option("--timeout", metavar="DURATION", help="The longest that one run may take.")
@@ -62,7 +62,7 @@ def rehearse(
       railwright rehearse fabric.txt --config opensm.conf --fail spine02 --fail leaf01:33
     """
     if not (config or engine):
-        raise InputError("Say what to try: --config opensm.conf, or --engine NAME.")
+        raise InputError("Nothing to rehearse. Give --config opensm.conf, or --engine NAME.")
     try:
         names = [choice(*ENGINES)(name) for value in engine or [] for name in re.findall(r"[^,\s]+", value)]
     except ValueError as error:
@@ -90,8 +90,10 @@ def simulator_tools(fetch: bool = True) -> Tools:
         tools = find_tools() or (find_tools(package_root(PACKAGES, _progress)) if fetch else None)
     except LabError as error:
         raise RehearsalError(f"A rehearsal needs ibsim, OpenSM and infiniband-diags. {error}") from error
+    if tools is None and fetch:
+        raise RehearsalError(f"ibsim and OpenSM were not found. Install these packages: {' '.join(PACKAGES)}")
     if tools is None:
-        raise RehearsalError("ibsim and OpenSM are not here. On Debian or Ubuntu, `railwright rehearse` fetches them.")
+        raise RehearsalError("ibsim or OpenSM is missing. On Debian or Ubuntu, `railwright rehearse` fetches them.")
     return tools
 
 

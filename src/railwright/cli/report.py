@@ -17,7 +17,7 @@ def report(
     ],
     slices: Annotated[
         int | None,
-        typer.Option("--slices", min=1, metavar="N", help="How many slices there should be. Fewer is unknown."),
+        typer.Option("--slices", min=1, metavar="N", help="The number of slices to expect. Missing ones are unknown."),
     ] = None,
     partial: Annotated[
         bool, typer.Option("--partial", help="Do not count hosts that are in none of the results as unknown.")
@@ -27,7 +27,7 @@ def report(
     format: FormatOption = None,
     output: OutputOption = None,
 ) -> None:
-    """Merge saved results, compare hosts across them, and render the whole.
+    """Merge saved results, compare hosts across them, and write one report.
 
     \b
     Examples:

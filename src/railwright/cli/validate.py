@@ -20,7 +20,7 @@ def validate(
     ansible: AnsibleOptions,
     tests: Annotated[
         list[str] | None,
-        typer.Option("--test", metavar="TEST", help=f"Run only this, of {', '.join(TESTS)}. May be repeated."),
+        typer.Option("--test", metavar="TEST", help=f"Run only this test: {', '.join(TESTS)}. May be repeated."),
     ] = None,
     baseline: Annotated[
         Path | None,

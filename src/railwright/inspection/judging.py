@@ -60,7 +60,7 @@ def _recognised(first_lines: list[str]) -> Kind:
     scores = {name: kind.recognise(first_lines) for name, kind in known_kinds().items()}
     best = [name for name, score in scores.items() if score and score == max(scores.values())]
     if not best:
-        raise InputError(f"It is no kind of file that inspect knows. If it is one, give --kind: {', '.join(scores)}.")
+        raise InputError(f"The kind of this file was not recognised. Give it with --kind: {', '.join(scores)}.")
     if len(best) > 1:
         raise InputError(f"It could be {' or '.join(best)}. Say which with --kind.")
     return known_kinds()[best[0]]

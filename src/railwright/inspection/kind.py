@@ -39,7 +39,7 @@ class Kind:
 
     name: str
     description: str
-    # How surely the first lines are of this kind: 0 not at all, 1 possibly, 2 by a mark that only this kind has.
+    # How well the first lines match this kind: 0 not at all, 1 possibly, 2 by a mark that only this kind has.
     recognise: Callable[[list[str]], int]
     # Raises InputError when the file holds nothing of this kind. A cut-off file is never a pass.
     judge: Callable[[Saved], Report]

@@ -27,7 +27,7 @@ STANDARD_INPUT = "-"
 # A kind is recognised by this much of a file.
 HEAD_BYTES = 256 * 1024
 HEAD_LINES = 2000
-# No real line comes near this. The rest of a longer one is passed over, which bounds what a pattern can cost.
+# No real line comes near this. The rest of a longer one is skipped, which bounds what a pattern can cost.
 LINE_LIMIT = 16 * 1024
 # The exception is a JSON or XML document on one line.
 DOCUMENT_LIMIT = 16 * MEBIBYTE

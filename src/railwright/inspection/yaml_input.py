@@ -21,7 +21,7 @@ _AsWritten.add_constructor("!unsafe", yaml.SafeLoader.construct_scalar)  # type:
 
 
 class _AsText(yaml.BaseLoader):
-    """Refuses a repeated key, which is how a list's entry looks that has lost its dash."""
+    """Refuses a repeated key, which is what a list entry without its dash looks like."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)
@@ -48,4 +48,4 @@ def parse_yaml(text: str, loader: type[yaml.BaseLoader | yaml.SafeLoader] = _AsW
         reason = f"{getattr(error, 'problem', error)}{f' in line {mark.line + 1}' if mark else ''}"
         raise InputError(f"This is not valid YAML: {reason}.") from None
     except (AttributeError, LookupError):
-        raise InputError("This is not valid YAML: a value does not suit its !! tag.") from None
+        raise InputError("This is not valid YAML: a value does not match its !! tag.") from None

@@ -14,7 +14,7 @@ from railwright.lab.options import LabOptions
 
 
 class Lab(Cluster):
-    """A cluster that can be started, broken, mended and stopped."""
+    """A cluster that can be started, broken, repaired and stopped."""
 
     def up(
         self,
@@ -42,7 +42,7 @@ class Lab(Cluster):
         """Undo a fault that on a real cluster would need a person."""
         chosen = find_fault(fault)
         if chosen.mend is None:
-            raise LabUsageError(f"{fault} is Railwright's to mend: run `railwright apply`, or site.yml.")
+            raise LabUsageError(f"A rollout fixes {fault}, not `lab mend`. Run: railwright apply")
         self.require_running()
         return chosen.mend(self, chosen.choose_target(self, target, mending=True))
 

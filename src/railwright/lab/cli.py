@@ -103,7 +103,7 @@ def faults() -> None:
     for fault in known.values():
         only = "" if set(fault.flavours) == set(FLAVOURS) else f" ({', '.join(fault.flavours)} flavour)"
         typer.echo(f"{fault.name:<{width}} {'*' if fault.mend else ' '} {fault.summary}{only}")
-    typer.echo("\n* `railwright lab mend` undoes it. The others are Railwright's to mend.")
+    typer.echo("\n* `railwright lab mend` undoes this fault. `railwright apply` fixes the others.")
 
 
 @app.command("break", epilog="Example: railwright lab break acs-on r01n02")
@@ -144,7 +144,7 @@ def ssh(
 
 @app.command()
 def reboot(host: HostName, directory: Directory = None) -> None:
-    """Cycle a host's power. As on hardware, ACS returns to the kernel's setting."""
+    """Power-cycle a host. As on hardware, ACS returns to the kernel's setting."""
     with _reporting_errors():
         Lab(directory).reboot(host)
     typer.echo(f"{host} has rebooted.")

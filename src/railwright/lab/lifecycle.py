@@ -88,7 +88,7 @@ def _require_free(lab: Cluster) -> None:
     if lab.directory.exists() and lab.directory.stat().st_mode & 0o077 and any(lab.directory.iterdir()):
         raise LabUsageError(f"{lab.directory} holds other files. Give a new or empty folder as --dir.")
     if any(character in str(lab.directory) for character in '"%$\\\n{'):
-        raise LabUsageError(f"SSH or Ansible would misread the path {lab.directory}. Give a plainer --dir.")
+        raise LabUsageError(f"SSH or Ansible would misread the path {lab.directory}. Give a --dir with a simpler name.")
 
 
 def _claim(lab: Cluster) -> None:

@@ -42,7 +42,7 @@ def is_locked(path: Path) -> bool:
 
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = 120) -> None:
-    """Poll quickly at first, then at leisure. `what` completes "Gave up waiting for ..."."""
+    """Poll quickly at first, then slowly. `what` completes "Gave up waiting for ..."."""
     deadline = time.monotonic() + timeout
     pause = 0.001
     while not condition():

@@ -1,4 +1,4 @@
-"""The part of an opensm.conf that bears on routing. Nothing else of it reaches the rehearsal's OpenSM."""
+"""The part of an opensm.conf that affects routing. Nothing else of it reaches the rehearsal's OpenSM."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -106,7 +106,7 @@ class Candidate:
         return repr([self.keys.get(key) for key in ("routing_engine", *ROUTING_KEYS, *INPUT_FILES)] + [self.files])
 
     def missing_files(self) -> list[str]:
-        """The keys of files that these engines would read, but that the rehearsal has not got."""
+        """The keys of files that these engines would read, but that the rehearsal does not have."""
         used = [key for key, readers in INPUT_FILES.items() if not readers or set(readers) & set(self.static_engines)]
         return [key for key in used if conf.path_in(self.keys, key) and key not in self.files]
 
@@ -168,11 +168,11 @@ def _meant(key: str) -> str:
 
 
 def ignored_lines(candidate: Candidate) -> Iterator[Finding]:
-    """Lines that are meant to steer routing, and that OpenSM passes over."""
+    """Lines that are meant to steer routing, and that OpenSM ignores."""
     for key in candidate.keys:
         meant = _meant(key)
         if meant in IMAGINARY_KEYS:
-            yield CANDIDATE("fault", "No OpenSM has this key.", subject=meant, fix=IMAGINARY_KEYS[meant])
+            yield CANDIDATE("fault", "No version of OpenSM has this key.", subject=meant, fix=IMAGINARY_KEYS[meant])
         elif meant != key and meant in ("routing_engine", *ROUTING_KEYS, *INPUT_FILES):
             fix = f"Write `{meant} VALUE`: in lower case, with a space and no '=', in a file with no byte-order mark."
             yield CANDIDATE("fault", "OpenSM does not recognise this key as it is written.", subject=meant, fix=fix)

@@ -4,9 +4,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 
 ENGINE = Check(
     "rehearsal.engine",
-    "On a simulated copy of the fabric, OpenSM routes with the first engine that the candidate names.",
-    "Give the engine what it asks for (ftree needs root_guid_file and cn_guid_file; try --derive-guids), mend the"
-    " cabling, or choose updn, which accepts an uneven tree.",
+    "On a simulated copy of the fabric, OpenSM routes with the first engine in routing_engine.",
+    "Fix the cause that OpenSM's log gives: check root_guid_file, cn_guid_file and the cabling.",
 )
 REACHABILITY = Check(
     "rehearsal.reachability",
@@ -15,6 +14,6 @@ REACHABILITY = Check(
 )
 CANDIDATE = Check(
     "rehearsal.candidate",
-    "The rehearsal ran with the routing settings and files that the candidate means.",
-    "Mend the candidate, and rehearse again.",
+    "The rehearsal ran with the routing settings and files that the given opensm.conf is meant to set.",
+    "Correct the opensm.conf, then rehearse again.",
 )

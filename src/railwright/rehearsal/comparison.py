@@ -8,7 +8,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout 
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
-from .candidate import COMPUTE_NODES, ROOTS, Candidate, ignored_lines
+from .candidate import Candidate, ignored_lines
 from .checks import CANDIDATE, ENGINE
 from .failures import without
 from .simulator import TIMEOUT
@@ -38,7 +38,9 @@ def compare(
     """The report's own facts are those of the first engine, with the failures if there are any."""
     if topology.partial:
         message = f"Not rehearsed: this may be only part of the fabric: {topology.gaps[0]}."
-        finding = ENGINE("unknown", message, fix="Save a whole topology, and rehearse on that.")
+        finding = ENGINE(
+            "unknown", message, fix="Save the complete topology on a subnet manager: ibnetdiscover >fabric.txt"
+        )
         return Report(kind="rehearsal", facts={"engine": None}, findings=[finding])
     without(topology, questions.failures)  # A misspelt name is refused before the first long run.
     layout = lay_out(topology)
@@ -60,18 +62,19 @@ def compare(
     facts = dict(rows[len(scenarios) - 1])
     if len(rows) > 1:
         facts["runs"] = [{column: row[column] for column in _COLUMNS} for row in rows]
-    findings += [finding for trial in trials for finding in judge_trial(trial)]
+    for trial in trials:
+        findings += judge_trial(trial, can_derive_guids=not questions.derive_guids)
     return Report(kind="rehearsal", facts=facts, findings=list(dict.fromkeys(findings)))
 
 
 def _missing_files(candidate: Candidate, layout: Layout) -> Iterator[Finding]:
     for key in candidate.missing_files():
         derived = key in candidate.with_derived(layout, [key]).files
-        instead = "with the GUIDs that the cabling gives" if derived else "without it"
-        also = ", or give --derive-guids" if key in (ROOTS, COMPUTE_NODES) else ""
+        instead = "with GUIDs derived from the cabling" if derived else "without it"
+        also = ", or give --derive-guids" if derived else ""
         yield CANDIDATE(
             "unknown",
-            f"A file that the candidate names cannot be read here, so the rehearsal ran {instead}.",
+            f"A file that opensm.conf names cannot be read here, so the rehearsal ran {instead}.",
             subject=f"{key} {candidate.keys[key]}",
-            fix=f"Copy the subnet manager's file into the candidate's folder{also}.",
+            fix=f"Copy the file from the subnet manager into the folder of this opensm.conf{also}.",
         )

@@ -19,7 +19,7 @@ from .trial import judge_trial, run_trial
 
 
 def rehearse_pending(report: Report, get_tools: Callable[[], Tools]) -> list[Finding]:
-    """Takes the topology's dump out of the report, which is no place to keep it."""
+    """Also removes the topology dump from the report, so that it is not saved there."""
     hosts = {name: host.get("facts", {}) for name, host in report.facts.get("hosts", {}).items()}
     dumps = [dump for facts in hosts.values() if (dump := facts.get("topology", {}).pop("dump", None))]
     findings: list[Finding] = []
@@ -48,7 +48,7 @@ def _rehearse(candidate: Candidate, dump: str | None, get_tools: Callable[[], To
         if dump is None or not candidate.keys:
             raise RehearsalError("The survey did not give the whole fabric and the new opensm.conf.")
         if missing := candidate.missing_files():
-            raise RehearsalError(f"The survey does not bring {' or '.join(missing)} from the subnet manager.")
+            raise RehearsalError(f"The survey does not fetch {' or '.join(missing)} from the subnet manager.")
         trial = run_trial(get_tools(), parse_topology(dump.split("\n")), candidate)
     except RailwrightError as error:
         fix = "Rehearse it by hand: railwright rehearse TOPOLOGY --config FILE"

@@ -62,7 +62,7 @@ class Simulator:
                 self._pause("opensm", 5 * _POLL, opensm)
         run = self._log()
         if not (run.subnet_up or run.unrouted):
-            reason = run.reason or self._last_words("opensm")
+            reason = run.reason or self._last_output("opensm")
             raise RehearsalError(f"OpenSM did not bring the simulated fabric up: {reason}")
         return run
 
@@ -72,7 +72,7 @@ class Simulator:
             while process.poll() is None:
                 self._pause(program, 5 * _POLL, process)
         if process.returncode != 0:
-            raise RehearsalError(f"{program} failed on the simulated fabric: {self._last_words(program)}")
+            raise RehearsalError(f"{program} failed on the simulated fabric: {self._last_output(program)}")
         return self.folder / f"{program}.out"
 
     @contextlib.contextmanager
@@ -109,7 +109,7 @@ class Simulator:
 
     def _pause(self, program: str, seconds: float = _POLL, until: subprocess.Popen[bytes] | None = None) -> None:
         if self._ibsim is None or self._ibsim.poll() is not None:
-            raise RehearsalError(f"The simulator has stopped: {self._last_words('ibsim')}")
+            raise RehearsalError(f"The simulator has stopped: {self._last_output('ibsim')}")
         if time.monotonic() > self._deadline:
             raise RehearsalError(f"{program} had not finished after {self._timeout:g} s. Give a longer --timeout.")
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -122,7 +122,7 @@ class Simulator:
         except FileNotFoundError:
             return Run()
 
-    def _last_words(self, program: str) -> str:
+    def _last_output(self, program: str) -> str:
         outputs = [(self.folder / f"{program}.{stream}").read_bytes()[-2000:] for stream in ("err", "out")]
         lines = [line for output in outputs for line in output.decode(errors="replace").strip().splitlines()[-2:]]
         return " ".join(filter(None, map(str.strip, lines))) or "it gave no reason"

@@ -56,7 +56,8 @@ def run_trial(
     return Trial(topology, candidate, failures, run, count_routes(left, tables, adapters) if tables else None)
 
 
-def judge_trial(trial: Trial) -> Iterator[Finding]:
+def judge_trial(trial: Trial, *, can_derive_guids: bool = False) -> Iterator[Finding]:
+    """`can_derive_guids` says that --derive-guids is still worth trying."""
     subject = f"{trial.asked} without {', '.join(trial.failures)}" if trial.failures else trial.asked
     if trial.run is None:
         message = f"Not rehearsed: only NVIDIA's OpenSM has {trial.asked}, and no upstream engine routes as it does."
@@ -64,35 +65,40 @@ def judge_trial(trial: Trial) -> Iterator[Finding]:
         return
     # NVIDIA's engines accept fabrics that their static bases refuse, so a failure of the base proves nothing.
     failed: Status = "advice" if trial.stand_in else "fault"
-    yield _judge_engine(trial, trial.run, failed, subject)
+    yield _judge_engine(trial, trial.run, failed, subject, can_derive_guids)
     if trial.routes and trial.routes.unreachable:
         worst = [trial.topology.port_name(end) for end, _ in trial.routes.missed.most_common()]
         message = f"Some adapters have no route to others. Least reachable: {first_few(worst)}."
         counted = f"{trial.routes.unreachable:,} of {trial.routes.pairs:,} pairs unreachable"
-        # What a failure cuts off altogether, no engine can reach.
+        # No engine can reach an adapter that a failure has disconnected.
         status = "fault" if trial.failures else failed
         yield REACHABILITY(status, message, subject=subject, actual=counted)
     elif trial.routes:
         yield REACHABILITY("ok", f"All {trial.routes.pairs:,} pairs have a route.", subject=subject)
 
 
-def _judge_engine(trial: Trial, run: Run, failed: Status, subject: str) -> Finding:
+def _judge_engine(trial: Trial, run: Run, failed: Status, subject: str, can_derive_guids: bool) -> Finding:
     wanted = trial.stand_in or trial.asked
     label = f"{trial.asked} was rehearsed as its static base engine, {wanted}. " if trial.stand_in else ""
     if run.engine == wanted and not (run.reasons or label):
         return ENGINE("ok", f"{wanted} routed the fabric.", subject=subject)
     if run.engine == wanted:
-        remark = f" OpenSM remarked: {run.reason}" if run.reasons else ""
-        fix = "Adaptive routing itself cannot be simulated. Prove it on the switches with `railwright drift --deep`."
+        remark = f" OpenSM logged: {run.reason}" if run.reasons else ""
+        fix = "Adaptive routing cannot be simulated. After the rollout, check the switches: railwright drift --deep"
         message = f"{label}{wanted} routed the fabric.{remark}"
         return ENGINE(
-            "advice", message, subject=subject, fix=fix if label else "Read OpenSM's remark before the window."
+            "advice", message, subject=subject, fix=fix if label else "Check OpenSM's message before you roll this out."
         )
     outcome = f"OpenSM fell back to {run.engine}" if run.engine else "No engine routed the fabric"
     untried = [engine.name for engine in trial.candidate.engines[len(trial.candidate.static_engines) :]]
-    rest = f" The real one would first try {', '.join(untried)}, which cannot be rehearsed." if untried else ""
+    rest = f" NVIDIA's OpenSM would first try {', '.join(untried)}, which cannot be rehearsed." if untried else ""
     message = f"{label}{outcome}: {run.reason or 'its log gives no reason'}.{rest}"
-    return ENGINE(failed, message, subject=subject, expected=wanted, actual=run.engine or "none")
+    fix = ENGINE.fix
+    if "updn" not in trial.candidate.static_engines:
+        fix += " Or choose updn, which accepts an uneven tree."
+    if can_derive_guids:
+        fix += " To take both GUID files from the cabling, add --derive-guids."
+    return ENGINE(failed, message, subject=subject, expected=wanted, actual=run.engine or "none", fix=fix)
 
 
 def trial_facts(trial: Trial) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What is new, and what is mended, since an earlier result."""
+"""What is new, and what is fixed, since an earlier result."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from .document import surveyed
 
 
 def compared(report: Report, earlier: Report) -> Report:
-    """With the fact `since`. A problem that was not looked for this time, or is now waived, is not mended."""
+    """With the fact `since`. A problem that was not looked for this time, or is now waived, is not fixed."""
     before = [finding for finding in earlier.findings if finding.status in PROBLEMS]
     known = {(_place(finding), finding.status) for finding in before}
     new = [f for f in report.findings if f.status in PROBLEMS and (_place(f), f.status) not in known]
     standing = {_place(finding) for finding in report.findings if finding.status != "ok"}
     seen = _Seen(report)
-    mended = [finding for finding in before if _place(finding) not in standing and seen.again(finding)]
-    since = {"created": earlier.created, "new": dump(new), "mended": dump(mended)}
+    fixed = [finding for finding in before if _place(finding) not in standing and seen.again(finding)]
+    since = {"created": earlier.created, "new": dump(new), "mended": dump(fixed)}
     return replace(report, facts={**report.facts, "since": since})
 
 
@@ -29,7 +29,7 @@ def _place(finding: Finding) -> tuple[str, str | None, str | None]:
 
 
 class _Seen:
-    """What a run was in a position to find."""
+    """Which checks a run was able to make, and on which hosts."""
 
     def __init__(self, report: Report) -> None:
         self.judged = {(f.check, f.host) for f in report.findings if f.status in ("ok", "drift", "fault")}

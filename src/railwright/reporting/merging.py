@@ -45,9 +45,9 @@ def merge(reports: Mapping[str, Report], *, slices: int | None = None, partial: 
         merged = next(iter(others.values()))
     else:
         merged = attached(Report(kind="report", created=min(others.values(), key=created_at).created), others)
-    came = _slice_count(drifts) if drifts else len(others)
-    if slices is not None and came < slices:
-        short = checks.COVERAGE("unknown", "Some slices are missing.", expected=str(slices), actual=str(came))
+    received = _slice_count(drifts) if drifts else len(others)
+    if slices is not None and received < slices:
+        short = checks.COVERAGE("unknown", "Some slices are missing.", expected=str(slices), actual=str(received))
         merged = replace(merged, findings=[*merged.findings, short])
     return _not_empty(merged)
 
@@ -58,13 +58,13 @@ def _not_empty(report: Report) -> Report:
 
 
 def _slices_expected_before(drifts: list[Report]) -> int | None:
-    """The --slices of an earlier merge that came short."""
+    """The --slices of an earlier merge that was missing some."""
     expected = [f.expected or "" for report in drifts for f in report.findings if f.check == checks.COVERAGE.name]
     return max((int(count) for count in expected if re.fullmatch(r"[0-9]{1,9}", count)), default=None)
 
 
 def _slice_count(drifts: list[Report]) -> int:
-    """A run that read some of another's hosts again, and no others, is no further slice."""
+    """A run that read some of another's hosts again, and no others, does not count as another slice."""
     hosts = [set(report.facts.get("hosts", {})) for report in drifts]
     counts = [
         report.facts.get("slices")
@@ -90,7 +90,7 @@ def _joined(newest_first: list[Report]) -> Report:
     hosts: dict[str, Any] = {}
     inventory: dict[str, Any] = {}
     findings: list[Finding] = []
-    # The checks of the newest run on each host. An older finding gives way only to the same check run again:
+    # The checks of the newest run on each host. An older finding is replaced only by the same check run again:
     # a node's bad cable is seen from the subnet manager, and reading the node again says nothing about it.
     checked: dict[str | None, set[str]] = {}
     for report in newest_first:

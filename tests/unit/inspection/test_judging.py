@@ -55,7 +55,7 @@ def test_several_files_keep_their_own_facts_and_name_their_findings(inspect):
 def test_every_bad_file_is_named_at_once(inspect):
     with pytest.raises(InputError) as refusal:
         inspect({"a": "", "b": "pear\n", "c": "a poem\n"})
-    assert [problem[:14] for problem in refusal.value.problems] == ["a: It is empty", "c: It is no ki"]
+    assert [problem[:14] for problem in refusal.value.problems] == ["a: It is empty", "c: The kind of"]
 
 
 def test_variables_are_taken_as_ansible_takes_them(tmp_path):

@@ -19,7 +19,7 @@ def lab(*arguments):
         (["up", "--racks", "18x70"], "--light"),
         (["break", "acs"], "Did you mean acs-on?"),
         (["break", "acs-on"], "railwright lab up"),
-        (["mend", "acs-on"], "Railwright's to mend"),
+        (["mend", "acs-on"], "A rollout fixes acs-on"),
         (["reboot", "r01n01"], "railwright lab up"),
         (["ssh", "r01n01"], "railwright lab up"),
     ],

@@ -6,11 +6,14 @@ from hypothesis import strategies as st
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.log import Run
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import Layout
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import End
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from benchmarks.fabrics import two_level
-from railwright.rehearsal import confinement
+from railwright.cli import rehearse
+from railwright.rehearsal import comparison, confinement
 from railwright.rehearsal.candidate import INPUT_FILES, ROUTING_KEYS, Candidate, ignored_lines, parse_candidate
 from railwright.rehearsal.comparison import Questions, compare
 from railwright.rehearsal.errors import RehearsalError
@@ -18,6 +21,7 @@ from railwright.rehearsal.failures import without
 from railwright.rehearsal.planned import rehearse_pending
 from railwright.rehearsal.routes import count_routes
 from railwright.rehearsal.tables import NO_ROUTE, Tables, parse_tables
+from railwright.rehearsal.trial import Trial
 from railwright.rehearsal.twin import make_twin
 
 TWIN = make_twin(two_level().topology)
@@ -127,6 +131,31 @@ def test_an_engine_with_no_base_and_a_partial_fabric_are_not_rehearsed():
     assert (report.exit_code, report.facts["engine"], report.facts["rehearsed_as"]) == (4, None, "not rehearsed")
     topology.gaps.append("cut off")
     assert compare(no_tools, topology, Candidate({}), Questions()).exit_code == 4
+
+
+@pytest.mark.parametrize(("engine", "derive_guids"), [("ftree", False), ("ftree", True), ("updn", True)])
+def test_a_fallback_does_not_advise_what_was_just_tried(monkeypatch, engine, derive_guids):
+    def falls_back(tools, topology, candidate, failures, timeout):
+        return Trial(topology, candidate, failures, Run(engine="minhop"))
+
+    monkeypatch.setattr(comparison, "run_trial", falls_back)
+    questions = Questions([engine], derive_guids=derive_guids)
+    (finding,) = compare(lambda: None, two_level().topology, Candidate({}), questions).findings
+    assert ("--derive-guids" in finding.fix, "updn" in finding.fix) == (not derive_guids, engine != "updn")
+
+
+def test_derive_guids_is_not_advised_where_it_gives_no_file():
+    topology = two_level(nodes=1, rails=1).topology
+    candidate = Candidate({"routing_engine": "updn", "root_guid_file": "/roots"})
+    (finding,) = comparison._missing_files(candidate, Layout(topology, {}))
+    assert "--derive-guids" not in finding.fix
+
+
+def test_rehearse_does_not_advise_itself_when_the_tools_are_missing(monkeypatch):
+    monkeypatch.setattr(rehearse, "find_tools", lambda *_: None)
+    monkeypatch.setattr(rehearse, "package_root", lambda *_: None)
+    with pytest.raises(RehearsalError, match="Install these packages: ibsim-utils"):
+        rehearse.simulator_tools.__wrapped__()
 
 
 @pytest.mark.parametrize(("reroutes", "statuses"), [(True, ["advice"]), (False, [])])

@@ -100,7 +100,7 @@ def test_the_example_waivers_are_valid():
     assert len(read_waivers(Path(__file__).parents[3] / "examples" / "waivers.yml")) == 2
 
 
-def test_new_and_mended():
+def test_new_and_fixed():
     earlier = drift([finding("r01n01", "drift"), finding("r01n02"), finding("r01n03", "drift", actual="1")])
     now = drift([finding("r01n01"), finding("r01n02", "drift"), finding("r01n03", "drift", actual="2")])
     assert changes(now, earlier) == [["r01n02"], ["r01n01"]]
@@ -117,16 +117,16 @@ def test_new_and_mended():
     ],
     ids=["left out", "unreachable", "unreadable", "not run"],
 )
-def test_what_was_not_looked_for_is_not_mended(now):
+def test_what_was_not_looked_for_is_not_fixed(now):
     assert changes(now, drift([finding("r01n01", "drift", subject="bridge")]))[1] == []
 
 
-def test_what_is_waived_is_not_mended(waivers):
+def test_what_is_waived_is_not_fixed(waivers):
     earlier = drift([finding("r01n01", "drift"), finding("r01n02")])
     assert changes(waive(earlier, waivers(WHY), LAST_DAY), earlier) == [[], []]
 
 
-def test_a_switch_is_mended_when_the_fabric_passes():
+def test_a_switch_is_fixed_when_the_fabric_passes():
     earlier = drift([finding("leaf01", "fault", "topology.link")], hosts=["sm01"])
     assert changes(drift([finding("sm01", "ok", "topology.link")]), earlier) == [[], ["leaf01"]]
 

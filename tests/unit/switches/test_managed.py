@@ -79,7 +79,7 @@ def test_old_firmware_is_a_fault_of_that_switch(read, state):
 
 def test_a_hung_switch_times_out(read, state):
     state.conduct[MLNX_OS] = "hang"
-    assert "No full answer in 0.5 s" in problem(read(MLNX_OS, timeout=0.5))
+    assert "no complete answer in 0.5 s" in problem(read(MLNX_OS, timeout=0.5))
 
 
 @both_systems
@@ -129,7 +129,7 @@ def test_a_first_login_question_is_left_to_a_person(read, monkeypatch):
     ("edit", "expected"),
     [
         (lambda known, other: "", "is not in"),
-        (lambda known, other: f"{known.split()[0]} {other}", "is not the known one"),
+        (lambda known, other: f"{known.split()[0]} {other}", "differs from the one in known_hosts"),
         (lambda known, other: f"{known}@revoked {known}", "is not in"),
     ],
     ids=["absent", "changed", "revoked"],
@@ -152,7 +152,7 @@ def test_known_hosts_may_be_hashed_and_hold_other_lines(read, tmp_path):
 
 
 def test_a_port_that_is_not_ssh_is_unknown_without_a_traceback(read, stranger, capfd):
-    assert "No full answer" in problem(read(NVOS, port=stranger(b"HTTP/1.1 400 Bad Request\r\n"), timeout=0.2))
+    assert "no complete answer" in problem(read(NVOS, port=stranger(b"HTTP/1.1 400 Bad Request\r\n"), timeout=0.2))
     assert "Traceback" not in capfd.readouterr().err
 
 

@@ -82,7 +82,7 @@ def test_replies_of_ufm():
         [{"guid": "1", "type": "Switch", "system_name": "leaf01", "fw_version": "31.2014.2084"}], indent=1
     )
     assert judge(UFM, systems).exit_code == ExitCode.OK
-    with pytest.raises(InputError, match="not whole JSON"):
+    with pytest.raises(InputError, match="not complete, valid JSON"):
         judge(UFM, systems[:-1])
 
 

@@ -84,7 +84,7 @@ def test_secret_keys_do_not_leave_the_client(access):
 
 @pytest.mark.parametrize(
     ("conduct", "timeout", "expected"),
-    [("hang", 0.3, "No full answer"), ("refuse", 30, "refused the login"), ("garbage", 30, "is not JSON")],
+    [("hang", 0.3, "no complete answer"), ("refuse", 30, "refused the login"), ("garbage", 30, "is not JSON")],
 )
 def test_misconduct_is_unknown(access, state, conduct, timeout, expected):
     state.conduct["ufm"] = conduct
@@ -128,7 +128,7 @@ def test_a_redirect_is_not_followed(access, monkeypatch):
 
 
 def test_a_port_without_tls_is_unknown(access, stranger):
-    assert "HTTPS server" in problem(changed(access, port=stranger(b"SSH-2.0-OpenSSH_9.2\r\n")))
+    assert "HTTPS request" in problem(changed(access, port=stranger(b"SSH-2.0-OpenSSH_9.2\r\n")))
 
 
 def test_a_fallback_is_a_fault_not_a_setting_to_make():

@@ -52,7 +52,7 @@ def _judge_ports(saved: Saved) -> Report:
     if not adapters:
         raise InputError("It lists no adapter. Save the output of `ibstat`.")
     gap = listing.gap or broken_line(saved)
-    findings = [WHOLE("unknown", f"The list is not whole: {gap}.")] if gap else []
+    findings = [WHOLE("unknown", f"The list is incomplete: {gap}.")] if gap else []
     rails = _likely_rails(adapters)
     findings += _port_findings(rails, rate) + _unused_ports([one for one in adapters if one not in rails])
     hcas = [Hca(one.name, read_version(one.firmware), one.psid, rail=one in rails) for one in adapters]
@@ -89,7 +89,7 @@ def _port_findings(rails: list[Adapter], rate: int | None) -> list[Finding]:
         findings = [finding for finding in findings if finding.status != "unknown"]
     elif rate is None:
         # Storage and NVSwitch management ports are slower by design.
-        fix = "If it is a rail, check the cable. Give -e gpudirect_rate=... to hold every port to one rate."
+        fix = "If it is a rail, check the cable. To require one rate on every port, add -e gpudirect_rate=GBPS."
         findings = [
             replace(finding, status="advice", message="A port is slower than the fastest.", fix=fix)
             if (finding.actual or "").endswith("Gb/s")
@@ -128,7 +128,7 @@ def _judge_firmware(saved: Saved) -> Report:
     message = "The file does not prove which firmware runs: the tool failed, is too old for the chip, or was cut off."
     findings += [WHOLE("unknown", message, subject=device.name) for device in devices if device.running is None]
     if all(device.running for device in devices) and (gap := query_gap(lines) or broken_line(saved)):
-        findings.append(WHOLE("unknown", f"The output is not whole: {gap}."))
+        findings.append(WHOLE("unknown", f"The output is incomplete: {gap}."))
     rows = [
         {
             "device": one.name,
@@ -142,7 +142,7 @@ def _judge_firmware(saved: Saved) -> Report:
 
 
 def _is_switch(device: Hca) -> bool:
-    """Of a chip that is not in the table, such as an Ethernet switch's, the switches' judge says that it is not."""
+    """An unknown chip, such as an Ethernet switch's, counts as a switch: that judge reports it as unknown."""
     if device.running is None:
         return False
     chip = BY_FAMILY.get(device.running.family)

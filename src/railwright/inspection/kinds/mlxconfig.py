@@ -37,7 +37,7 @@ def _judge(saved: Saved) -> Report:
         message = "Without -e, mlxconfig shows what the next boot will use, and not what runs."
         findings.append(NEXT_BOOT("unknown", message, fix="Save the output of `mlxconfig -d DEVICE -e query`."))
     if gap := _gap(lines) or broken_line(saved):
-        findings.append(WHOLE("unknown", f"The output is not whole: {gap}."))
+        findings.append(WHOLE("unknown", f"The output is incomplete: {gap}."))
     findings = findings or [NEXT_BOOT("ok", f"None of the {len(rows)} settings shown waits for a reset.")]
     return Report(kind="mlxconfig", facts={"settings": rows}, findings=findings)
 
@@ -46,7 +46,7 @@ def _gap(lines: list[str]) -> str | None:
     if any(line.startswith("-E- ") for line in lines):
         return "a query failed"
     last = next(filter(_BEGUN.match, reversed(lines)), None)
-    return "it breaks off before the end of a setting" if last and not _SETTING.fullmatch(last) else None
+    return "it is cut off in the middle of a setting" if last and not _SETTING.fullmatch(last) else None
 
 
 KINDS = (Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE),)

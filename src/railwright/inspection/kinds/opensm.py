@@ -56,7 +56,9 @@ def _recognise_log(lines: list[str]) -> int:
 def _judge_log(saved: Saved) -> Report:
     run = parse_log(saved.lines())
     if run == Run():
-        raise InputError("It has no line in which OpenSM starts, takes a role or routes. Give more of its log.")
+        raise InputError(
+            "It has no line in which OpenSM starts, takes a role or routes. Give a longer part of the log."
+        )
     if run.state == STANDBY:
         findings = [checks.RUNNING("ok", "OpenSM is a standby, which routes nothing. The master's log has the engine.")]
     else:
@@ -64,7 +66,9 @@ def _judge_log(saved: Saved) -> Report:
         findings = [*_engine_findings(run, settings), *judge_sweep(run)]
         findings += judge_routing_for_sharp(settings.sharp, {}, run.engine) if run.engine else []
     if run.exited:
-        findings.append(checks.RUNNING("advice", "OpenSM exited at the end of this log.", fix="Check that it runs."))
+        findings.append(
+            checks.RUNNING("advice", "OpenSM exited at the end of this log.", fix="Check that OpenSM is running.")
+        )
     facts = {"engine": run.engine, "state": run.state, "subnet_up": run.subnet_up, "version": run.version}
     return Report(kind="opensm-log", facts=facts, findings=findings)
 
@@ -76,10 +80,14 @@ def _engine_findings(run: Run, settings: Settings) -> list[Finding]:
     findings = [judge_engine(run, run.passed_over or [ran])]
     if engine_named(ran).adaptive:
         message = f"{ran} in the log does not prove that the switches route adaptively."
-        findings.append(checks.ADAPTIVE_ROUTING("advice", message, fix="Inspect the output of `ibdiagnet -r`."))
+        findings.append(
+            checks.ADAPTIVE_ROUTING(
+                "advice", message, fix="Check the switches from a subnet manager: ibdiagnet -r | railwright inspect"
+            )
+        )
     elif ran == LAST_RESORT and not run.passed_over:
         message = "minhop is also what runs when routing_engine is misspelt, which leaves no trace in the log."
-        findings.append(checks.ENGINE("advice", message, fix="Inspect opensm.conf too."))
+        findings.append(checks.ENGINE("advice", message, fix="Check the spelling of routing_engine in opensm.conf."))
     return findings
 
 
@@ -107,7 +115,7 @@ def _judge_ibdiagnet(saved: Saved) -> Report:
         findings.append(judge_adaptive_routing(summary.switches, summary.adaptive_switches, wanted is not False))
     elif summary.switches:
         message = "ibdiagnet does not say that any switch has adaptive routing enabled."
-        findings.append(checks.ADAPTIVE_ROUTING("advice", message, fix="Run it with -r to find out."))
+        findings.append(checks.ADAPTIVE_ROUTING("advice", message, fix="Save the output of `ibdiagnet -r`."))
     facts = {name: getattr(summary, name) for name in ("switches", "adaptive_switches", "aggregation_nodes")}
     return Report(kind="ibdiagnet", facts=facts, findings=findings)
 

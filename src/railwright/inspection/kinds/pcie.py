@@ -13,7 +13,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.acs.registers im
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.acs.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding, apply_command
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import checks as gpudirect
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.affinity import no_nic_nearby
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import judge_tree
@@ -110,12 +110,14 @@ def _judge_command_line(saved: Saved) -> Report:
     if not patterns:
         raise InputError("It sets no pci=config_acs. Give a GRUB file that does, or a copy of /proc/cmdline.")
     findings = _command_line_faults(lines[-1], patterns)
-    well_formed = acs.BOOT("ok", f"The {len(patterns)} patterns are well formed. Only the node shows if they suit it.")
+    well_formed = acs.BOOT(
+        "ok", f"The {len(patterns)} patterns are well formed. Only the node shows if they are right."
+    )
     return Report(kind="acs-cmdline", facts={"patterns": patterns}, findings=findings or [well_formed])
 
 
 def _command_line_faults(line: str, patterns: dict[str, str]) -> list[Finding]:
-    fix = "Have the acs role write the parameter."
+    fix = f"Set acs_policy to auto and acs_persistence to kernel, and let a rollout write it: {apply_command('acs')}"
     findings = [
         acs.BOOT("fault", "The kernel cannot parse this entry, and stops at it.", subject=device or bits, fix=fix)
         for device, bits in patterns.items()

@@ -58,14 +58,14 @@ def _judge(saved: Saved) -> Report:
         for failure, line in output.failures.items()
     ]
     if not findings and output.last_error:
-        fix = "Read the lines before it."
+        fix = "Look for the cause in the lines before this error."
         findings = [checks.FAILURE("fault", "SHARP reported an error.", actual=output.last_error, fix=fix)]
     if not findings:
         # A run without SHARP_COLL_ENABLE_SAT=1 asks for no streaming tree, so its absence counts only if declared.
         given = saved.role("sharp")
         findings = [judge_hello(output, "streaming" in given and parse_settings(given).streaming)]
         if findings[0].status == "ok" and "SAT" not in output.tree_types:
-            fix = "Run it again with SHARP_COLL_ENABLE_SAT=1."
+            fix = "Run sharp_hello with SHARP_COLL_ENABLE_SAT=1."
             findings.append(checks.PROOF("advice", "This run does not show streaming, which NCCL uses.", fix=fix))
     facts = {"passed": output.passed and not output.last_error, "trees": sorted(output.tree_types)}
     return Report(kind="sharp", facts=facts, findings=findings)

@@ -54,7 +54,7 @@ def _judge_reply(saved: Saved) -> Report:
             return _firmware_report("ufm", saved, ufm.switch_readings(reply), {})
         keys = ufm.manager_keys(reply)
     except ValueError:
-        raise InputError(f"{saved.name} is not whole JSON. Save UFM's reply again.") from None
+        raise InputError(f"{saved.name} is not complete, valid JSON. Save UFM's reply again.") from None
     except HostError as error:
         raise InputError(f"{saved.name}: {error}") from None
     settings = saved.opensm_settings()

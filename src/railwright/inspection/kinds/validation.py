@@ -33,7 +33,7 @@ from railwright.inspection.node.endings import broken_line
 SIZE_LIMIT = 64 * 1024 * MEBIBYTE
 # Every run of a file is judged, but a report lists only so many, and of the later ones only what is wrong.
 MOST_LISTED = 500
-# Telling a broken last line takes the whole file in memory.
+# Detecting a cut-off last line needs the whole file in memory.
 _SMALL_FILE = 2 * MEBIBYTE
 
 
@@ -107,7 +107,7 @@ def _judge_nccl(saved: Saved) -> Report:
 
 
 def _first_of(seen: set[Any], *by_weight: Any) -> Any:
-    """One answer for a file of several runs. Bad news outweighs good."""
+    """One answer for a file of several runs. The worst one is reported."""
     return next((value for value in by_weight if value in seen), None)
 
 

@@ -4,7 +4,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 
 WHOLE = Check(
     "node.saved_output",
-    "A saved listing of a node's devices is whole, and holds what is needed to judge it.",
+    "A saved listing of a node's devices is complete, and holds what is needed to judge it.",
     "Save the tool's whole output again, as root.",
 )
 NEXT_BOOT = Check(

@@ -10,8 +10,8 @@ _PROMPT = re.compile(r"([^@]*@.*|PS .*)?[#$%>]")
 
 
 def broken_line(saved: Saved) -> str | None:
-    """Listings repeat themselves, so a last line that only begins as others do is no whole line."""
+    """Listings repeat themselves, so a last line that is only the start of an earlier one was cut off."""
     *earlier, last = [line.strip().translate(_ALL_DIGITS_ALIKE) for line in saved.lines() if line.strip()] or [""]
     if last in earlier or _PROMPT.fullmatch(last) or saved.raw().rstrip(b"\0").endswith(b"\n"):
         return None
-    return "its last line breaks off" if any(line.startswith(last) for line in earlier) else None
+    return "its last line is cut off" if any(line.startswith(last) for line in earlier) else None

@@ -49,12 +49,12 @@ def read_listing(lines: Iterable[str]) -> Listing:
         elif found := _PORT.fullmatch(line):
             fields = device.ports.setdefault(int(found[1] or found[2]), {})
         elif line.startswith("ibpanic:"):
-            panic = f"the tool gave up ({line[:200]})"
+            panic = f"the tool failed ({line[:200]})"
         else:
             name, _, value = line.partition(":")
             fields.setdefault(_FIELDS.get(name.lower(), name.lower()), value.strip())
     has_ports = any(device.ports or "fw_ver" not in device.own or len(device.own) > 2 for device in devices.values())
-    cut = next((f"it breaks off in {name}" for name, device in devices.items() if has_ports and _is_cut(device)), None)
+    cut = next((f"it is cut off in {name}" for name, device in devices.items() if has_ports and _is_cut(device)), None)
     return Listing([_adapter(name, device) for name, device in devices.items()], panic or cut)
 
 

@@ -34,9 +34,9 @@ class Fault:
     inject: Callable[[Cluster, str], str]
     """Takes the target's name, and returns a sentence that says what was done."""
     mend: Callable[[Cluster, str], str] | None = None
-    """For what a person would have to mend. Without it, mending is Railwright's job."""
+    """Undoes a fault that would need a person. None if `railwright apply` fixes the fault."""
     targets: Callable[[Cluster], Sequence[str]] = gpu_nodes
-    """Where it can strike; the first is the default."""
+    """The hosts or switches that can have it; the first is the default."""
     flavours: tuple[str, ...] = FLAVOURS
     in_light_lab: bool = False
     mend_targets: Callable[[Cluster], Sequence[str]] | None = None

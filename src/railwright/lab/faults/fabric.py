@@ -83,7 +83,7 @@ def _fail_over(lab: Cluster, host: str) -> str:
         state.sharp_am_outlives_failover = True
     _stop_opensm(lab, host)
     wait_until(lambda: _has_swept(lab, others[0]), f"{others[0]} to take over", timeout=60)
-    return f"{others[0]} has taken over from {host}. A sharp_am on {host} stays behind, serving nobody."
+    return f"{others[0]} has taken over from {host}. A sharp_am on {host} keeps running, but serves no job."
 
 
 def _start_stranger(lab: Cluster, host: str) -> str:
@@ -104,7 +104,7 @@ def _stop_stranger(lab: Cluster, host: str) -> str:
 
 def _stop_sharp_am(lab: Cluster, host: str) -> str:
     if lab.run(host, "systemctl is-active sharp_am", check=False).returncode:
-        raise LabUsageError(f"sharp_am is not running on {host}. Run site.yml first.")
+        raise LabUsageError(f"sharp_am is not running on {host}. Start it with a rollout: railwright apply")
     lab.run(host, "systemctl stop sharp_am")
     return f"sharp_am on {host} is stopped. Jobs carry on without SHARP."
 
@@ -128,12 +128,12 @@ def _set_ipoib(up: bool) -> Act:
 
 
 def _sharp_fault(name: str, summary: str, flag: str, broken: object, whole: object) -> Fault:
-    inject, mend = _switching(flag, broken, f"{summary}."), _switching(flag, whole, "SHARP behaves again.")
+    inject, mend = _switching(flag, broken, f"{summary}."), _switching(flag, whole, "SHARP works again.")
     return Fault(name, summary, inject, mend, subnet_managers, NVIDIA)
 
 
 FAULTS = (
-    Fault("routing-fallback", "The master falls back to minhop in silence", _fall_back, targets=master_first),
+    Fault("routing-fallback", "The master falls back to minhop without an error", _fall_back, targets=master_first),
     Fault(
         "sm-config-not-loaded",
         "opensm.conf is edited, and OpenSM is not restarted",
@@ -150,7 +150,7 @@ FAULTS = (
     ),
     Fault(
         "sm-imaginary-keys",
-        "opensm.conf is tuned after a blog post, with keys that OpenSM ignores",
+        "opensm.conf has keys from a blog post that OpenSM ignores",
         _editing("{host} has routing_algorithm 6 and adaptive_routing 2.", routing_algorithm="6", adaptive_routing="2"),
         targets=master_first,
     ),

@@ -25,7 +25,7 @@ def _plug(lab: Cluster, target: str, *, up: bool) -> str:
         near = f"{target} port {cable.lower.port}"
     cable.up = up
     recable(lab, fabric)
-    return f"The cable from {near} to {cable.upper.node} port {cable.upper.port} is {'whole' if up else 'cut'}."
+    return f"The cable from {near} to {cable.upper.node} port {cable.upper.port} is {'connected' if up else 'cut'}."
 
 
 FAULTS = (

@@ -85,7 +85,7 @@ def _serve(lab: Cluster, host: str) -> str:
             master, state = live_master(lab), read_state(lab)
             if state.sharp_am_exits_after is not None and time.monotonic() - started > state.sharp_am_exits_after:
                 problem = "LoadFabric critical error. Exiting."
-            # It sits out a restart of the subnet manager beside it.
+            # It keeps running while the subnet manager on its host restarts.
             elif master == host or (master and not state.sharp_am_outlives_failover):
                 problem = _problem(lab, host, master, state)
     return problem

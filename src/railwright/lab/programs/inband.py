@@ -22,7 +22,7 @@ OPENSM = "/usr/sbin/opensm"
 SIMULATED_ADAPTER = "ibsim0"
 # With any of these OpenSM exits before it opens a port.
 OFFLINE_OPTIONS = {"-c", "--create-config", "--version", "-h", "--help", "-?"}
-# The subnet managers' slots, which no crowd of tools may take.
+# The subnet managers' slots, which other tools may not take.
 RESERVED_SLOTS = 2
 
 

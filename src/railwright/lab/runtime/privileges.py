@@ -69,7 +69,7 @@ def choose_route(*, needs_cgroup: bool) -> Route:
 
 
 def check_inotify(hosts: int, limit: Path = Path("/proc/sys/fs/inotify/max_user_instances")) -> None:
-    """Each host's systemd takes three instances, and dies without a word when it cannot."""
+    """Each host's systemd takes three instances, and exits silently when it cannot."""
     needed = 3 * hosts + 16
     if int(limit.read_text()) < needed:
         raise LabError(
@@ -114,7 +114,7 @@ def _check_machine(needs_cgroup: bool) -> None:
     if not (shutil.which("ssh") and shutil.which("ssh-keygen")):
         raise LabError("The lab, like Ansible, needs ssh and ssh-keygen. Install the package openssh-client.")
     if needs_cgroup and cgroups.own_cgroup() is None:
-        raise LabError("The hosts' systemd needs cgroup2, which is not mounted. A --light lab does without.")
+        raise LabError("The hosts' systemd needs cgroup2, which is not mounted. A --light lab does not need it.")
 
 
 def _lacking_for_user_namespace() -> str:

@@ -16,7 +16,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.plugin_utils import plaintext
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory import hostnames
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import load
-from ansible_collections.railwright.fabric.plugins.plugin_utils.reports import entries, summary
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports import entries
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.fixes import limited_commands
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.verdict import verdict
@@ -56,7 +56,7 @@ def render(report: Report) -> str:
         passed=Counter(finding.check for finding in findings if finding.status == "ok"),
         since=since,
         new=set(load(list[Finding], since["new"])) if since else set(),
-        mended=entries.fold_findings(load(list[Finding], since["mended"])) if since else [],
+        fixed=entries.fold_findings(load(list[Finding], since["mended"])) if since else [],
         fabrics=[(source["name"], pictures.draw(draw_fabric, source["facts"])) for source in live + sources],
         plots=[(source["name"], pictures.draw(plots_of, source["facts"])) for source in sources],
         firmware=pictures.draw(firmware_spread, {name: host.facts for name, host in hosts.items()}),
