@@ -8,7 +8,7 @@
     - name: Configure OpenSM, standbys first, and prove the engine that ran
       ansible.builtin.meta: noop
       tags: opensm
-    - name: Run SHARP beside the master subnet manager, and prove that it works
+    - name: Run SHARP on the master subnet manager, and prove that it works
       ansible.builtin.meta: noop
       tags: sharp
     - name: Set PCIe ACS for GPUDirect RDMA, now and at every boot

@@ -22,9 +22,9 @@ options:
       - numa
     default: audit
   bridges:
-    description: 'Patterns for single bridges, over those of the policy, as in C({''0000:17:01.0'':
+    description: 'Patterns for single bridges, which override the policy, as in C({''0000:17:01.0'':
       ''xx000x0''}). A pattern is bit 6 to bit 0, with C(x) for a bit that is left alone. Null
-      takes a bridge out.'
+      leaves a bridge unmanaged.'
     type: dict
     default: {}
   persistence:
@@ -46,10 +46,10 @@ options:
       GPUs are cleared too. By default true on a node with an NVSwitch or a known SXM GPU.
     type: bool
   pairs:
-    description: 'The NICs of a GPU, where the pairing that is derived is wrong, as in C({0:
-      mlx5_0, ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a
-      NIC its device name or PCI address. GPUs that are not named keep their derived NIC. ACS
-      and C(NCCL_IB_HCA) follow this too.'
+    description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0: mlx5_0,
+      ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a NIC its
+      device name or PCI address. GPUs that are not named keep their derived NIC. ACS and C(NCCL_IB_HCA)
+      follow this too.'
     type: dict
     default: {}
   settings:
@@ -61,10 +61,10 @@ options:
     BENCHMARK_NODE_INFO_OPTIONS = r"""
 options:
   pairs:
-    description: 'The NICs of a GPU, where the pairing that is derived is wrong, as in C({0:
-      mlx5_0, ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a
-      NIC its device name or PCI address. GPUs that are not named keep their derived NIC. ACS
-      and C(NCCL_IB_HCA) follow this too.'
+    description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0: mlx5_0,
+      ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a NIC its
+      device name or PCI address. GPUs that are not named keep their derived NIC. ACS and C(NCCL_IB_HCA)
+      follow this too.'
     type: dict
     default: {}
   settings:
@@ -86,10 +86,10 @@ options:
       - audit
     default: auto
   pairs:
-    description: 'The NICs of a GPU, where the pairing that is derived is wrong, as in C({0:
-      mlx5_0, ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a
-      NIC its device name or PCI address. GPUs that are not named keep their derived NIC. ACS
-      and C(NCCL_IB_HCA) follow this too.'
+    description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0: mlx5_0,
+      ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a NIC its
+      device name or PCI address. GPUs that are not named keep their derived NIC. ACS and C(NCCL_IB_HCA)
+      follow this too.'
     type: dict
     default: {}
   rate:
@@ -110,8 +110,8 @@ options:
 options:
   minimum:
     description: 'The oldest acceptable firmware, as a quoted version for each chip name or
-      PSID, as in C({connectx7: ''28.38.1900''}). It is laid over the built-in minimums, which
-      are those of SHARP 3.7; null lifts one.'
+      PSID, as in C({connectx7: ''28.38.1900''}). It overrides the built-in minimums, which
+      are those of SHARP 3.7; null removes one.'
     type: dict
     default: {}
   pinned:
@@ -124,10 +124,10 @@ options:
     type: bool
     default: false
   pairs:
-    description: 'The NICs of a GPU, where the pairing that is derived is wrong, as in C({0:
-      mlx5_0, ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a
-      NIC its device name or PCI address. GPUs that are not named keep their derived NIC. ACS
-      and C(NCCL_IB_HCA) follow this too.'
+    description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0: mlx5_0,
+      ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a NIC its
+      device name or PCI address. GPUs that are not named keep their derived NIC. ACS and C(NCCL_IB_HCA)
+      follow this too.'
     type: dict
     default: {}
   settings:
@@ -139,16 +139,16 @@ options:
     NCCL_OPTIONS = r"""
 options:
   env:
-    description: 'Variables to set over the derived ones, as in C({NCCL_DEBUG: WARN}). Null
-      removes a key, the site''s own too.'
+    description: 'Variables that override derived ones, as in C({NCCL_DEBUG: WARN}). Null removes
+      a key, even one set by hand.'
     type: dict
     default: {}
   env_group:
-    description: The same for a group of nodes, laid over the site-wide variables.
+    description: NCCL variables for a group of nodes. They override C(nccl_env).
     type: dict
     default: {}
   env_host:
-    description: The same for one node, laid over its group's.
+    description: NCCL variables for one node. They override C(nccl_env_group).
     type: dict
     default: {}
   exclusive:
@@ -193,10 +193,10 @@ options:
     type: bool
     default: false
   pairs:
-    description: 'The NICs of a GPU, where the pairing that is derived is wrong, as in C({0:
-      mlx5_0, ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a
-      NIC its device name or PCI address. GPUs that are not named keep their derived NIC. ACS
-      and C(NCCL_IB_HCA) follow this too.'
+    description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0: mlx5_0,
+      ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a NIC its
+      device name or PCI address. GPUs that are not named keep their derived NIC. ACS and C(NCCL_IB_HCA)
+      follow this too.'
     type: dict
     default: {}
   settings:
@@ -285,8 +285,8 @@ options:
     description: This host's priority, from 0 to 15. The highest becomes master.
     type: int
   master_priority:
-    description: The priority taken on becoming master, which keeps a returning SM from taking
-      over. NVIDIA only.
+    description: The priority that this host uses once it is master, so that a returning SM
+      does not take over. NVIDIA only.
     type: int
   partitions:
     description: Partitions, kept in a marked block of partitions.conf beside the site's own
@@ -305,7 +305,8 @@ options:
     type: dict
     default: {}
   known_managers:
-    description: Port GUIDs of subnet managers outside the inventory that are not strangers.
+    description: Port GUIDs of subnet managers outside the inventory that are allowed on the
+      fabric.
     type: list
     elements: str
     default: []
@@ -326,7 +327,7 @@ options:
     type: str
     default: 5m
   sharp_state:
-    description: Whether SHARP is to run. C(unmanaged) reports and changes nothing.
+    description: Whether SHARP should run. C(unmanaged) reports and changes nothing.
     type: str
     choices:
       - enabled
@@ -342,7 +343,7 @@ options:
     SHARP_OPTIONS = r"""
 options:
   state:
-    description: Whether SHARP is to run. C(unmanaged) reports and changes nothing.
+    description: Whether SHARP should run. C(unmanaged) reports and changes nothing.
     type: str
     choices:
       - enabled
@@ -382,8 +383,8 @@ options:
     SHARP_COUNTERS_INFO_OPTIONS = r"""
 options:
   port:
-    description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that
-      is on several fabrics. By default the first active port.
+    description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that is
+      on several fabrics. By default the first active port.
     type: str
   settings:
     description: All of these options as one mapping, as the options lookup gives them. One
@@ -415,8 +416,8 @@ options:
 options:
   minimum:
     description: 'The oldest acceptable firmware, as a quoted version for each chip name or
-      PSID, as in C({connectx7: ''28.38.1900''}). It is laid over the built-in minimums, which
-      are those of SHARP 3.7; null lifts one.'
+      PSID, as in C({connectx7: ''28.38.1900''}). It overrides the built-in minimums, which
+      are those of SHARP 3.7; null removes one.'
     type: dict
     default: {}
   pinned:
@@ -437,8 +438,8 @@ options:
     type: int
     default: 8
   port:
-    description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that
-      is on several fabrics. By default the first active port.
+    description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that is
+      on several fabrics. By default the first active port.
     type: str
   settings:
     description: All of these options as one mapping, as the options lookup gives them. One
@@ -449,8 +450,8 @@ options:
     TOPOLOGY_INFO_OPTIONS = r"""
 options:
   port:
-    description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that
-      is on several fabrics. By default the first active port.
+    description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that is
+      on several fabrics. By default the first active port.
     type: str
   timeout:
     description: How long one sweep of the fabric may take.
@@ -458,12 +459,12 @@ options:
     default: 120s
   baseline:
     description: The file on the controller that holds the accepted cabling, relative to the
-      inventory's folder. Any whole ibnetdiscover dump will do. By default C(cabling-baseline.txt),
+      inventory's folder. It can be any complete ibnetdiscover dump. By default C(cabling-baseline.txt),
       which need not exist.
     type: str
   uplinks:
-    description: The uplinks of a leaf, by design. With it, a spine that every leaf has lost
-      is found without a baseline. By default what the other leaves have.
+    description: The number of uplinks that each leaf should have. With it, a spine that every
+      leaf has lost is found without a baseline. By default each leaf is compared with the others.
     type: int
   oversubscription:
     description: The most that a leaf's hosts may send for each unit that its uplinks carry,
@@ -487,9 +488,9 @@ options:
     type: int
     default: 10000000
   balance:
-    description: With C(true), every run samples the traffic on the uplinks, and an idle fabric
-      is unknown. With C(false), none does. By default deep runs do, and an idle fabric is only
-      advice.
+    description: Whether to sample the traffic on the uplinks. With C(true), every run samples
+      it, and an idle fabric is reported as unknown. By default only deep runs sample it, and
+      an idle fabric is only advice.
     type: bool
   balance_interval:
     description: How long traffic is sampled.

@@ -78,7 +78,7 @@ def test_a_dead_spine_is_a_fault_until_the_cabling_is_accepted(lab, tmp_path):
     try:
         assert problems(topology_findings(lab, *own)) == {("baseline", "fault", "spine04", "spine04"), idle}
         accepted = ansible_playbook(lab, "railwright.fabric.accept_cabling", *own, expect=0)
-        assert "spine04: A switch is gone" in accepted.stdout
+        assert "spine04: A switch is missing" in accepted.stdout
         assert problems(topology_findings(lab, *own)) == {idle}
     finally:
         lab.mend("dead-spine", "spine04")
@@ -117,5 +117,5 @@ def test_partial_discovery_is_unknown_fails_the_role_and_is_never_accepted(lab, 
     failed = ansible_playbook(lab, tmp_path / "alone.yml", expect=2)
     assert "status: unknown" in failed.stdout
     assert "status: fault" not in failed.stdout
-    assert "left as it was" in ansible_playbook(lab, "railwright.fabric.accept_cabling", expect=2).stdout
+    assert "The baseline was not changed" in ansible_playbook(lab, "railwright.fabric.accept_cabling", expect=2).stdout
     assert (lab.inventory / "cabling-baseline.txt").read_text() == before

@@ -8,6 +8,7 @@ python -m tests.simulator faults
 
 import argparse
 import functools
+import gc
 import sys
 import time
 from collections import Counter
@@ -58,6 +59,8 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     options, began = parser.parse_args(), time.monotonic()
     seeds = range(options.first, options.first + options.count)
+    gc.freeze()
+    gc.set_threshold(100_000)  # Saves about a tenth of the time.
     with ProcessPoolExecutor(options.jobs) as pool:
         if options.what == "faults":
             found = []

@@ -8,8 +8,8 @@
 # manual, conventional, data_direct, inline, numa)
 # acs_policy: audit
 
-# Patterns for single bridges, over those of the policy, as in `{'0000:17:01.0': 'xx000x0'}`. A pattern is bit 6 to bit
-# 0, with `x` for a bit that is left alone. Null takes a bridge out. (dict)
+# Patterns for single bridges, which override the policy, as in `{'0000:17:01.0': 'xx000x0'}`. A pattern is bit 6 to bit
+# 0, with `x` for a bit that is left alone. Null leaves a bridge unmanaged. (dict)
 # acs_bridges: {}
 
 # `auto` uses the kernel command line with Data Direct and a systemd unit elsewhere. `kernel` uses `pci=config_acs=`

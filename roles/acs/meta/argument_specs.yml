@@ -22,9 +22,9 @@ argument_specs:
           - numa
         default: audit
       acs_bridges:
-        description: 'Patterns for single bridges, over those of the policy, as in C({''0000:17:01.0'':
+        description: 'Patterns for single bridges, which override the policy, as in C({''0000:17:01.0'':
           ''xx000x0''}). A pattern is bit 6 to bit 0, with C(x) for a bit that is left alone.
-          Null takes a bridge out.'
+          Null leaves a bridge unmanaged.'
         type: dict
         default: {}
       acs_persistence:

@@ -4,7 +4,7 @@
 # Copy a line to the inventory to set it. A line with no value has no fixed default.
 
 # The oldest acceptable firmware, as a quoted version for each chip name or PSID, as in `{connectx7: '28.38.1900'}`. It
-# is laid over the built-in minimums, which are those of SHARP 3.7; null lifts one. (dict)
+# overrides the built-in minimums, which are those of SHARP 3.7; null removes one. (dict)
 # firmware_minimum: {}
 
 # The exact firmware for each chip name or PSID, in the same form. (dict)
@@ -17,7 +17,7 @@
 # How long one switch, or one request to UFM, may take. (str)
 # firmware_timeout: 30s
 
-# With `false`, no switch is queried with flint. The queries leave through `topology_port`. (bool)
+# With `false`, no switch is queried with flint. The queries are sent through `topology_port`. (bool)
 # firmware_in_band: true
 
 # How many switches flint queries at once, from 1 to 64. (int)
@@ -29,7 +29,7 @@
 # A command that connects to a managed switch, such as `ssh -W %h:%p bastion`. (str)
 # firmware_proxy_command:
 
-# The system of a managed switch. By default it is told from the switch's prompt. (str: mlnx-os, nvos)
+# The system of a managed switch. By default it is detected from the prompt. (str: mlnx-os, nvos)
 # firmware_switch_os:
 
 # The address of the UFM that runs the fabric, such as `https://ufm.example.org`. With it, switches are read from UFM,
@@ -45,8 +45,7 @@
 # That user's password. Keep it in a vault. (str)
 # firmware_ufm_password:
 
-# The file or folder on the controller with the authority of UFM's certificate. By default the system's authorities are
-# trusted. (str)
+# The file or folder on the controller with the CA of UFM's certificate. By default the system's CAs are trusted. (str)
 # firmware_ufm_ca_path:
 
 # The SHA-256 fingerprint of UFM's certificate, for one that is self-signed under another name. (str)

@@ -9,8 +9,8 @@ argument_specs:
     options:
       firmware_minimum:
         description: 'The oldest acceptable firmware, as a quoted version for each chip name
-          or PSID, as in C({connectx7: ''28.38.1900''}). It is laid over the built-in minimums,
-          which are those of SHARP 3.7; null lifts one.'
+          or PSID, as in C({connectx7: ''28.38.1900''}). It overrides the built-in minimums,
+          which are those of SHARP 3.7; null removes one.'
         type: dict
         default: {}
       firmware_pinned:
@@ -27,7 +27,7 @@ argument_specs:
         type: str
         default: 30s
       firmware_in_band:
-        description: With C(false), no switch is queried with flint. The queries leave through
+        description: With C(false), no switch is queried with flint. The queries are sent through
           C(topology_port).
         type: bool
         default: true
@@ -46,8 +46,7 @@ argument_specs:
         description: A command that connects to a managed switch, such as C(ssh -W %h:%p bastion).
         type: str
       firmware_switch_os:
-        description: The system of a managed switch. By default it is told from the switch's
-          prompt.
+        description: The system of a managed switch. By default it is detected from the prompt.
         type: str
         choices:
           - mlnx-os
@@ -67,8 +66,8 @@ argument_specs:
         description: That user's password. Keep it in a vault.
         type: str
       firmware_ufm_ca_path:
-        description: The file or folder on the controller with the authority of UFM's certificate.
-          By default the system's authorities are trusted.
+        description: The file or folder on the controller with the CA of UFM's certificate.
+          By default the system's CAs are trusted.
         type: str
       firmware_ufm_fingerprint:
         description: The SHA-256 fingerprint of UFM's certificate, for one that is self-signed

@@ -7,9 +7,9 @@
 # that cannot use dma-buf. `audit` reports and changes nothing. (str: auto, required, audit)
 # gpudirect_peermem: auto
 
-# The NICs of a GPU, where the pairing that is derived is wrong, as in `{0: mlx5_0, '0000:3b:00.0': [mlx5_3, mlx5_4]}`.
-# A GPU is its index or PCI address, and a NIC its device name or PCI address. GPUs that are not named keep their
-# derived NIC. ACS and `NCCL_IB_HCA` follow this too. (dict)
+# The NICs of a GPU, for when the derived pairing is wrong, as in `{0: mlx5_0, '0000:3b:00.0': [mlx5_3, mlx5_4]}`. A GPU
+# is its index or PCI address, and a NIC its device name or PCI address. GPUs that are not named keep their derived NIC.
+# ACS and `NCCL_IB_HCA` follow this too. (dict)
 # gpudirect_pairs: {}
 
 # The rate of each rail in Gb/s, such as `400`. By default the rate of the node's fastest rail. (int)

@@ -17,7 +17,7 @@ argument_specs:
           - audit
         default: auto
       gpudirect_pairs:
-        description: 'The NICs of a GPU, where the pairing that is derived is wrong, as in C({0:
+        description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0:
           mlx5_0, ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and
           a NIC its device name or PCI address. GPUs that are not named keep their derived NIC.
           ACS and C(NCCL_IB_HCA) follow this too.'

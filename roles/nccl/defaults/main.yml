@@ -3,13 +3,13 @@
 # Every line is a comment: Railwright changes only what a site declares, and a default here would look declared.
 # Copy a line to the inventory to set it. A line with no value has no fixed default.
 
-# Variables to set over the derived ones, as in `{NCCL_DEBUG: WARN}`. Null removes a key, the site's own too. (dict)
+# Variables that override derived ones, as in `{NCCL_DEBUG: WARN}`. Null removes a key, even one set by hand. (dict)
 # nccl_env: {}
 
-# The same for a group of nodes, laid over the site-wide variables. (dict)
+# NCCL variables for a group of nodes. They override `nccl_env`. (dict)
 # nccl_env_group: {}
 
-# The same for one node, laid over its group's. (dict)
+# NCCL variables for one node. They override `nccl_env_group`. (dict)
 # nccl_env_host: {}
 
 # Whether to remove the keys that are neither derived nor declared. If not, they are kept and reported. (bool)

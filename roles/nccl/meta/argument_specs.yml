@@ -3,21 +3,21 @@
 argument_specs:
   main:
     short_description: Write NCCL's environment files from a node's own hardware
-    description: Writes C(/etc/nccl.conf) with the node's InfiniBand rails and what follows
-      from the fabric's intent. Keeps the site's own keys, and reports what NCCL would misread,
-      ignore or prefer to the file.
+    description: Writes C(/etc/nccl.conf) with the node's InfiniBand rails and the settings
+      for adaptive routing and SHARP. Keeps the site's own keys, and reports what NCCL would
+      misread, ignore or prefer to the file.
     options:
       nccl_env:
-        description: 'Variables to set over the derived ones, as in C({NCCL_DEBUG: WARN}). Null
-          removes a key, the site''s own too.'
+        description: 'Variables that override derived ones, as in C({NCCL_DEBUG: WARN}). Null
+          removes a key, even one set by hand.'
         type: dict
         default: {}
       nccl_env_group:
-        description: The same for a group of nodes, laid over the site-wide variables.
+        description: NCCL variables for a group of nodes. They override C(nccl_env).
         type: dict
         default: {}
       nccl_env_host:
-        description: The same for one node, laid over its group's.
+        description: NCCL variables for one node. They override C(nccl_env_group).
         type: dict
         default: {}
       nccl_exclusive:

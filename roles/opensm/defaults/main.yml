@@ -44,7 +44,7 @@
 # This host's priority, from 0 to 15. The highest becomes master. (int)
 # opensm_priority:
 
-# The priority taken on becoming master, which keeps a returning SM from taking over. NVIDIA only. (int)
+# The priority that this host uses once it is master, so that a returning SM does not take over. NVIDIA only. (int)
 # opensm_master_priority:
 
 # Partitions, kept in a marked block of partitions.conf beside the site's own rules. Each has `name`, `pkey` and
@@ -59,7 +59,7 @@
 # secret keys such as `sm_key` out of all output. (dict)
 # opensm_options: {}
 
-# Port GUIDs of subnet managers outside the inventory that are not strangers. (list[str])
+# Port GUIDs of subnet managers outside the inventory that are allowed on the fabric. (list[str])
 # opensm_known_managers: []
 
 # Restart the master although another SM host is unreachable or left out. (bool)

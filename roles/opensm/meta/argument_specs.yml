@@ -86,8 +86,8 @@ argument_specs:
         description: This host's priority, from 0 to 15. The highest becomes master.
         type: int
       opensm_master_priority:
-        description: The priority taken on becoming master, which keeps a returning SM from
-          taking over. NVIDIA only.
+        description: The priority that this host uses once it is master, so that a returning
+          SM does not take over. NVIDIA only.
         type: int
       opensm_partitions:
         description: Partitions, kept in a marked block of partitions.conf beside the site's
@@ -107,7 +107,8 @@ argument_specs:
         type: dict
         default: {}
       opensm_known_managers:
-        description: Port GUIDs of subnet managers outside the inventory that are not strangers.
+        description: Port GUIDs of subnet managers outside the inventory that are allowed on
+          the fabric.
         type: list
         elements: str
         default: []

@@ -3,7 +3,7 @@
 # Every line is a comment: Railwright changes only what a site declares, and a default here would look declared.
 # Copy a line to the inventory to set it. A line with no value has no fixed default.
 
-# Whether SHARP is to run. `unmanaged` reports and changes nothing. (str: enabled, disabled, unmanaged)
+# Whether SHARP should run. `unmanaged` reports and changes nothing. (str: enabled, disabled, unmanaged)
 # sharp_state: unmanaged
 
 # Whether streaming aggregation, which NCCL uses, must work. (bool)

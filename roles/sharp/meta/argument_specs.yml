@@ -2,12 +2,12 @@
 # Written by scripts/generate.py from each subject's settings.py. Change that, and run it.
 argument_specs:
   main:
-    short_description: Run SHARP beside the master subnet manager, and prove that it works
-    description: Turns SHARP on in OpenSM, runs sharp_am beside the master and nowhere else,
-      and proves it with sharp_hello on a compute node. If the proof fails, it undoes the change.
+    short_description: Run SHARP on the master subnet manager, and prove that it works
+    description: Turns SHARP on in OpenSM, runs sharp_am on the master and nowhere else, and
+      proves it with sharp_hello on a compute node. If the proof fails, it undoes the change.
     options:
       sharp_state:
-        description: Whether SHARP is to run. C(unmanaged) reports and changes nothing.
+        description: Whether SHARP should run. C(unmanaged) reports and changes nothing.
         type: str
         choices:
           - enabled

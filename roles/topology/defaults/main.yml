@@ -3,19 +3,19 @@
 # Every line is a comment: Railwright changes only what a site declares, and a default here would look declared.
 # Copy a line to the inventory to set it. A line with no value has no fixed default.
 
-# The local port to ask through, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default the first
+# The local port for queries, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default the first
 # active port. (str)
 # topology_port:
 
 # How long one sweep of the fabric may take. (str)
 # topology_timeout: 120s
 
-# The file on the controller that holds the accepted cabling, relative to the inventory's folder. Any whole
-# ibnetdiscover dump will do. By default `cabling-baseline.txt`, which need not exist. (str)
+# The file on the controller that holds the accepted cabling, relative to the inventory's folder. It can be any complete
+# ibnetdiscover dump. By default `cabling-baseline.txt`, which need not exist. (str)
 # topology_baseline:
 
-# The uplinks of a leaf, by design. With it, a spine that every leaf has lost is found without a baseline. By default
-# what the other leaves have. (int)
+# The number of uplinks that each leaf should have. With it, a spine that every leaf has lost is found without a
+# baseline. By default each leaf is compared with the others. (int)
 # topology_uplinks:
 
 # The most that a leaf's hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf above it is a
@@ -34,8 +34,8 @@
 # The PortXmitWait ticks a second above which a port is reported as congested. (int)
 # topology_wait_limit: 10000000
 
-# With `true`, every run samples the traffic on the uplinks, and an idle fabric is unknown. With `false`, none does. By
-# default deep runs do, and an idle fabric is only advice. (bool)
+# Whether to sample the traffic on the uplinks. With `true`, every run samples it, and an idle fabric is reported as
+# unknown. By default only deep runs sample it, and an idle fabric is only advice. (bool)
 # topology_balance:
 
 # How long traffic is sampled. (str)

@@ -7,7 +7,7 @@ argument_specs:
       from one host, and fails on a fault. It changes nothing. Run it on one host that has infiniband-diags:'
     options:
       topology_port:
-        description: The local port to ask through, as C(mlx5_0) or C(mlx5_0:1), on a host that
+        description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that
           is on several fabrics. By default the first active port.
         type: str
       topology_timeout:
@@ -16,12 +16,13 @@ argument_specs:
         default: 120s
       topology_baseline:
         description: The file on the controller that holds the accepted cabling, relative to
-          the inventory's folder. Any whole ibnetdiscover dump will do. By default C(cabling-baseline.txt),
+          the inventory's folder. It can be any complete ibnetdiscover dump. By default C(cabling-baseline.txt),
           which need not exist.
         type: str
       topology_uplinks:
-        description: The uplinks of a leaf, by design. With it, a spine that every leaf has
-          lost is found without a baseline. By default what the other leaves have.
+        description: The number of uplinks that each leaf should have. With it, a spine that
+          every leaf has lost is found without a baseline. By default each leaf is compared
+          with the others.
         type: int
       topology_oversubscription:
         description: The most that a leaf's hosts may send for each unit that its uplinks carry,
@@ -46,9 +47,9 @@ argument_specs:
         type: int
         default: 10000000
       topology_balance:
-        description: With C(true), every run samples the traffic on the uplinks, and an idle
-          fabric is unknown. With C(false), none does. By default deep runs do, and an idle
-          fabric is only advice.
+        description: Whether to sample the traffic on the uplinks. With C(true), every run samples
+          it, and an idle fabric is reported as unknown. By default only deep runs sample it,
+          and an idle fabric is only advice.
         type: bool
       topology_balance_interval:
         description: How long traffic is sampled.

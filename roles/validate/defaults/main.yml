@@ -37,16 +37,16 @@
 # validate_collective_efficiency: 65%
 
 # Pass marks in GB/s of bus bandwidth at the largest size, as a mapping of collectives to numbers, or one number for
-# all_reduce. They outrank the baseline and the link rate.
+# all_reduce. They override the baseline and the link rate.
 # validate_min_busbw: {}
 
-# The pass mark for a pair, in GB/s one way. It outranks the baseline and the link rate. (float)
+# The pass mark for a pair, in GB/s one way. It overrides the baseline and the link rate. (float)
 # validate_min_pair_bandwidth:
 
 # The least that SHARP must gain at each scale and size, such as `10%`. By default a loss is only advice. (str)
 # validate_min_sharp_gain:
 
-# The JSON result of an earlier validation, on the controller. Its figures outrank the link rate. (str)
+# The JSON result of an earlier validation, on the controller. Its figures override the link rate. (str)
 # validate_baseline:
 
 # How far under the baseline a figure may fall. (str)
@@ -93,7 +93,7 @@
 # The time limit of one job. A job that reaches it has failed. (str)
 # validate_run_timeout: 10m
 
-# The time limit of a whole validation. What is left undone is unknown. (str)
+# The time limit of a whole validation. Unfinished tests are reported as unknown. (str)
 # validate_time_limit: 2h
 
 # The time limit of a rollout's gate. (str)

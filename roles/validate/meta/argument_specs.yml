@@ -68,12 +68,12 @@ argument_specs:
         default: 65%
       validate_min_busbw:
         description: Pass marks in GB/s of bus bandwidth at the largest size, as a mapping of
-          collectives to numbers, or one number for all_reduce. They outrank the baseline and
+          collectives to numbers, or one number for all_reduce. They override the baseline and
           the link rate.
         type: raw
         default: {}
       validate_min_pair_bandwidth:
-        description: The pass mark for a pair, in GB/s one way. It outranks the baseline and
+        description: The pass mark for a pair, in GB/s one way. It overrides the baseline and
           the link rate.
         type: float
       validate_min_sharp_gain:
@@ -82,7 +82,7 @@ argument_specs:
         type: str
       validate_baseline:
         description: The JSON result of an earlier validation, on the controller. Its figures
-          outrank the link rate.
+          override the link rate.
         type: str
       validate_tolerance:
         description: How far under the baseline a figure may fall.
@@ -142,7 +142,8 @@ argument_specs:
         type: str
         default: 10m
       validate_time_limit:
-        description: The time limit of a whole validation. What is left undone is unknown.
+        description: The time limit of a whole validation. Unfinished tests are reported as
+          unknown.
         type: str
         default: 2h
       validate_gate_time_limit:

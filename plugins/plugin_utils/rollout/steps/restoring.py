@@ -125,7 +125,7 @@ def _left_undone(rollout: Rollout) -> dict[str, str]:
 
 
 def _daemons_left(rollout: Rollout, survey: Survey) -> dict[str, str]:
-    """OpenSM must have loaded the old files, and sharp_am run beside the master only if it ran before."""
+    """OpenSM must have loaded the old files, and sharp_am run on the master only if it ran before."""
     managers = facts_about("opensm", survey.hosts) if rollout.stage.scope == "fabric" else {}
     reasons = {name: "OpenSM has not loaded its old files" for name, facts in managers.items() if facts["unproved"]}
     before = {
@@ -134,7 +134,7 @@ def _daemons_left(rollout: Rollout, survey: Survey) -> dict[str, str]:
     for name, facts in facts_about("sharp", survey.hosts).items() if before else ():
         could_serve = facts["in_opensm"] and managers[name]["state"] == MASTER
         if could_serve and "running" in before.values() and not facts.get("running"):
-            reasons[name] = "sharp_am does not run beside the master"
+            reasons[name] = "sharp_am does not run on the master"
         elif name in before and facts.get("running") and not could_serve:
             reasons[name] = "sharp_am still runs"
     return reasons

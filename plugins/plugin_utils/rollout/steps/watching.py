@@ -1,4 +1,4 @@
-"""The look at the fabric before each stage of nodes. After a failover, sharp_am no longer runs beside the master."""
+"""The look at the fabric before each stage of nodes. After a failover, sharp_am no longer runs on the master."""
 
 from __future__ import annotations
 

@@ -53,7 +53,7 @@ class Store:
 
     def journal(self, rollout_id: str) -> Journal:
         path = self.directory / rollout_id / "journal.json"
-        advice = "Put back a good copy, or move its folder aside and look for nodes that it left drained."
+        advice = "Replace it with a good copy, or move its folder aside and look for nodes that it left drained."
         try:
             journal = records.load(Journal, records.read_document(path, "journal", SCHEMA, advice))
         except ValueError as error:
