@@ -97,7 +97,7 @@ def test_the_role_alone_passes_and_then_fails_on_what_is_old(lab, tmp_path):
         output = " ".join(run_role(lab, tmp_path, expect=2).split())
         assert "leaf02 0x0002c90100000200: Quantum-2 firmware 31.2010.4102 is older" in output
         assert "ConnectX-7 firmware" in output
-        assert "spine02 ssh: It refused the login" in output
+        assert "spine02 ssh: The switch refused the login" in output
         assert "31.2010.4102" in run_role(lab, tmp_path, "-e", "firmware_allow_old=yes", expect=0)
 
 
