@@ -127,7 +127,7 @@ def test_each_command_that_drift_offers_fixes_what_it_stands_under(cluster):
     cluster.nodes["r1n2"].image()
     cluster.rules.disturbed(cluster.nodes["r1n2"])
     commands = re.findall(r"Fix: railwright (apply .*)", expect(3, cluster.railwright("drift")))
-    assert commands == ["apply --limit r1n2 --tags acs", "apply --limit r1n2 --tags nccl"]
+    assert commands == ["apply --limit r1n2 --tags acs", "apply --tags nccl"]
     for command in commands:
         expect(0, cluster.railwright(*command.split(), "--yes"))
     assert "All is well" in expect(0, cluster.railwright("drift"))

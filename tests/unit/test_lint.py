@@ -63,6 +63,16 @@ def test_a_sound_inventory_passes_every_check():
             "fault",
             "no window is that long",
         ),
+        (
+            {"rollout_windows": [{**SATURDAYS, "duration": "25m"}], "rollout_gate_benchmarks": True},
+            "inventory.windows",
+            "fault",
+            "needs 30m",
+        ),
+        ({"opensm_options": {"max_op_vls": "banana"}}, "opensm.syntax", "fault", "not a number"),
+        ({"opensm_options": {"max_op_vl": 2}}, "opensm.syntax", "advice", "Did you mean max_op_vls?"),
+        ({"railwright_ib_switches": "leaves"}, "inventory.hosts", "fault", "does not exist"),
+        ({"groups": {**GROUPS, "ib_switchs": []}}, "inventory.hosts", "fault", "one called ib_switchs"),
         ({"rollout_freezes": [SATURDAYS]}, "inventory.windows", "advice", "lies in a freeze"),
         (
             {"rollout_windows": {"start": "2001-01-01T00:00Z", "duration": "4h"}},
@@ -113,6 +123,19 @@ def test_a_mistake_for_all_hosts_is_found_and_nothing_else(variables, check, sta
         ({"n3": {"nccl_env_host": {"NCCL_COLLNET_ENABLE": 1}}}, "nccl.agreement", "advice", {"n3"}),
         ({"sm1": {"opensm_shield": True}, "sm2": {"opensm_shield": "off"}}, "opensm.alike", "fault", {None}),
         ({"sm1": {"opensm_shield": True}}, "opensm.alike", "advice", {"sm2"}),
+        (
+            {"sm1": {"opensm_root_guids": ["0x1"]}, "sm2": {"opensm_root_guids": ["0x2"]}},
+            "opensm.alike",
+            "fault",
+            {None},
+        ),
+        ({"sm1": {"sharp_pkey": 1}, "sm2": {"sharp_pkey": 2}}, "opensm.alike", "fault", {None}),
+        (
+            {"n3": {"rollout_windows": [{**SATURDAYS, "cron": "0 2 * * SUN"}]}},
+            "inventory.windows",
+            "fault",
+            {"n1", "n2", "n3"},
+        ),
     ],
 )
 def test_a_mistake_on_some_hosts_is_found_there(by_host, check, status, hosts):
@@ -129,6 +152,16 @@ def test_managers_may_differ_in_priority_and_spelling_but_not_in_a_key_which_is_
     report = managers({"sm_key": "0xc0ffee"}, {"sm_key": "0xdecade"})
     assert problems(report) == {("opensm.alike", "fault")}
     assert "c0ffee" not in str(report)
+
+
+def test_managers_are_compared_with_those_outside_the_limit():
+    site, _ = site_with(sm1={"opensm_routing_algorithm": "updn"}, sm2={"opensm_routing_algorithm": "ftree"})
+    assert problems(lint(site, ["sm2"])) == {("opensm.alike", "fault")}
+
+
+def test_a_nodes_variable_with_no_node_has_no_effect():
+    site, _ = site_with({"groups": {"subnet_managers": ["sm1", "sm2"]}})
+    assert problems(lint(site, ["sm1", "sm2"])) == {("inventory.variable", "advice")}
 
 
 def test_what_a_playbook_refuses_is_an_error_in_the_same_words():
@@ -222,6 +255,12 @@ def test_a_value_that_cannot_be_decrypted_or_evaluated_is_unknown_and_the_rest_i
         ("hosts.ini", "[storage]\ns1\n", 2, "No host is in"),
         ("group_vars/gpu_nodes.yml", "$ANSIBLE_VAULT;1.1;AES256\n6162\n", 4, "vault"),
         ("group_vars/gpu_nodes.yml", "acs_policy: auto\nacs_policy: audit\n", 0, "duplicate mapping key"),
+        ("hosts.ini", "[gpu_nodes]\nn1\n[all:vars]\nfirmware_ufm_password: s3cret\n", 2, "Expected key=value"),
+        ("hosts.ini", "[gpu_nodes]\nn1 ansible_password='s3cret\n", 2, "Error parsing host definition"),
+        ("group_vars/gpu_nodes.yml", "firmware_ufm_password: !s3cret\n", 2, "gpu_nodes.yml"),
+        ("more.yml", "gpu_nodes: {host: {n3: }}\n", 2, "Skipping unexpected key (host)"),
+        ("group_vars/gpu_node.yml", "acs_policy: audit\n", 0, "Did you mean gpu_nodes?"),
+        ("group_vars/all.yaml", "acs_policy: audit\n", 0, "it reads all.yml instead"),
     ],
 )
 def test_files_that_ansible_cannot_read_or_reads_in_part_never_pass(inventory, name, text, code, words):

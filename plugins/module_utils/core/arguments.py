@@ -31,11 +31,22 @@ def options_in(params: Mapping[str, Any]) -> dict[str, Any]:
     return {**(params["settings"] or {}), **{name: value for name, value in params.items() if value is not None}}
 
 
+def unknown_settings(spec: Spec, settings: Mapping[str, Any]) -> list[str]:
+    """The options lookup gives every variable, and a few more values for the role. Any other mapping may not."""
+    variables = {name for name, each in spec.items() if each.get("context") == _OWN_PARSER}
+    return [] if variables <= set(settings) else sorted(map(str, set(settings) - variables))
+
+
 class VariablesModule(AnsibleModule):
     """Passes each variable unchanged to its own parser, which drift uses too.
 
     Ansible would refuse null and AUTO, turn a list into a string, and fill in defaults, which would then look declared.
     """
+
+    def __init__(self, argument_spec: Spec, **options: Any) -> None:
+        super().__init__(argument_spec, **options)
+        if unknown := unknown_settings(argument_spec, self.params.get("settings") or {}):
+            self.fail_json(msg=f"settings: there is no option {', '.join(unknown)}. ansible-doc lists the options.")
 
     @property
     def argument_spec(self) -> Spec:

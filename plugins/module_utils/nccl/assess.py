@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from ..core.assessment import Assessment, Change
 from ..core.findings import Check, Finding
@@ -54,7 +55,7 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
             wanted = now.rewritten(Model(), held=held)  # No longer asked for.
         result.extend(plan_file(path, now, wanted))
         if kind is CONF:
-            result.findings += _judge_content(host, settings, hardware, wanted)
+            result.findings += not_yet_applied(_judge_content(host, settings, hardware, wanted), now, wanted)
             result.findings += judge_overrides(host, wanted.values, files)
     result.findings += _ok_findings(result.findings, _FILES_OK)
     result.facts["nccl"] = {"fleet_wide": {name: value for name, value in conf.values.items() if name in FLEET_WIDE}}
@@ -64,6 +65,17 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
 def judge_text(text: str, context: Context) -> list[Finding]:
     findings = judge_syntax(text) + lint(CONF.values(text), context)
     return findings + _ok_findings(findings, _TEXT_OK)
+
+
+def not_yet_applied(findings: list[Finding], now: Document, wanted: Document) -> list[Finding]:
+    """A finding about a value that the file does not have yet must not show it as the actual one."""
+    pending = {name for name, value in wanted.values.items() if now.values.get(name) != value}
+    return [
+        replace(each, message=f"{each.message} The value {each.actual} is not applied yet.", actual=None)
+        if each.subject in pending and each.actual is not None
+        else each
+        for each in findings
+    ]
 
 
 def _ok_findings(findings: list[Finding], messages: dict[Check, str]) -> list[Finding]:

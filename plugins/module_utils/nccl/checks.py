@@ -50,3 +50,6 @@ AGREEMENT = Check(
     "Settings that must agree across the ranks of a job are the same on all nodes with one GPU model.",
     "Finish the rollout, or declare the variable in nccl_env for all nodes.",
 )
+
+# These judge a node's files as a change would leave them. A fault in a key that a plan writes blocks the plan.
+OF_THE_RESULT = (VALUE.name, SYNTAX.name, OVERRIDE.name)

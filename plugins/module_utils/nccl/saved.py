@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ..core.findings import Finding
 from . import checks
-from .assess import judge_site_keys, judge_text, plan_file
+from .assess import judge_site_keys, judge_text, not_yet_applied, plan_file
 from .derive import declared_in, derive_without_hardware
 from .document import Document
 from .formats import CONF
@@ -27,7 +27,7 @@ def judge_saved(text: str, settings: NcclSettings, given: Collection[str]) -> li
     if _without_comments(wanted) == _without_comments(now):  # Copies often lose comments, and NCCL ignores them.
         differences = [checks.CONFIGURED("ok", "The file matches the given variables.")]
     findings += [*differences, *judge_site_keys(CONF.default_path, wanted)]
-    return findings + judge_text(wanted.text or "", _context(settings, wanted))
+    return findings + not_yet_applied(judge_text(wanted.text or "", _context(settings, wanted)), now, wanted)
 
 
 def judge_declared(settings: NcclSettings) -> tuple[dict[str, str], list[Finding]]:

@@ -35,9 +35,8 @@ def misplaced(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
     names = {member.host: set(member.names()) for member in members}
     for subject in SUBJECTS:
         users = {host for group in subject.groups for host in site.group(group)}
-        if not users or not users <= set(
-            names
-        ):  # With none, another role may read them. Under --limit the other hosts are not seen.
+        # --limit hides the other hosts. With no subnet manager, the nodes still use the fabric's variables.
+        if not users <= set(names) or not (users or subject.groups == {"gpu_nodes"}):
             continue
         groups = " or ".join(sorted(map(site.group_name, subject.groups)))
         for name in (name for name in role_variables(subject.name) if all(name not in names[host] for host in users)):

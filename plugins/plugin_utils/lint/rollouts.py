@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -13,7 +13,8 @@ from ..inventory import checks
 from ..inventory.racks import rack_identity, rack_of
 from ..inventory.site import Site
 from ..rollout.declarations import check_names, schedule_in_rack
-from ..rollout.settings import fabric_settings, host_settings
+from ..rollout.planning.stages import node_stage_seconds
+from ..rollout.settings import Settings, fabric_settings, host_settings
 from ..rollout.windows.schedule import Schedule, next_fit, spoken
 
 _MOMENT = timedelta(seconds=1)
@@ -26,16 +27,14 @@ def named_racks(site: Site, members: Sequence[Site]) -> list[Finding]:
 
 def windows(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
     """An inventory with no window at all is one for drift alone."""
-    settings, stages = fabric_settings(site), {}
-    for member in members:
-        if member.belongs_to("gpu_nodes"):
-            stages[member.host] = schedule_in_rack(settings, host_settings(member), member), settings.stage_duration
-        elif member.belongs_to("subnet_managers"):
-            stages[member.host] = host_settings(member).schedule(settings.fabric_windows), settings.fabric_duration
-    if all(schedule is None for schedule, _ in stages.values()):
+    settings = fabric_settings(site)
+    stages = list(_stages(settings, members))
+    if all(schedule is None for schedules, _ in stages for schedule in schedules.values()):
         return
     judge = functools.cache(functools.partial(_judge_schedule, datetime.now(UTC)))
-    yield from (replace(finding, host=host) for host, stage in stages.items() if (finding := judge(*stage)))
+    for schedules, seconds in stages:
+        alone = [replace(each, host=host) for host in schedules if (each := judge(schedules[host], seconds))]
+        yield from alone or _judge_together(schedules, seconds)
     if settings.scheduler is None and site.group("gpu_nodes"):
         message = "Windows are declared but rollout_scheduler is not, so a rollout would change no node."
         fix = "Set rollout_scheduler to slurm, command or none."
@@ -55,6 +54,27 @@ def contradictions(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
             yield checks.CONTRADICTION(
                 "advice", message, fix="Raise it, or take part of a rack at a time with --limit."
             )
+
+
+def _stages(settings: Settings, members: Sequence[Site]) -> Iterator[tuple[dict[str, Schedule | None], int]]:
+    """The hosts that change together, each with its windows, and how long they take."""
+    racks: dict[str, dict[str, Schedule | None]] = defaultdict(dict)
+    for member in members:
+        if member.belongs_to("gpu_nodes"):
+            rack = rack_identity(str(rack_of(member)))
+            racks[rack][member.host] = schedule_in_rack(settings, host_settings(member), member)
+        elif member.belongs_to("subnet_managers"):
+            yield {member.host: host_settings(member).schedule(settings.fabric_windows)}, settings.fabric_duration
+    for schedules in racks.values():
+        yield schedules, node_stage_seconds(settings, len(schedules), settings.gate_benchmarks)
+
+
+def _judge_together(schedules: Mapping[str, Schedule | None], seconds: int) -> list[Finding]:
+    different = list(dict.fromkeys(filter(None, schedules.values())))
+    if len(different) == 1 or next_fit(different, datetime.now(UTC), timedelta(seconds=2 * seconds)):
+        return []
+    message = f"The nodes of a rack change together, but their windows are never all open for {spoken(2 * seconds)}."
+    return [checks.WINDOWS("fault", message, host=host) for host in schedules]
 
 
 def _judge_schedule(now: datetime, schedule: Schedule | None, seconds: int) -> Finding | None:

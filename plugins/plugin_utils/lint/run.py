@@ -14,13 +14,15 @@ from ...module_utils.opensm import checks as opensm_checks
 from ..inventory import checks, preflight
 from ..inventory.site import Site
 from ..reports.report import LINT, Report
-from . import names, rollouts, subjects
+from . import layout, names, rollouts, subjects
 
 Judge = Callable[[Site, Sequence[Site]], Iterable[Finding]]
 
 # Each with the checks that it makes. What it refuses as input goes under the first.
 _JUDGES: tuple[tuple[Judge, tuple[Check, ...]], ...] = (
     (preflight.judge_members, (checks.VALUE, checks.READABLE, checks.RACK)),
+    (layout.groups, (checks.HOSTS,)),
+    (layout.unread_files, (checks.VARIABLE,)),
     (names.other_roles, (checks.VALUE,)),
     (names.misspelt, (checks.VARIABLE,)),
     (names.misplaced, (checks.VARIABLE,)),
@@ -28,7 +30,7 @@ _JUDGES: tuple[tuple[Judge, tuple[Check, ...]], ...] = (
     (rollouts.windows, (checks.WINDOWS,)),
     (rollouts.contradictions, (checks.CONTRADICTION,)),
     (subjects.nccl, (nccl_checks.VALUE, nccl_checks.VARIABLE, checks.CONTRADICTION)),
-    (subjects.managers, (opensm_checks.ALIKE,)),
+    (subjects.managers, (opensm_checks.ALIKE, opensm_checks.SYNTAX)),
     (subjects.firmware, (checks.CONTRADICTION,)),
 )
 

@@ -12,6 +12,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils.core.errors import InputError
 from ...module_utils.core.findings import Finding
+from ...module_utils.core.values import suggestion
 from ...module_utils.firmware import settings as firmware_settings
 from ...module_utils.firmware.requirement import shortfalls
 from ...module_utils.nccl import settings as nccl_settings
@@ -21,8 +22,12 @@ from ...module_utils.nccl.variables import ADAPTIVE_ROUTING, COLLNET, FLEET_WIDE
 from ...module_utils.opensm import checks as opensm_checks
 from ...module_utils.opensm import conf
 from ...module_utils.opensm import settings as opensm_settings
+from ...module_utils.opensm.by_table import is_misspelt, why_refused
 from ...module_utils.opensm.keys import PER_HOST
+from ...module_utils.opensm.known_keys import KNOWN_KEYS
 from ...module_utils.opensm.observe import FILE_KEYS
+from ...module_utils.opensm.wanted import wanted_keys
+from ...module_utils.sharp import settings as sharp_settings
 from ..inventory import checks
 from ..inventory.site import Group, Site
 from ..rollout.settings import fabric_settings
@@ -43,6 +48,8 @@ _FABRIC_WIDE = {
             "congestion_control_policy",
             "qos",
             "qos_policy",
+            "root_guids",
+            "compute_guids",
         )
     },
     "partitions": "opensm_partitions",
@@ -68,10 +75,15 @@ def nccl(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
 
 
 def managers(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
+    """All of them, whatever --limit says: one alone has nothing to differ from."""
     declared: dict[str, dict[str, Any]] = {}
-    for host, options in _options("opensm", "subnet_managers", members):
+    everyone = [site.of(name) for name in site.group("subnet_managers")]
+    sharp = dict(_options("sharp", "subnet_managers", everyone))
+    for host, options in _options("opensm", "subnet_managers", everyone):
         settings = opensm_settings.parse_settings({**options, "options": site.of(host).get("opensm_options")})
+        yield from (replace(finding, host=host) for finding in _refused_keys(settings))
         values = {name: getattr(settings, field) for field, name in _FABRIC_WIDE.items()}
+        values["sharp_pkey"] = sharp_settings.parse_settings(sharp[host]).pkey if host in sharp else None
         keys = {key: value for key, value in settings.options.items() if key not in (*PER_HOST, *FILE_KEYS)}
         declared[host] = {name: value for name, value in values.items() if value not in (None, ())}
         declared[host] |= {f"opensm_options {conf.key_name(key)}": value for key, value in keys.items()}
@@ -121,6 +133,18 @@ def _judge_nccl(options: str) -> tuple[Mapping[str, str], list[Finding]]:
             )
             findings.append(checks.CONTRADICTION("advice", message, subject=key, fix=f"Remove {key}: it is derived."))
     return values, findings
+
+
+def _refused_keys(settings: opensm_settings.Settings) -> Iterator[Finding]:
+    """By the table of keys that inspect uses. A plan asks the installed OpenSM."""
+    keys = {key: value for key, value in wanted_keys(settings, {}).items() if key in settings.options}
+    fix = "Correct it in opensm_options."
+    for key, value in keys.items():
+        if value is not None and (reason := why_refused(key, value)):
+            yield opensm_checks.SYNTAX("fault", f"OpenSM would reject a declared value: {reason}", subject=key, fix=fix)
+        elif value is not None and is_misspelt(key):
+            message = f"Railwright knows no OpenSM key {key}.{suggestion(key, KNOWN_KEYS)}"
+            yield opensm_checks.SYNTAX("advice", message, subject=key, fix=fix)
 
 
 def _same(one: Any, other: Any) -> bool:

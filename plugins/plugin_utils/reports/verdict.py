@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils.core.findings import APPLY, Finding
+from ...module_utils.nccl.checks import OF_THE_RESULT
 from ..plaintext import counted, first_few
 from .fixes import is_fixed_by_apply
 from .report import Report
@@ -65,5 +66,7 @@ def _remedy(wrong: Sequence[Finding], findings: Sequence[Finding]) -> list[str]:
     share = f"{len(fixable):,} of them"
     if fixable == problems:
         share = {1: "it", 2: "both"}.get(len(problems), f"all {len(problems):,}")
-    blocking = sorted({finding.check for finding in findings if finding.blocks})
+    written = {(finding.host, finding.subject) for finding in wrong if is_fixed_by_apply(finding)}
+    harmful = [each for each in wrong if each.check in OF_THE_RESULT and (each.host, each.subject) in written]
+    blocking = sorted(_checks([*harmful, *(finding for finding in findings if finding.blocks)]))
     return [f"{APPLY} can fix {share}{f', but {first_few(blocking)} may block it' if blocking else ''}."]

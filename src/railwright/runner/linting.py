@@ -20,25 +20,40 @@ from .playbook import PlaybookRun, output_of, run_playbook
 _ENVIRONMENT = {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true", "ANSIBLE_DUPLICATE_YAML_DICT_KEY": "warn"}
 # Ansible's message and where it arose. The lines of the file that it goes on to quote may hold a secret.
 _MESSAGE = re.compile(r"^\[(ERROR|WARNING)\]: (.*)(?:\nOrigin: (.*))?", re.MULTILINE)
+# So may the text that the message itself quotes, which runs to its end. The name of a plugin is no such text.
+_QUOTED = re.compile(r"""(?:, got: |:? ['"](?![\w.]+' plugin)).*""")
+_REPEATED = "duplicate mapping key"
+
+
+class _AnsiblesTags(yaml.SafeLoader):
+    """Knows the tags that Ansible does, and so fails on any other."""
+
+
+for _tag in ("!vault", "!vault-encrypted", "!unsafe"):
+    _AnsiblesTags.add_constructor(_tag, lambda loader, node: None)
 
 
 def lint_inventory(ansible: AnsibleOptions, *, strict: bool) -> Report:
     printed: list[str] = []
     run = run_playbook("lint", ansible, on_event=lambda event: printed.append(output_of(event)), more_env=_ENVIRONMENT)
-    messages = [
-        (level, f"{text} ({origin})" if origin else text)
-        for level, text, origin in _MESSAGE.findall("\n".join(printed))
-    ]
+    messages = [(level, _told(text, origin)) for level, text, origin in _MESSAGE.findall("\n".join(printed))]
     if "railwright_report" in run.results:
         report = records.load(Report, json.loads(run.results["railwright_report"]))
     else:
         report = Report(kind=LINT, findings=[_not_read(run, messages, ansible)])
-    repeated = [text for _, text in dict.fromkeys(messages) if "duplicate mapping key" in text]
+    repeated = [text for _, text in dict.fromkeys(messages) if _REPEATED in text]
     if repeated:
         report.findings = [
             each for each in report.findings if (each.check, each.status) != (checks.VARIABLE.name, "ok")
         ]
         report.findings += [checks.VARIABLE("advice", text, fix="Keep one: only the last counts.") for text in repeated]
+    fix = "Correct it, and check the result with: ansible-inventory --graph --vars"
+    skipped = dict.fromkeys(text for _, text in messages if text.startswith("Skipping"))
+    report.findings += [
+        checks.READABLE("fault", f"Ansible ignores part of the inventory. {text}", fix=fix) for text in skipped
+    ]
+    if skipped:
+        report.findings = [each for each in report.findings if each.status != "ok"]
     if strict:
         report.findings = [
             replace(each, status="fault") if each.status == "advice" else each for each in report.findings
@@ -47,10 +62,17 @@ def lint_inventory(ansible: AnsibleOptions, *, strict: bool) -> Report:
     return report
 
 
+def _told(text: str, origin: str) -> str:
+    if _REPEATED not in text and not text.startswith("Skipping"):  # These quote only names.
+        text = _QUOTED.sub("", text)
+    return f"{text} ({origin})" if origin else text
+
+
 def _not_read(run: PlaybookRun, messages: list[tuple[str, str]], ansible: AnsibleOptions) -> Finding:
     told = [text for level, text in messages if level == "ERROR" or text.startswith("Failed to parse")]
     reason = (
-        " ".join(dict.fromkeys(told or run.errors)) or f"Ansible ended with status {run.returncode} and no verdict."
+        " ".join(dict.fromkeys(told or (_told(error, "") for error in run.errors)))
+        or f"Ansible ended with status {run.returncode} and no verdict."
     )
     if run.started_tasks or not told or re.search(r"(?i)decrypt|vault secrets", reason):
         return checks.READABLE("unknown", reason)
@@ -68,7 +90,7 @@ def _broken_yaml(sources: Iterable[str]) -> Iterator[str]:
     for path in sorted({path for folder in folders for pattern in patterns for path in folder.glob(pattern)}):
         try:
             if path.suffix in ("", ".yml", ".yaml"):
-                yaml.compose(path.read_bytes(), yaml.SafeLoader)
+                yaml.load(path.read_bytes(), _AnsiblesTags)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             yield f"{path}:{mark.line + 1}" if mark else str(path)

@@ -18,8 +18,12 @@ class AnsibleOptions:
     extra_vars: Annotated[
         list[str] | None, _option("--extra-vars", "-e", metavar="VARS", help="name=value, JSON, or @file.")
     ] = None
-    tags: Annotated[list[str] | None, _option("--tags", "-t", metavar="ROLES", help="Only these roles.")] = None
-    skip_tags: Annotated[list[str] | None, _option("--skip-tags", metavar="ROLES", help="Not these roles.")] = None
+    tags: Annotated[
+        list[str] | None, _option("--tags", "-t", metavar="ROLES", help="Plan, apply or undo only these roles.")
+    ] = None
+    skip_tags: Annotated[
+        list[str] | None, _option("--skip-tags", metavar="ROLES", help="Plan, apply or undo all but these roles.")
+    ] = None
     forks: Annotated[int | None, _option("--forks", "-f", metavar="N", min=1, help="How many hosts at a time.")] = None
     user: Annotated[str | None, _option("--user", "-u", metavar="NAME", help="The SSH user.")] = None
     private_key: Annotated[str | None, _option("--private-key", metavar="FILE", help="The SSH key.")] = None

@@ -7,15 +7,24 @@ from types import SimpleNamespace
 import pytest
 from ansible.module_utils.testing import patch_module_args
 
-from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import VariablesModule, options_in
+from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import (
+    VariablesModule,
+    options_in,
+    unknown_settings,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
-from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_names, role_table
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import (
+    role_names,
+    role_options,
+    role_table,
+)
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.settings import fabric_settings, host_settings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.survey import settings as drift
 from tests.unit.compatibility.forms import FORMS, HOME, RECORDS, options_for, used_alone, written_down
 from tests.unit.compatibility.interface import module_arguments
+from tests.unit.test_lint import site_with
 
 ACCEPTED, UNDECLARED, INI_OPTIONS = (
     json.loads((RECORDS / f"{name}.json").read_text()) for name in ("forms", "undeclared", "ini-options")
@@ -83,6 +92,26 @@ def test_a_module_hands_each_form_to_its_parser_as_it_was_given(module):
             with patch_module_args({**arguments, "_ansible_no_log": True}):
                 options = options_in(VariablesModule(spec).params)
             assert written_down({name: options.get(name) for name in variables}) == written_down(given)
+
+
+def test_a_misspelt_key_in_settings_is_refused(capsys):
+    with patch_module_args({"settings": {"polcy": "auto"}, "_ansible_no_log": True}), pytest.raises(SystemExit):
+        VariablesModule(module_arguments("acs"))
+    assert "there is no option polcy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("module", "role"),
+    [
+        *((name, name) for name in ("acs", "gpudirect", "nccl", "opensm", "sharp")),
+        ("hca_firmware_info", "firmware"),
+        ("sharp_hello", "sharp"),
+        ("topology_info", "topology"),
+    ],
+)
+def test_what_a_role_passes_whole_is_accepted(module, role):
+    site, _ = site_with()
+    assert unknown_settings(module_arguments(module), role_options(role, site.of("sm1"))) == []
 
 
 @pytest.mark.slow

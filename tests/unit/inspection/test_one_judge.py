@@ -268,3 +268,9 @@ def test_a_saved_nccl_conf_with_the_declared_values_needs_no_comments(tmp_path, 
 def test_a_far_nic_that_is_declared_is_advice_in_a_matrix_as_on_a_node(tmp_path, variables, status):
     matrix = "\tGPU0\tmlx5_0\tCPU Affinity\nGPU0\t X \tSYS\t0-7\nmlx5_0\tSYS\t X \n"
     assert problems(as_saved(tmp_path, None, matrix, variables)) == [("gpudirect.affinity", status, "GPU0")]
+
+
+def test_a_declared_value_is_not_shown_as_the_files_actual_one(tmp_path):
+    findings = as_saved(tmp_path, "nccl-conf", "NCCL_DEBUG=WARN\n", {"nccl_env": {"NCCL_DEBUG": "INFO"}})
+    assert {each.actual for each in findings if each.subject == "NCCL_DEBUG"} == {"WARN", None}
+    assert any("The value INFO is not applied yet." in each.message for each in findings)

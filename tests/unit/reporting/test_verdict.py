@@ -39,6 +39,13 @@ def of_eight_nodes(*findings):
             "1 problem on 6 of 8 nodes. railwright apply can fix it, but node.readable may block it."
             " The result of 1 check is unknown on 1 of 8 nodes.",
         ),
+        (
+            [
+                finding("r01n01", "drift", "nccl.configured", subject="NCCL_IB_DISABLE"),
+                finding("r01n01", "fault", "nccl.value", subject="NCCL_IB_DISABLE"),
+            ],
+            "2 problems on 1 of 8 nodes. railwright apply can fix 1 of them, but nccl.value may block it.",
+        ),
         ([finding(host, "advice") for host in nodes(8)], "All is well: 2 checks on 10 hosts, with advice from 1."),
     ],
 )
@@ -57,6 +64,10 @@ def test_a_command_names_its_nodes_while_they_are_few():
 
 def test_subnet_managers_are_never_singled_out():
     assert limited_commands([finding("sm02", "drift", "opensm.config", fix=APPLY_FABRIC)]) == {}
+
+
+def test_a_setting_that_all_nodes_must_share_is_fixed_on_all():
+    assert limited_commands([finding("r01n01", "drift", "nccl.configured", subject="NCCL_ALGO")]) == {}
 
 
 def test_a_hosts_name_stays_one_word_of_the_command():

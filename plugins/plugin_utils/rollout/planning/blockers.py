@@ -19,9 +19,6 @@ from ..context import Rollout
 from ..store.plan import Plan
 from .fleet_wide import foreseen_outliers
 
-# A node judges these of its files as the change would leave them.
-_OF_THE_RESULT = (nccl_checks.VALUE.name, nccl_checks.SYNTAX.name, nccl_checks.OVERRIDE.name)
-
 
 def blockers(rollout: Rollout, survey: Survey, findings: Sequence[Finding], plan: Plan) -> list[Finding]:
     """Asked for firmware by its tag, any fault there forbids the plan too."""
@@ -40,7 +37,9 @@ def blockers(rollout: Rollout, survey: Survey, findings: Sequence[Finding], plan
     harmful = [
         finding
         for finding in findings
-        if finding.status == "fault" and finding.check in _OF_THE_RESULT and (finding.host, finding.subject) in written
+        if finding.status == "fault"
+        and finding.check in nccl_checks.OF_THE_RESULT
+        and (finding.host, finding.subject) in written
     ]
     return in_the_way + [
         replace(

@@ -115,9 +115,13 @@ def sized(stage: Stage, hosts: Mapping[str, HostPlan], settings: Settings, half_
     wanted = settings.drain == "always" or stage.scope == "fleet" or benchmarks or impacts != {"none"}
     wanted = wanted or any(name in half_done for name in stage.hosts)
     stage.drains = wanted and settings.scheduler != "none"
-    stage.seconds = max(settings.stage_duration, SECONDS_A_HOST * len(stage.hosts)) + BENCHMARK_SECONDS * benchmarks
+    stage.seconds = node_stage_seconds(settings, len(stage.hosts), benchmarks)
     stage.seconds += settings.reboot_timeout if settings.allow_reboot and "reboot" in impacts else 0
     return stage
+
+
+def node_stage_seconds(settings: Settings, nodes: int, benchmarks: bool) -> int:
+    return max(settings.stage_duration, SECONDS_A_HOST * nodes) + BENCHMARK_SECONDS * benchmarks
 
 
 def rack_title(names: Sequence[str], hosts: Mapping[str, HostPlan]) -> str:
