@@ -70,7 +70,7 @@ def test_options_hold_no_login():
     [
         ({"firmware_minimum": {"quantum2": "8.2"}}, "starts with 31, as in '31.2012.1024'"),
         ({"firmware_minimum": {"quantum2": 8.2}}, "starts with 31"),
-        ({"firmware_minimum": {"quantum2": "3.11.1010"}}, "operating system is a different number"),
+        ({"firmware_minimum": {"quantum2": "3.11.1010"}}, "operating system is another number"),
         ({"firmware_timeout": 30}, "Give it units"),
         ({"firmware_timeout": "0"}, "between 1s and 1h"),
         ({"firmware_parallel": 0}, "from 1 to 64"),
