@@ -2,6 +2,8 @@
 # Saves the fabric's cabling and error counters, as they are now, as the baseline that drift compares with.
 - name: Check the inventory
   ansible.builtin.import_playbook: preflight.yml
+  vars:
+    __railwright_needs: subnet_managers
 
 - name: Accept the cabling
   hosts: "{{ lookup('railwright.fabric.run', 'subnet_managers') }}"

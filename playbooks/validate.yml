@@ -2,6 +2,8 @@
 # Runs benchmarks on the GPU nodes that are idle, and judges their logs.
 - name: Check the inventory
   ansible.builtin.import_playbook: preflight.yml
+  vars:
+    __railwright_needs: gpu_nodes
 
 - name: Validate the fabric
   hosts: "{{ lookup('railwright.fabric.run', 'gpu_nodes') }}"

@@ -10,6 +10,7 @@ from ansible.plugins.loader import action_loader, filter_loader, lookup_loader
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.limits import require_matches
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.preflight import check_inventory
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import preload, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import GROUP_VARIABLES
@@ -25,7 +26,9 @@ gc.freeze()
 
 class ActionModule(ControllerAction):
     def work(self, task: Task) -> dict[str, Any]:
-        for warning in check_inventory(task.site, task.play_hosts):
+        self.inventory.require_parsed()
+        require_matches(task.site, task.site.get("ansible_limit") or "", self.inventory.match)
+        for warning in check_inventory(task.site, task.play_hosts, task.arguments.get("needs")):
             task.warn(warning)
         state = RunState()
         for group in GROUP_VARIABLES:

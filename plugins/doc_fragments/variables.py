@@ -160,6 +160,11 @@ options:
     description: Whether jobs have NCCL's SHARP plugin. Set it to true where they bring it in
       their containers. By default it is looked for on the node.
     type: bool
+  job_user:
+    description: The account that stands for a job's user. Each reading of a node runs its login
+      scripts, and tries whether it can read NCCL's files.
+    type: str
+    default: nobody
   profile:
     description: Also write a shell profile. C(true) means C(/etc/profile.d/railwright-nccl.sh);
       or give a path.
@@ -490,7 +495,7 @@ options:
   balance:
     description: Whether to sample the traffic on the uplinks. With C(true), every run samples
       it, and an idle fabric is reported as unknown. By default only deep runs sample it, and
-      an idle fabric is only advice.
+      an idle fabric is listed as not checked.
     type: bool
   balance_interval:
     description: How long traffic is sampled.

@@ -10,8 +10,14 @@ author: The Railwright maintainers (!UNKNOWN)
 short_description: Check every Railwright variable before a host is touched
 description:
   - Reads the variables of all the play's hosts, and fails with every problem at once.
+  - Fails on an inventory source that Ansible could not parse, a misspelt group, or a limit that matches nothing.
   - Warns of variables that look like misspelt Railwright ones.
   - Runs on the controller. Use it with C(run_once).
+options:
+  needs:
+    description: Fail unless a host of this group is in the play.
+    type: str
+    choices: [subnet_managers, gpu_nodes, ib_switches]
 extends_documentation_fragment: railwright.fabric.common.read_only
 """
 

@@ -65,6 +65,10 @@ nodes:
   description: For each node that the scheduler knows, C(in_service), C(busy), C(reason) and C(hostname).
   returned: success
   type: dict
+other_gpu_nodes:
+  description: The nodes with GPUs that Slurm knows and O(nodes) does not name, each with its host name.
+  returned: success
+  type: dict
 clock:
   description: The host's time, in seconds since 1970.
   returned: success
@@ -111,7 +115,12 @@ def main() -> None:
             scheduler.resume(to_resume)
             nodes = scheduler.query(options["nodes"])
         states = {name: vars(node) for name, node in nodes.items()}
-        return {"changed": bool(to_drain or to_resume), "nodes": states, "clock": clock()}
+        return {
+            "changed": bool(to_drain or to_resume),
+            "nodes": states,
+            "other_gpu_nodes": slurm.other_gpu_nodes,
+            "clock": clock(),
+        }
 
     finish(module, work)
 

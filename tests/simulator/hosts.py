@@ -80,6 +80,9 @@ class MemoryHost(Host):
             with self.cluster.writing(self):
                 del self.files[path]
 
+    def login(self, user):
+        return SimpleNamespace(user=user, home="/", can_read=lambda path: True, environment=lambda interactive: {})
+
     def which(self, program, *directories):
         return program
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment, Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import Backup
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Completed
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import permit_in
+from ansible_collections.railwright.fabric.plugins.module_utils.core.services import EnableUnit
 from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Effect, Step
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.undoable import write_config
@@ -15,6 +17,7 @@ from tests.simulator.hosts import STATE, MemoryHost
 
 OPENSM_CONF = "/etc/opensm/opensm.conf"
 LOADED, SHARP_AM, UNPROVED = "/proc/opensm", "/proc/sharp_am", f"{STATE}/unproved"
+ENABLED = "/etc/systemd/system/multi-user.target.wants/opensmd.service"
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,18 @@ class Manager(MemoryHost):
     def image(self):
         super().image()
         self.files[OPENSM_CONF] = self.files[LOADED] = f"sm_priority {self.priority}\nrouting_engine minhop\n"
+        self.files[ENABLED] = ""
+
+    def run(self, argv, timeout=30, env=None, check=False):
+        if argv[0] != "systemctl":
+            return super().run(argv, timeout, env, check)
+        if argv[1] != "is-enabled":
+            self.write_text(ENABLED, "") if argv[1] == "enable" else self.remove(ENABLED)
+        return Completed(0, self.at_boot, "")
+
+    @property
+    def at_boot(self):
+        return "enabled" if ENABLED in self.files else "disabled"
 
     @property
     def state(self):
@@ -51,7 +66,7 @@ class Manager(MemoryHost):
 
     def settings(self):
         daemons = {"sharp_am": self.files.get(SHARP_AM, "stopped"), "OpenSM": self.files.get(LOADED)}
-        return {**conf.parse(self.files[OPENSM_CONF]), **daemons}
+        return {**conf.parse(self.files[OPENSM_CONF]), **daemons, "opensmd.service": self.at_boot}
 
     def declared(self):
         variables = self.cluster.variables_of(self.name)
@@ -67,6 +82,8 @@ class Manager(MemoryHost):
         is_stale = edits or any(loaded.get(key) != value for key, value in keys.items())
         load = "start" if self.state == "stopped" else "restart" if is_stale else None
         result = Assessment(changes=[Change("opensm", key, written.get(key), edits[key], "jobs") for key in edits])
+        if "routing_engine" in keys and ENABLED not in self.files:
+            result.changes.append(Change("opensm", "opensmd.service", "disabled", "enabled"))
         if load:
             move = ("stopped", "running") if load == "start" else ("running", "restarted")
             result.changes.append(Change("opensm", "OpenSM", *move, "jobs"))
@@ -114,6 +131,8 @@ class Manager(MemoryHost):
         backup = Backup(self, f"{ids[0]}.opensm")
         backup.require_opened(permit)
         self.write_text(UNPROVED, "")
+        if any(change.target == "opensmd.service" for change in self.assess().changes):
+            backup.apply([EnableUnit("opensmd", True)])
         text = conf.edit(self.files[OPENSM_CONF], self.declared()[0])
         if text != self.files[OPENSM_CONF]:
             backup.apply([write_config(OPENSM_CONF, text)])

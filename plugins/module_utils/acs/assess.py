@@ -57,6 +57,8 @@ def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list
     except HostError as error:
         refusal = checks.BOOT("fault", str(error), fix=f"Fix this, then run: {apply_command('acs')}", blocks=("acs",))
         return Assessment(with_blockers_named([*judge_registers(bridges), refusal], "acs"))
+    if bridges and not boot.changes:
+        boot.findings += boot_unit.judge_next_boot(host)
     result = _write_registers(bridges, names)
     result.extend(_with_boot_finding(boot))
     return result
@@ -99,7 +101,7 @@ def _with_boot_finding(boot: Assessment) -> Assessment:
         stale = ", ".join(change.target for change in boot.changes)
         message = "The next boot would not set the ACS bits that this node needs."
         boot.findings.append(checks.BOOT("drift", message, configured=f"missing or out of date: {stale}"))
-    else:
+    elif not boot.findings:
         boot.findings.append(checks.BOOT("ok", "The next boot sets the ACS bits that this node needs."))
     return boot
 

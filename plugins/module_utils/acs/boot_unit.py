@@ -7,10 +7,15 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from ..core.assessment import Assessment, Change
+from ..core.boot import find_obstacle_to_command, has_systemd
+from ..core.errors import HostError
+from ..core.findings import Finding
 from ..core.host import Host
 from ..core.steps import Symlink, WriteFile
+from . import checks
 from .registers import Bridge
 
+NAME = "railwright-acs"
 SCRIPT = "/etc/railwright/acs-boot.sh"
 UNIT = "/etc/systemd/system/railwright-acs.service"
 ENABLED = "/etc/systemd/system/multi-user.target.wants/railwright-acs.service"
@@ -103,13 +108,27 @@ def is_installed(host: Host) -> bool:
 
 
 def install(host: Host, bridges: Sequence[Bridge], routes: Mapping[str, str]) -> Assessment:
-    plan = Assessment()
+    plan, link = Assessment(), host.path(ENABLED)
+    if os.path.realpath(host.path(UNIT)) == "/dev/null":
+        raise HostError(f"{NAME}.service is masked. Unmask it: sudo systemctl unmask {NAME}.service")
+    if is_installed(host) and not link.is_symlink():
+        raise HostError(f"systemd ignores {ENABLED}, which is not a symlink. Remove it.")
     _plan_file(plan, host, WriteFile(SCRIPT, boot_script(bridges, routes)), f"sets {len(bridges)} bridges")
     _plan_file(plan, host, WriteFile(UNIT, _UNIT_TEXT, then=_reload(host)), "runs the script at boot")
-    if not is_installed(host):
+    # A link to /dev/null masks the dependency.
+    if not link.is_symlink() or os.path.basename(os.readlink(link)) != f"{NAME}.service":
         plan.changes.append(Change("acs", "railwright-acs.service", "disabled", "enabled"))
         plan.steps.append(Symlink(ENABLED, UNIT))
     return plan
+
+
+def judge_next_boot(host: Host) -> list[Finding]:
+    """Railwright's own files are right. Finds what else would keep systemd from running them."""
+    try:
+        obstacle = find_obstacle_to_command(host, NAME, UNIT, f"/bin/sh {SCRIPT}", (SCRIPT, ENABLED))
+    except HostError as error:
+        return [checks.BOOT("unknown", str(error), fix=f"Check on this host: systemctl status {NAME}.service")]
+    return [obstacle.as_finding(checks.BOOT, NAME)] if obstacle else []
 
 
 def remove(host: Host) -> Assessment:
@@ -130,4 +149,4 @@ def _plan_file(plan: Assessment, host: Host, step: WriteFile, purpose: str) -> N
 
 
 def _reload(host: Host) -> list[list[str]]:
-    return [["systemctl", "daemon-reload"]] if host.path("/run/systemd/system").is_dir() else []
+    return [["systemctl", "daemon-reload"]] if has_systemd(host) else []

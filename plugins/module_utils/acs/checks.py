@@ -16,7 +16,7 @@ EFFECTIVE = Check(
 )
 BOOT = Check(
     "acs.boot",
-    "The same bits are set at every boot, by a systemd unit or by the kernel command line.",
+    "The same bits are set at every boot, by the kernel command line or by a unit that systemd will really run.",
     apply_command("acs"),
 )
 REBOOT = Check(

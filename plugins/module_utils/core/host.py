@@ -14,6 +14,7 @@ from typing import Optional
 
 from .errors import HostError
 from .files import decode, encode, move_into_place, write_atomically
+from .login import Login
 
 STATE_DIRECTORY = "/var/lib/railwright"
 # sudo and non-login shells often leave these off PATH.
@@ -101,6 +102,9 @@ class Host:
     def which(self, program: str, *directories: str) -> Optional[str]:
         search = [*os.get_exec_path(), *ADMIN_DIRECTORIES, *directories]
         return shutil.which(program, path=os.pathsep.join(search))
+
+    def login(self, user: str) -> Login:
+        return Login(user, self.which("bash") or "/bin/sh")
 
     def run(
         self, argv: Sequence[str], timeout: float = 30, env: Optional[Mapping[str, str]] = None, check: bool = False

@@ -16,7 +16,7 @@ PEER_MEMORY = Check(
 )
 PEER_MEMORY_BOOT = Check(
     "gpudirect.peer_memory_boot",
-    "Where nvidia_peermem is needed, it is loaded at every boot.",
+    "Where nvidia_peermem is needed, it is listed for boot, and modprobe's configuration lets it load.",
     apply_command("gpudirect"),
 )
 PCIE_LINK = Check(
@@ -31,7 +31,7 @@ PORT = Check(
 )
 MEMLOCK = Check(
     "gpudirect.memlock",
-    "The running slurmd, and so each job, may lock enough memory for RDMA.",
+    "slurmd, and so each job, may lock enough memory for RDMA, now and after its next start.",
     "Set LimitMEMLOCK=infinity in a drop-in for slurmd.service and restart slurmd. systemd ignores limits.conf.",
 )
 VERSIONS = Check(

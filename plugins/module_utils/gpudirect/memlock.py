@@ -1,13 +1,16 @@
-"""The locked-memory limit of the running slurmd, which its jobs inherit."""
+"""The locked-memory limit of slurmd, now and after its next start, which its jobs inherit."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Optional
 
 from ..core.findings import Finding
 from ..core.host import Host
+from ..core.services import show
+from ..core.unit_files import read_unit_files
 from . import checks
 
 MEBIBYTE = 2**20
@@ -31,17 +34,34 @@ def judge_memlock(host: Host, minimum: Optional[int]) -> list[Finding]:
     )
     if limit is None:
         return [checks.MEMLOCK("unknown", "The limits of slurmd cannot be read.", fix="Run with become.")]
-    if limit[1] == "unlimited" or (minimum is not None and int(limit[1]) >= minimum * MEBIBYTE):
-        return [checks.MEMLOCK("ok", "The locked-memory limit of slurmd is high enough.")]
-    return [
-        checks.MEMLOCK(
-            "fault",
-            "The locked-memory limit of slurmd is too low, so jobs can fail to register RDMA buffers.",
-            subject="slurmd",
-            expected="unlimited" if minimum is None else f"{minimum} MiB or more",
-            actual=f"{int(limit[1]) / MEBIBYTE:g} MiB",
-        )
-    ]
+    needed = math.inf if minimum is None else minimum * MEBIBYTE
+    expected = "unlimited" if minimum is None else f"{minimum} MiB or more"
+    if (now := _bytes(limit[1])) < needed:
+        message = "The locked-memory limit of slurmd is too low, so jobs can fail to register RDMA buffers."
+        return [checks.MEMLOCK("fault", message, subject="slurmd", expected=expected, actual=_shown(now))]
+    if (later := _at_next_boot(host)) < needed:
+        message = "The locked-memory limit of slurmd will be too low after its next start."
+        return [checks.MEMLOCK("fault", message, subject="slurmd", expected=expected, configured=_shown(later))]
+    return [checks.MEMLOCK("ok", "The locked-memory limit of slurmd is high enough.")]
+
+
+def _at_next_boot(host: Host) -> float:
+    """As its unit sets it. Where a script starts slurmd, that may raise it, and only the running one can tell."""
+    files = read_unit_files(host, "slurmd")
+    if not any(each.value.split()[0].endswith("/slurmd") for each in files.listed("ExecStart")):
+        return math.inf
+    lines = [each.value for each in files.listed("LimitMEMLOCK")]
+    lines = lines or [value for _, value in show(host, None, "DefaultLimitMEMLOCK")]
+    return _bytes(lines[-1].rpartition(":")[2]) if lines else math.inf
+
+
+def _bytes(limit: str) -> float:
+    number = re.fullmatch(r"([0-9]{1,20})([KMGTPE]?)B?", limit)
+    return int(number[1]) * 1024.0 ** " KMGTPE".index(number[2] or " ") if number else math.inf
+
+
+def _shown(limit: float) -> str:
+    return f"{limit / MEBIBYTE:g} MiB"
 
 
 def _slurmd_among(host: Host, pids: Iterable[str]) -> Optional[str]:

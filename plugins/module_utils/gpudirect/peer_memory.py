@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Optional
 
 from ..core.assessment import Assessment, Change
-from ..core.findings import apply_command
+from ..core.boot import find_obstacle
+from ..core.findings import Finding, apply_command
 from ..core.host import Host
 from ..core.steps import RunCommand, WriteFile
 from . import checks
+from .modprobe import MISSING, why_not_loaded
 
 MODULE = "nvidia_peermem"
 BOOT_FILE = "/etc/modules-load.d/railwright-gpudirect.conf"
@@ -22,6 +24,9 @@ _MARKERS = (
 )
 # A file in an earlier directory hides one with the same name in a later directory.
 _BOOT_FOLDERS = ("/etc/modules-load.d", "/usr/local/lib/modules-load.d", "/usr/lib/modules-load.d")
+_LOADER = "systemd-modules-load"
+_REINSTALL = "Reinstall the NVIDIA driver after OFED, so that the module is built against it; or use the open driver."
+_UNBLOCK = "Remove the line that blocks it. To find it, run on the node: modprobe --showconfig | grep 'nvidia.peermem'"
 _AUDIT_FIX = f"Set gpudirect_peermem to auto, then run: {apply_command('gpudirect')}"
 
 
@@ -47,6 +52,15 @@ def assess_peer_memory(host: Host, policy: str) -> Assessment:
     return result
 
 
+def needs_dma_buf(host: Host) -> bool:
+    """Whether dma-buf is the node's only way to GPU memory."""
+    return _has_dma_buf(host) and not _is_loaded(host)
+
+
+def _is_loaded(host: Host) -> bool:
+    return any(host.path(marker).exists() for marker in _MARKERS)
+
+
 def _has_dma_buf(host: Host) -> bool:
     release = host.read_attribute("/proc/sys/kernel/osrelease") or ""
     kernel = tuple(map(int, re.findall(r"[0-9]+", release)[:2]))
@@ -54,15 +68,13 @@ def _has_dma_buf(host: Host) -> bool:
 
 
 def _load_now(host: Host) -> Assessment:
-    if any(host.path(marker).exists() for marker in _MARKERS):
+    if _is_loaded(host):
         return Assessment([checks.PEER_MEMORY("ok", "The peer-memory module is loaded.")])
-    fix = "Reinstall the NVIDIA driver after OFED, so that the module is built against it; or use the open driver."
     if host.path(f"/sys/module/{MODULE}").exists():
         message = f"{MODULE} is loaded, but the sysfs files that NCCL looks for are missing."
-        return Assessment([checks.PEER_MEMORY("fault", message, fix=fix)])
-    if not host.which("modprobe") or host.run(["modprobe", "-n", MODULE]).returncode != 0:
-        message = f"{MODULE} is needed, but is not installed for this kernel."
-        return Assessment([checks.PEER_MEMORY("fault", message, fix=fix)])
+        return Assessment([checks.PEER_MEMORY("fault", message, fix=_REINSTALL)])
+    if reason := why_not_loaded(host, MODULE, at_boot=False):
+        return Assessment([checks.PEER_MEMORY("fault", f"{MODULE} is needed, but {reason}.", fix=_fix_for(reason))])
     return Assessment(
         [checks.PEER_MEMORY("drift", f"{MODULE} is needed but not loaded, so NCCL copies through host memory.")],
         [Change("gpudirect", MODULE, "not loaded", "loaded", impact="jobs")],
@@ -72,7 +84,7 @@ def _load_now(host: Host) -> Assessment:
 
 def _load_at_boot(host: Host) -> Assessment:
     if _is_listed(host):
-        return Assessment([checks.PEER_MEMORY_BOOT("ok", f"{MODULE} is loaded at boot.")])
+        return Assessment([_judge_next_boot(host)])
     if host.path("/sys/module/nv_peer_mem").exists():
         message = "The old nv_peer_mem is in use. Its own service loads it, and it clashes with nvidia_peermem."
         fix = f"Uninstall nv_peer_mem, then run: {apply_command('gpudirect')}"
@@ -84,8 +96,21 @@ def _load_at_boot(host: Host) -> Assessment:
     )
 
 
+def _judge_next_boot(host: Host) -> Finding:
+    if reason := why_not_loaded(host, MODULE, at_boot=True):
+        return checks.PEER_MEMORY_BOOT("fault", f"{MODULE} is listed for boot, but {reason}.", fix=_fix_for(reason))
+    if obstacle := find_obstacle(host, _LOADER):
+        return obstacle.as_finding(checks.PEER_MEMORY_BOOT, _LOADER)
+    return checks.PEER_MEMORY_BOOT("ok", f"{MODULE} is loaded at boot.")
+
+
+def _fix_for(reason: str) -> str:
+    return _REINSTALL if reason == MISSING else _UNBLOCK
+
+
 def _is_listed(host: Host) -> bool:
-    paths = {"": "/etc/modules"}
+    """/etc/modules counts through the link that Debian keeps to it in modules-load.d."""
+    paths: dict[str, str] = {}
     for folder in _BOOT_FOLDERS:
         for name in host.list_directory(folder):
             if name.endswith(".conf"):

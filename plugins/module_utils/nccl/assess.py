@@ -6,17 +6,18 @@ import os
 from dataclasses import replace
 
 from ..core.assessment import Assessment, Change
-from ..core.findings import Check, Finding
+from ..core.findings import Check, Finding, with_blockers_named
 from ..core.host import Host
 from ..core.steps import WriteFile
+from ..gpudirect.peer_memory import needs_dma_buf
 from ..node.hardware import Hardware
 from . import checks
 from .changes import key_change
 from .derive import derive
 from .document import Document, Model
 from .formats import CONF, OPTIONAL
+from .jobs import assess_jobs
 from .lint import Context, lint
-from .overrides import judge_overrides
 from .plugin import find_sharp_plugin
 from .settings import NcclSettings
 from .syntax import judge_syntax
@@ -38,27 +39,28 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
         message = "NCCL's files are left alone: the node has no GPU of its own to run jobs on."
         return Assessment([checks.CONFIGURED("advice", message, fix="Remove the host from the GPU nodes' group.")])
     conf = Document(host.read_text(CONF.default_path), CONF)
-    has_plugin = settings.sharp_plugin
-    if has_plugin is None:
-        has_plugin = bool(settings.sharp and find_sharp_plugin(host))
-    model, findings = derive(settings, hardware, has_plugin, conf)
+    plugin = find_sharp_plugin(host) if settings.sharp_plugin is None else None
+    model, findings = derive(settings, hardware, bool(settings.sharp_plugin or plugin), conf)
 
     result = Assessment(findings)
     held = FLEET_WIDE if settings.hold_fleet_wide else ()
-    files = {**{kind.default_path: kind for kind in OPTIONAL.values()}, **settings.files}
-    for path, kind in files.items():
-        now = conf if kind is CONF else Document(host.read_text(path), kind)
+    kinds = {**{kind.default_path: kind for kind in OPTIONAL.values()}, **settings.files}
+    files = {path: conf if kind is CONF else Document(host.read_text(path), kind) for path, kind in kinds.items()}
+    for path, now in files.items():
         if path in settings.files:
             wanted = now.rewritten(model, settings.exclusive, held)
             result.findings += judge_site_keys(path, wanted)
         else:
             wanted = now.rewritten(Model(), held=held)  # No longer asked for.
         result.extend(plan_file(path, now, wanted))
-        if kind is CONF:
-            result.findings += not_yet_applied(_judge_content(host, settings, hardware, wanted), now, wanted)
-            result.findings += judge_overrides(host, wanted.values, files)
-    result.findings += _ok_findings(result.findings, _FILES_OK)
-    result.facts["nccl"] = {"fleet_wide": {name: value for name, value in conf.values.items() if name in FLEET_WIDE}}
+        if now is conf:
+            # As the file would be after the change, so that a plan already shows what a declared value would do.
+            context = _context(host, settings, hardware, wanted)
+            jobs = assess_jobs(host, settings, files, wanted, plugin if settings.sharp is not False else None, context)
+            result.findings += not_yet_applied(judge_text(wanted.text or "", context), now, wanted) + jobs.findings
+            shared = {name: value for name, value in conf.values.items() if name in FLEET_WIDE}
+            result.facts["nccl"] = {"fleet_wide": shared, **jobs.facts}
+    result.findings = with_blockers_named(result.findings + _ok_findings(result.findings, _FILES_OK), "nccl")
     return result
 
 
@@ -84,16 +86,15 @@ def _ok_findings(findings: list[Finding], messages: dict[Check, str]) -> list[Fi
     return [check("ok", message) for check, message in messages.items() if check.name not in reported]
 
 
-def _judge_content(host: Host, settings: NcclSettings, hardware: Hardware, wanted: Document) -> list[Finding]:
-    """Judges the file as it would be after the change, so that a plan already shows what a declared value would do."""
-    context = Context(
+def _context(host: Host, settings: NcclSettings, hardware: Hardware, wanted: Document) -> Context:
+    return Context(
         devices=[adapter.name for adapter in hardware.adapters],
         rails=[rail.adapter.name for rail in hardware.infiniband_rails],
         adaptive_levels=settings.service_levels if settings.adaptive_routing else (),
         derived=set(wanted.managed) - set(settings.declared),
+        needs_dma_buf=needs_dma_buf(host),
         file_exists=lambda path: os.path.exists(host.path(path)),
     )
-    return judge_text(wanted.text or "", context)
 
 
 def judge_site_keys(path: str, wanted: Document) -> list[Finding]:

@@ -40,9 +40,14 @@ VALUE = Check(
     "No value turns InfiniBand or GPUDirect off, selects the wrong adapters or is meant for debugging.",
     "Remove the setting: NCCL tunes itself.",
 )
+READABLE = Check(
+    "nccl.readable",
+    "A job's user can read /etc/nccl.conf, the profile, enroot's file and the SHARP plugin.",
+    "Let all users read the file and enter its folders, or set nccl_job_user to a member of the group that can.",
+)
 OVERRIDE = Check(
     "nccl.override",
-    "No login script or environment file overrides /etc/nccl.conf.",
+    "Nothing in a real login's environment, or in an environment file, overrides /etc/nccl.conf.",
     "Remove the setting from that file, and declare it in nccl_env.",
 )
 AGREEMENT = Check(

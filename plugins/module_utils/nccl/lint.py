@@ -10,8 +10,9 @@ from typing import Optional
 from ..core.findings import Finding, Status
 from ..core.values import suggestion
 from . import checks
+from .effects import turns_sharp_off
 from .reading import listed_devices, read_integer, selects
-from .variables import DEBUGGING, INTEGERS, KNOWN, RETIRED
+from .variables import COLLNET, DEBUGGING, INTEGERS, KNOWN, RETIRED
 
 Verdict = Optional[tuple[Status, str]]
 
@@ -29,6 +30,7 @@ class Context:
     adaptive_levels: Sequence[int] = ()
     # Set by Railwright for a stated reason.
     derived: Collection[str] = ()
+    needs_dma_buf: bool = False
     file_exists: Callable[[str], bool] = lambda path: True
 
 
@@ -62,6 +64,8 @@ def _judge_value(name: str, value: str, values: Mapping[str, str], context: Cont
         return _judge_hca_list(value, context)
     if not value:
         return None
+    if values.get(COLLNET) == "1" and turns_sharp_off(name, value):
+        return "fault", f"This {name} turns SHARP off, although {COLLNET} asks for it."
     if name in INTEGERS:
         number, whole = read_integer(value)
         if not whole:
@@ -78,6 +82,8 @@ def _judge_value(name: str, value: str, values: Mapping[str, str], context: Cont
 def _judge_number(name: str, number: int, context: Context) -> Verdict:
     if name == "NCCL_IB_DISABLE" and number:
         return "fault", "NCCL_IB_DISABLE turns InfiniBand off: jobs fall back to TCP, and still finish."
+    if name == "NCCL_DMABUF_ENABLE" and not number and context.needs_dma_buf:
+        return "fault", f"{name}=0 turns GPUDirect RDMA off on this node, until nvidia_peermem is loaded."
     if name == "NCCL_IB_ADAPTIVE_ROUTING" and number not in (0, 1, -2):
         return "advice", f"{name} is only on or off, so {number} acts as 1, which is the default on InfiniBand."
     if name == "NCCL_IB_ADAPTIVE_ROUTING" and number == 1:

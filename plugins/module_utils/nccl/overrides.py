@@ -1,25 +1,51 @@
-"""Files that set NCCL's variables in a job's environment, which NCCL prefers to /etc/nccl.conf."""
+"""What sets NCCL's variables in a job's environment, which NCCL prefers to /etc/nccl.conf."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..core.errors import HostError
 from ..core.findings import Finding
 from ..core.host import Host
+from ..core.login import Login
 from . import checks
+from .changes import hidden
 from .formats import CONF, PROFILE
 from .lint import Context, lint
 
-_FILES = ("/etc/environment", "/etc/profile", "/etc/bash.bashrc", "/etc/bashrc")
-_FOLDERS = {"/etc/profile.d": ".sh", "/etc/environment.d": ".conf", "/etc/enroot/environ.d": ".env"}
-# Users' homes are not read: they are mostly on a file server, which every node would ask at once.
+# Lists of assignments that PAM, systemd and enroot read. They are not scripts, so their text says what they do.
+_LISTS = ("/etc/environment", "/etc/environment.d/*.conf", "/etc/enroot/environ.d/*.env")
+_PAM_LIST = "/etc/security/pam_env.conf"
+# Read only to name the script behind what a login got.
+_SCRIPTS = ("/etc/profile", "/etc/profile.d/*.sh", "/etc/bash.bashrc", "/etc/bashrc")
+# Other users' homes are not read: they are mostly on a file server, which every node would ask at once.
 _ROOTS_FILE = "/root/.nccl.conf"
 
 
-def judge_overrides(host: Host, values: Mapping[str, str], own_files: Collection[str]) -> list[Finding]:
-    findings = []
+class Override(NamedTuple):
+    source: str
+    name: str
+    value: str
+
+
+@dataclass
+class Overrides:
+    # Where several set one name, the last wins.
+    found: list[Override] = field(default_factory=list)
+    unknown: list[Finding] = field(default_factory=list)
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {each.name: each.value for each in self.found}
+
+
+def read_overrides(host: Host, login: Login, own_files: Collection[str], own_exports: Mapping[str, str]) -> Overrides:
+    """`own_exports` are those of Railwright's own profile, which another check judges."""
+    result = Overrides()
 
     def read(path: str) -> str:
         if path in own_files or not os.path.isfile(host.path(path)):
@@ -28,43 +54,52 @@ def judge_overrides(host: Host, values: Mapping[str, str], own_files: Collection
             return (host.read_text(path) or "").strip()
         except HostError as error:
             fix = "Check the file's permissions and its filesystem, then run again."
-            findings.append(checks.OVERRIDE("unknown", str(error), subject=path, fix=fix))
+            result.unknown.append(checks.OVERRIDE("unknown", str(error), subject=path, fix=fix))
             return ""
 
-    for path, settings in _sources(host, read):
-        for name, value in settings.items():
-            if name.startswith("NCCL_") and value != values.get(name):
-                findings.append(_override(path, name, value, values))
-    return findings or [checks.OVERRIDE("ok", "No file on the node overrides /etc/nccl.conf.")]
+    found = [Override(path, *each) for path in _paths(host, _LISTS) for each in PROFILE.values(read(path)).items()]
+    found += [Override(_PAM_LIST, *each) for each in re.findall(r'(?m)^(\w+)\s.*=\"?([^\s"]+)', read(_PAM_LIST))]
+    try:
+        exported = [each for asks in (False, True) for each in login.environment(interactive=asks).items()]
+    except HostError as error:
+        fix = f"Find the script on the node, or set nccl_job_user. To see it: sudo -u {login.user} bash -lixc true"
+        result.unknown.append(checks.OVERRIDE("unknown", str(error), subject="login", fix=fix))
+        exported = []
+    exported = [(name, value) for name, value in dict.fromkeys(exported) if name.startswith("NCCL_")]
+    scripts = {path: read(path) for path in _paths(host, _SCRIPTS)} if exported else {}
+    for name, value in exported:
+        naming = [path for path, text in scripts.items() if re.search(rf"(?m)^[^#\n]*\b{re.escape(name)}\b", text)]
+        if naming or own_exports.get(name) != value:
+            found.append(Override(" or ".join(naming) or "A login script", name, value))
+    named = [each.value for each in found if each.name == "NCCL_CONF_FILE"]
+    files = [path for path in dict.fromkeys([_ROOTS_FILE, f"{login.home}/.nccl.conf", *named]) if path.startswith("/")]
+    in_files = [Override(path, *each) for path in files for each in CONF.values(read(path)).items()]
+    result.found = [each for each in (*in_files, *found) if each.name.startswith("NCCL_")]
+    return result
 
 
-def _sources(host: Host, read: Callable[[str], str]) -> Iterator[tuple[str, Mapping[str, str]]]:
-    paths = [
-        f"{folder}/{name}"
-        for folder, suffix in _FOLDERS.items()
-        for name in host.list_directory(folder)
-        if name.endswith(suffix)
-    ]
-    conf_files = [_ROOTS_FILE]
-    for path in (*_FILES, *paths):
-        text = read(path)
-        if "NCCL_" in text:
-            settings = PROFILE.values(text)
-            conf_files.append(settings.get("NCCL_CONF_FILE", ""))
-            yield path, settings
-    for path in dict.fromkeys(conf_files):
-        if path.startswith("/"):
-            yield path, CONF.values(read(path))
+def judge_overrides(overrides: Overrides, values: Mapping[str, str], context: Context) -> list[Finding]:
+    findings = [_judge(each, values, context) for each in overrides.found if each.value != values.get(each.name)]
+    return [*overrides.unknown, *findings] or [checks.OVERRIDE("ok", "Nothing in a login overrides /etc/nccl.conf.")]
 
 
-def _override(path: str, name: str, value: str, values: Mapping[str, str]) -> Finding:
-    # What a script computes cannot be known from its text.
-    faults = [] if "$" in value else [each for each in lint({name: value}, Context()) if each.status == "fault"]
+def _paths(host: Host, patterns: Collection[str]) -> Iterator[str]:
+    for pattern in patterns:
+        folder, star, suffix = pattern.partition("/*")
+        names = host.list_directory(folder) if star else ()
+        yield from (f"{folder}/{name}" for name in names if name.endswith(suffix)) if star else [pattern]
+
+
+def _judge(override: Override, values: Mapping[str, str], context: Context) -> Finding:
+    source, name, value = override
+    # What a list leaves to be expanded cannot be known from its text.
+    judged = [] if "$" in value else lint({**values, name: value}, context)
+    faults = [each for each in judged if (each.subject, each.status) == (name, "fault")]
     effect = "which overrides" if name in values else "which is not in"
     return checks.OVERRIDE(
         "fault" if name in values or faults else "advice",
-        " ".join([f"{path} sets {name}, {effect} /etc/nccl.conf.", *(fault.message for fault in faults)]),
+        " ".join([f"{source} sets {name}, {effect} /etc/nccl.conf.", *(fault.message for fault in faults)]),
         subject=name,
-        configured=values.get(name),
-        actual=value,
+        configured=hidden(name, values.get(name), is_the_sites=False),
+        actual=hidden(name, value, is_the_sites=True),
     )

@@ -36,7 +36,7 @@ def _folders(host: Host) -> Iterator[str]:
 def _is_for_sharp(host: Host, path: str) -> bool:
     """Other networks' plugins have the same file name. This one names SHARP's library near its start."""
     if _HPCX_FOLDER in os.path.realpath(host.path(path)):
-        return True
+        return os.path.getsize(host.path(path)) > 0
     try:
         with host.path(path).open("rb") as stream:
             return b"sharp_coll" in stream.read(_SEARCHED_BYTES)

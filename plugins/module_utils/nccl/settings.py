@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Optional, Union
 
 from ..core.files import encode
-from ..core.values import Options, boolean, each_entry, integer, listed
+from ..core.values import Options, boolean, each_entry, integer, listed, text
 from ..core.variables import Variables, flag, read_variables, variable
 from .formats import CONF, ENROOT, NAME, OPTIONAL, Format
 from .reading import LONGEST, listed_devices, read_integer
@@ -82,6 +82,13 @@ class NcclSettings:
     sharp_plugin: Optional[bool] = flag(
         "Whether jobs have NCCL's SHARP plugin. Set it to true where they bring it in their containers. By default it "
         "is looked for on the node."
+    )
+    job_user: str = variable(
+        "str",
+        text,
+        "The account that stands for a job's user. Each reading of a node runs its login scripts, and tries whether "
+        "it can read NCCL's files.",
+        default="nobody",
     )
     profile: Union[bool, str] = _optional_file("profile", "a shell profile")
     docker_env: Union[bool, str] = _optional_file("docker_env", "a file for `docker run --env-file`")

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Optional
 
+from ..acs import checks as acs_checks
 from ..core.assessment import Assessment
 from ..core.errors import RailwrightError
+from ..core.findings import Finding
 from ..core.host import Host
 from ..firmware.chips import BY_DEVICE_ID, BY_FAMILY
 from ..firmware.versions import read_version
+from ..gpudirect import checks as gpudirect_checks
 from ..gpudirect.settings import parse_settings as gpudirect_settings
 from ..nccl.plugin import find_sharp_plugin
 from ..pcie.adapters import is_ipoib_up
@@ -35,9 +38,22 @@ def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assess
             result.extend(assess())
         except (RailwrightError, OSError) as error:
             result.extend(_unknown(subject, error, (subject,)))
+    if "node" in result.facts:
+        result.facts["node"]["gpudirect"] = _has_gpudirect(result.findings)
     if all(finding.check != checks.READABLE.name for finding in result.findings):
         result.findings.append(checks.READABLE("ok", "The node was read completely."))
     return result
+
+
+def _has_gpudirect(findings: Sequence[Finding]) -> Optional[bool]:
+    """Whether the hardware and the drivers offer it now. A fact, since a waiver can turn the findings into advice."""
+    needed = {acs_checks.EFFECTIVE.name, gpudirect_checks.PEER_MEMORY.name}
+    deciding = {*needed, acs_checks.IOMMU_GROUP.name, gpudirect_checks.AFFINITY.name}
+    statuses = {finding.status for finding in findings if finding.check in deciding}
+    if statuses & {"drift", "fault"}:
+        return False
+    passed = {finding.check for finding in findings if finding.status == "ok"}
+    return True if needed <= passed and "unknown" not in statuses else None
 
 
 def _unknown(subject: str, error: Exception, blocks: tuple[str, ...]) -> Assessment:
@@ -64,6 +80,9 @@ def _facts(host: Host, hardware: Hardware) -> dict[str, Any]:
             for port in rail.adapter.ports
             if port.infiniband
         ],
+        # What ties the node to the fabric's and the scheduler's view of it.
+        "hostname": host.identity()["hostname"],
+        "port_guids": [port.guid for adapter in hardware.adapters for port in adapter.ports if port.infiniband],
         "ipoib_up": is_ipoib_up(host),
         "sharp_plugin": find_sharp_plugin(host),
     }

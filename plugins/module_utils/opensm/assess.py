@@ -12,7 +12,9 @@ from ..core.findings import with_blockers_named
 from ..core.host import Host
 from ..core.values import format_guid
 from . import conf, judge
+from .at_boot import judge_boot
 from .build import complaints_about
+from .engines import routes_adaptively
 from .keys import PER_HOST
 from .observe import FILE_KEYS, Observed, observe
 from .partitions import pkeys_in
@@ -57,7 +59,9 @@ def examine(
     if ufm:
         findings += judge.judge_ufm(settings, seen, plan)
     elif may_edit:
-        findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan)]
+        at_boot = judge_boot(host, settings, seen.installation)
+        plan.unit_to_enable = at_boot.to_enable
+        findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan), at_boot.finding]
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
     findings = with_blockers_named(findings, "opensm")
     examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))
@@ -76,6 +80,7 @@ def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:
         "ufm": seen.installation.ufm,
         "engine": seen.run.engine,
         "adaptive_routing": settings.adaptive_routing,
+        "routes_adaptively": routes_adaptively(seen.run.engine, None if seen.loaded_keys is None else running),
         "priority": conf.number(running.get("sm_priority")) or 0,
         "master_priority": conf.number(running.get("master_sm_priority")) or 0,
         "port_guids": [format_guid(port.guid) for port in seen.own_ports],

@@ -43,7 +43,7 @@ LEFTOVER_KEY = Check(
 SECRET_FILE = Check(
     "opensm.secret_file",
     "No secret key is in an opensm.conf that every user of the host can read. An existing file keeps its mode.",
-    "Run `chmod o-r` on the file. That can look like an edit, so the next rollout may restart OpenSM.",
+    "Run `chmod o-r` on the file, best before the key is written.",
 )
 GUID_FILES = Check(
     "opensm.guid_files",
@@ -55,7 +55,8 @@ UFM = Check(
     "A subnet manager that UFM runs has the declared settings. Railwright never edits UFM's files.",
     "Make the settings by hand, and restart UFM in a maintenance window.",
 )
-RUNNING = Check("opensm.running", "OpenSM runs on every subnet manager host.", APPLY_FABRIC)
+RUNNING = Check("opensm.running", "OpenSM runs on every subnet manager host, and is not halted.", APPLY_FABRIC)
+BOOT = Check("opensm.boot", "OpenSM's unit is enabled, and systemd would really start it at boot.", APPLY_FABRIC)
 LOADED = Check(
     "opensm.loaded",
     "The running OpenSM has loaded what its files say, and the last change was verified.",
@@ -96,6 +97,11 @@ ADAPTIVE_ROUTING = Check(
     "opensm.adaptive_routing",
     "ibdiagnet finds adaptive routing enabled on every switch. The engine's log line is no proof of that.",
     "Run `ibdiagnet -r` and check the firmware of the switches that lack it.",
+)
+PARTITIONS = Check(
+    "opensm.partitions",
+    "Each member of a declared partition is a port on the fabric, and has the partition in its PKey table.",
+    "Look for another rule with this PKey in partitions.conf, and for errors in OpenSM's log.",
 )
 IBDIAGNET = Check(
     "opensm.ibdiagnet",

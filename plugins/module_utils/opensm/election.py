@@ -8,13 +8,13 @@ from typing import Optional
 
 from ..core.errors import HostError
 from ..core.host import Host
+from ..core.services import Process
 from . import conf
 from .installation import find_process
 from .log import MASTER, STANDBY, Run
 from .logfile import Mark, latest_run, mark_end, run_since
 from .managers import ask_master
 from .observe import Observed
-from .services import Process
 from .settings import Settings
 from .wanted import proof_keys
 
@@ -101,7 +101,7 @@ def await_election(host: Host, settings: Settings, seen: Observed, mark: Optiona
 
 
 def _read_run(host: Host, seen: Observed, process: Process, mark: Optional[Mark]) -> Run:
-    run = latest_run(host, seen.log_file, process.started) if mark is None else run_since(host, seen.log_file, mark)
+    run = latest_run(host, seen.log_file, process) if mark is None else run_since(host, seen.log_file, mark)
     if run.exited:  # These lines are from the previous process.
         return Run()
     return run if run.state or mark is not None else seen.run

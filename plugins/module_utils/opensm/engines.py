@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Optional
 
-from .conf import UNSET
+from .conf import UNSET, number
 
 # What OpenSM routes with when every listed engine fails, unless the list has NO_FALLBACK.
 LAST_RESORT = "minhop"
@@ -83,6 +83,20 @@ def why_no_sharp(engine: str, keys: Mapping[str, str]) -> Optional[str]:
     if engine == "dor" and keys.get("dor_hyper_cube_mode") == "FALSE":
         return "SHARP cannot run over dor unless dor_hyper_cube_mode is TRUE."
     return None
+
+
+def routes_adaptively(ran: Optional[str], loaded: Optional[Mapping[str, str]]) -> Optional[bool]:
+    """Whether a master asks the switches for adaptive routing, by the engine that ran and the keys that it loaded."""
+    if ran not in ENGINES:
+        return None
+    if not ENGINES[ran].adaptive:
+        return False
+    return None if loaded is None else not is_turned_off(loaded)
+
+
+def is_turned_off(keys: Mapping[str, str]) -> bool:
+    """Whether these keys make an adaptive engine route statically."""
+    return 0 in (number(keys.get("ar_mode")), number(keys.get("ar_sl_mask")))
 
 
 def adaptive_counterpart(engines: Sequence[str], shape: str) -> str:

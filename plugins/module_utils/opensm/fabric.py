@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.assessment import Assessment
 from ..core.errors import HostError
-from ..core.findings import APPLY_FABRIC, Finding
+from ..core.findings import APPLY_FABRIC
 from ..core.host import Host
 from ..core.values import format_guid
 from . import checks
@@ -15,13 +15,21 @@ from .assess import Examined
 from .ibdiagnet import ask_switches, judge_adaptive_routing
 from .managers import list_managers
 from .observe import Observed
+from .pkey_tables import assess_partitions
 from .settings import Settings
 
 
 def assess_fabric(host: Host, settings: Settings, examined: Examined, deep: bool) -> Assessment:
     assessment = assess_managers(host, examined.seen)
-    if settings.adaptive_routing is not None and examined.seen.build.nvidia:
-        assessment.findings.append(_adaptive_routing(host, settings.adaptive_routing, examined, deep))
+    seen, plan = examined.seen, examined.plan
+    # Querying every switch puts load on the fabric. The report says when that was left out.
+    if deep and settings.adaptive_routing is not None and seen.build.nvidia:
+        assessment.extend(_adaptive_routing(host, settings.adaptive_routing, examined))
+    if settings.partitions and not seen.installation.ufm:
+        is_pending = plan.load is not None
+        assessment.findings += assess_partitions(
+            host, settings.partitions, seen.query_port, deep=deep, is_pending=is_pending
+        )
     return assessment
 
 
@@ -36,16 +44,16 @@ def assess_managers(host: Host, seen: Observed) -> Assessment:
     return Assessment(facts={"opensm_fabric": {"managers": listed}})
 
 
-def _adaptive_routing(host: Host, wanted: bool, examined: Examined, deep: bool) -> Finding:
-    if not deep:
-        message = "Adaptive routing was not checked, because querying every switch puts load on the fabric."
-        return checks.ADAPTIVE_ROUTING("advice", message, fix="To check it, run: railwright drift --deep")
+def _adaptive_routing(host: Host, wanted: bool, examined: Examined) -> Assessment:
     try:
         summary = ask_switches(host, examined.seen.query_port)
     except HostError as error:
         fix = "Install NVIDIA's ibdiagnet (ibutils2) on the subnet managers."
-        return checks.ADAPTIVE_ROUTING("unknown" if wanted else "advice", str(error), fix=fix)
+        finding = checks.ADAPTIVE_ROUTING("unknown" if wanted else "advice", str(error), fix=fix)
+        return Assessment([finding], facts={"adaptive_switches": {"enabled": None, "of": None}})
     finding = judge_adaptive_routing(summary.switches or 0, summary.adaptive_switches, wanted)
     if finding.status != "ok" and examined.assessment.facts["opensm"]["reroutes"]:
-        return replace(finding, status="drift", fix=APPLY_FABRIC)
-    return finding
+        finding = replace(finding, status="drift", fix=APPLY_FABRIC)
+    return Assessment(
+        [finding], facts={"adaptive_switches": {"enabled": summary.adaptive_switches, "of": summary.switches}}
+    )

@@ -8,10 +8,10 @@ from typing import Optional
 
 from ..core.errors import HostError
 from ..core.host import Host
+from ..core.services import Process, option_in, processes_named, read_unit
 from ..core.values import format_guid
 from ..topology.discovery import LocalPort
 from . import conf
-from .services import Process, option_in, processes_named, read_unit
 from .settings import Settings
 from .ufm import GV_CFG, UFM_CONFIG, UFM_HOME
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..core.findings import APPLY_FABRIC, EVERYTHING, Finding
 from ..core.secrets import NEW_HIDDEN
+from ..core.services import how_to_wake
 from ..core.values import suggestion
 from . import checks, conf
 from .by_table import is_misspelt, misread_lines
@@ -150,7 +151,10 @@ def judge_daemon(settings: Settings, seen: Observed, plan: Reconfiguration) -> l
             fix = "No action is needed if this is the passive host of a UFM pair. Otherwise, start UFM."
             return [checks.RUNNING("advice", "UFM is not running OpenSM on this host.", fix=fix)]
         return [checks.RUNNING("drift", "OpenSM is not running.", subject="OpenSM", expected="running", actual=STOPPED)]
-    if seen.state in (MASTER, STANDBY):
+    if (process := seen.installation.process) and process.halted:
+        message = f"OpenSM is {process.halted}, so it manages nothing and cannot take over."
+        findings = [checks.RUNNING("fault", message, subject="OpenSM", fix=how_to_wake(process), blocks=ROLE)]
+    elif seen.state in (MASTER, STANDBY):
         findings = [checks.RUNNING("ok", f"OpenSM runs as {seen.state}.", actual=seen.state)]
     else:
         message, fix = "OpenSM runs, but is neither master nor standby.", f"Check its port, and read {seen.log_file}."

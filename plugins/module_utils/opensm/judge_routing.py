@@ -8,7 +8,7 @@ from typing import Optional
 from ..core.findings import Finding
 from ..core.values import suggestion
 from . import checks, conf
-from .engines import ENGINES, engine_named, first_engine, listed_engines
+from .engines import ENGINES, engine_named, first_engine, is_turned_off, listed_engines
 from .settings import Settings
 
 
@@ -22,8 +22,7 @@ def judge_routing(settings: Settings, keys: Mapping[str, str], ran: Optional[str
             message = f"OpenSM has no engine {name[:40]!r}, and skips it.{suggestion(name, ENGINES)}"
             yield checks.ENGINE("fault", message, subject="routing_engine", fix="Write 'routing_engine NAME'.")
     engine = engine_named(first_engine(keys))
-    is_off = 0 in (conf.number(keys.get("ar_mode")), conf.number(keys.get("ar_sl_mask")))
-    if engine.adaptive and is_off and settings.adaptive_routing is None:
+    if engine.adaptive and is_turned_off(keys) and settings.adaptive_routing is None:
         message = f"{engine.name} is adaptive, but ar_mode or ar_sl_mask is 0, which turns adaptive routing off."
         yield checks.ADAPTIVE_ROUTING("advice", message, fix="To turn it on, set opensm_adaptive_routing: true.")
     guesses_roots = engine.uses_roots and engine.upstream and not conf.path_in(keys, "root_guid_file")

@@ -10,13 +10,13 @@ import time
 from ..core.errors import HostError
 from ..core.files import digest
 from ..core.host import Host
+from ..core.services import control
 from .election import SPAWN_SECONDS, StalledError, await_election, await_process
 from .keys import needs_restart
 from .log import MASTER, Run
 from .logfile import Mark, mark_end
 from .observe import Observed, observe
 from .record import Record, read_record
-from .services import control
 from .settings import Settings
 
 # A standby re-reads its file on SIGHUP without logging it, so a fixed wait is used.

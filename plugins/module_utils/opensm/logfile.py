@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import gzip
+import importlib
+import itertools
 import os
 import re
 import time
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Optional
 
 from ..core.errors import HostError
 from ..core.host import Host
+from ..core.services import Process
 from .log import Run, parse_log
 
 BLOCK = 2**20
@@ -22,6 +23,8 @@ SEARCH_SECONDS = 20
 _DECISIVE = (b"tables configured on", b"No routing engine able", b"Entering STANDBY", b"Entering DISCOVERING")
 _SWEEP_ENDS = (b"SUBNET UP", b"Errors during initialization", b"Exiting SM", b"Entering MASTER")
 _HEAD = 256
+# Imported when needed: a Python may be built without one.
+_UNPACKERS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ def run_since(host: Host, path: str, mark: Mark) -> Run:
     return _latest(_blocks_backwards(host.path(path), mark.size if same_log else 0))
 
 
-def latest_run(host: Host, path: str, started: float) -> Run:
+def latest_run(host: Host, path: str, process: Process) -> Run:
     """Goes back through the rotated logs, as far as those written since the daemon started."""
-    files = [host.path(path), *_rotated(host.path(path), started)]
+    files = [*_deleted_but_open(host, path, process), host.path(path), *_rotated(host.path(path), process.started)]
     deadline = time.monotonic() + SEARCH_SECONDS
     return _latest((block for file in files for block in _blocks_of(file, deadline)), deadline)
 
@@ -72,17 +75,28 @@ def _last_lines(block: bytes, markers: tuple[bytes, ...]) -> bytes:
     return b"\n".join(block[place : place + 200].partition(b"\n")[0] for place in places)
 
 
+def _deleted_but_open(host: Host, path: str, process: Process) -> list[Path]:
+    """Unless it is told of a rotation, OpenSM goes on writing to the file that was compressed or removed."""
+    try:
+        targets = {link: os.readlink(link) for link in host.path(f"/proc/{process.pid}/fd").iterdir()}
+    except OSError:
+        return []
+    return [link for link, target in targets.items() if target.startswith(path) and target.endswith(" (deleted)")]
+
+
 def _rotated(log: Path, since: float) -> list[Path]:
-    name = re.compile(re.escape(log.name) + r"[.-][0-9-]+(\.gz)?")
+    """Newest first. They end before one that cannot be unpacked, since the older ones may be out of date."""
+    name = re.compile(re.escape(log.name) + r"[.-][0-9-]+(\.(gz|xz|bz2|zst|lz4|lzo|Z))?")
     try:
         times = {file: file.stat().st_mtime for file in log.parent.iterdir() if name.fullmatch(file.name)}
     except OSError:
         return []
-    return sorted((file for file in times if times[file] >= since), key=times.__getitem__, reverse=True)
+    files = sorted((file for file in times if times[file] >= since), key=times.__getitem__, reverse=True)
+    return list(itertools.takewhile(lambda file: file.suffix not in (".zst", ".lz4", ".lzo", ".Z"), files))
 
 
 def _blocks_of(file: Path, deadline: float) -> Iterator[bytes]:
-    return _unzipped_backwards(file, deadline) if file.suffix == ".gz" else _blocks_backwards(file, 0)
+    return _unzipped_backwards(file, deadline) if file.suffix in _UNPACKERS else _blocks_backwards(file, 0)
 
 
 def _blocks_backwards(file: Path, first: int) -> Iterator[bytes]:
@@ -107,13 +121,13 @@ def _unzipped_backwards(file: Path, deadline: float) -> Iterator[bytes]:
     kept: list[bytes] = []
     previous = b""
     try:
-        with gzip.open(file) as stream:
+        with importlib.import_module(_UNPACKERS[file.suffix]).open(file) as stream:
             while block := stream.read(BLOCK) + stream.readline(BLOCK):
                 if time.monotonic() > deadline:
                     return
                 is_decisive = any(marker in block for marker in _DECISIVE)
                 kept = [previous, block] if is_decisive else [*kept, _last_lines(block, _SWEEP_ENDS)]
                 previous = block
-    except (OSError, EOFError, zlib.error) as error:
+    except Exception as error:  # Each unpacker has errors of its own.
         raise HostError(f"Cannot read OpenSM's old log {file.name}: {error}. Move it aside.") from error
     yield from reversed(kept)

@@ -19,13 +19,13 @@ from .known_keys import NVIDIA_DEFAULTS
 from .log import MASTER, STANDBY, Run
 from .logfile import latest_run
 from .managers import ask_master
+from .memory import as_at_start, last_heavy_sweep, with_memory
 from .record import Record, read_record
-from .services import changed_since_start
 from .settings import Settings
 from .ufm import UFM_LOG
 
 STOPPED = "stopped"
-# It runs, but neither its log nor sminfo tells whether it is the master.
+# It runs, but is halted, or neither its log nor sminfo tells whether it is the master.
 UNKNOWN_STATE = "unknown"
 # The keys that name a file whose content shapes the fabric.
 FILE_KEYS = (
@@ -75,7 +75,10 @@ class Observed:
 
     @property
     def state(self) -> str:
-        return (self.run.state or UNKNOWN_STATE) if self.installation.process else STOPPED
+        process = self.installation.process
+        if process is None:
+            return STOPPED
+        return UNKNOWN_STATE if process.halted else self.run.state or UNKNOWN_STATE
 
     @property
     def log_file(self) -> str:
@@ -119,10 +122,11 @@ def _with_loaded(host: Host, seen: Observed) -> Observed:
     process, record = seen.installation.process, seen.record
     if process is None:
         return seen
-    files = {path: digest(text) for path, text in seen.files.items() if not changed_since_start(host, path, process)}
+    unchanged = as_at_start(host, process, {**seen.files, seen.installation.config_file: seen.text})
+    files = {path: digest(text) for path, text in seen.files.items() if path in unchanged}
     if record.process == process.identity:
         return replace(seen, loaded_keys=record.loaded_keys, loaded_files={**files, **record.loaded_files})
-    is_newer = changed_since_start(host, seen.installation.config_file, process)
+    is_newer = seen.installation.config_file not in unchanged
     return replace(seen, loaded_keys=None if is_newer else seen.written, loaded_files=files)
 
 
@@ -130,9 +134,10 @@ def _with_run(host: Host, seen: Observed) -> Observed:
     process = seen.installation.process
     if process is None:
         return seen
-    run = latest_run(host, seen.log_file, process.started)
+    swept = last_heavy_sweep(host, seen.running_keys)  # Before the log, so that no sweep falls between the two.
+    run = latest_run(host, seen.log_file, process)
     if run.exited:  # That was an earlier process; this one logs elsewhere, or has yet to.
         run = Run()
     if run.state is None and (master := ask_master(host, seen.query_port)):
         run.state = MASTER if master.guid in {port.guid for port in seen.own_ports} else STANDBY
-    return replace(seen, run=run)
+    return replace(seen, run=with_memory(host, process, run, swept))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Optional
 
@@ -95,13 +95,27 @@ def _member(value: Any) -> str:
 
 def pkeys_in(text: str) -> set[int]:
     """The partitions that a file has rules for."""
-    found = set()
+    return {key for key, _, _ in _rules(text)}
+
+
+def is_default_open(text: Optional[str]) -> bool:
+    """Whether a file makes every adapter a full member of the default partition. With no file, OpenSM does."""
+    is_open = text is None
+    for _, head, members in (rule for rule in _rules(text or "") if rule[0] == DEFAULT_PKEY):
+        usual = re.search(r"defmember\s*=\s*(\w+)", head)
+        for membership in re.findall(r"\bALL(?:_CAS)?\b\s*(?:=\s*(\w+))?", members):
+            is_open = (membership or (usual[1] if usual else "limited")) in ("full", "both")
+    return is_open
+
+
+def _rules(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each rule's PKey, its name and flags, and its members."""
     for rule in re.sub(r"#[^\n]*", "", text).split(";"):
-        name, _, written = rule.split(":")[0].split(",")[0].partition("=")
+        head, _, members = rule.partition(":")
+        name, _, written = head.split(",")[0].partition("=")
         parsed = DEFAULT_PKEY if name.strip() == "Default" and not written else conf.number(written.strip())
         if parsed is not None:
-            found.add(parsed & DEFAULT_PKEY)
-    return found
+            yield parsed & DEFAULT_PKEY, head, members
 
 
 def with_partitions(text: Optional[str], partitions: Sequence[Partition], may_limit_default: bool) -> Optional[str]:

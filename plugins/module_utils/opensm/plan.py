@@ -9,7 +9,8 @@ from typing import Optional
 from ..core.assessment import Change
 from ..core.files import digest
 from ..core.secrets import NEW_HIDDEN, unified_diff
-from ..core.steps import WriteFile
+from ..core.services import EnableUnit
+from ..core.steps import Step, WriteFile
 from . import conf
 from .engines import engine_named, listed_engines
 from .keys import IMAGINARY_KEYS, SHARED_SECRETS, affects_routing, needs_restart
@@ -51,6 +52,7 @@ class Reconfiguration:
     # Between the running daemon and `keys`.
     unloaded_keys: list[Difference] = field(default_factory=list)
     load: Optional[str] = None
+    unit_to_enable: Optional[str] = None
 
     @property
     def edited_names(self) -> set[str]:
@@ -58,15 +60,16 @@ class Reconfiguration:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.edited_keys or self.edited_files or self.load)
+        return not (self.edited_keys or self.edited_files or self.load or self.unit_to_enable)
 
     @property
     def changes_shared_secrets(self) -> bool:
         return any(difference.name in SHARED_SECRETS for difference in self.unloaded_keys + self.edited_keys)
 
-    def steps(self, config_file: str) -> list[WriteFile]:
+    def steps(self, config_file: str) -> list[Step]:
         """opensm.conf comes last, so that it never names a file that is not there yet."""
-        steps = [WriteFile(self.files.paths[key], self.files.after[key]) for key in self.edited_files]
+        steps: list[Step] = [EnableUnit(self.unit_to_enable, True)] if self.unit_to_enable else []
+        steps += [WriteFile(self.files.paths[key], self.files.after[key]) for key in self.edited_files]
         return [*steps, write_config(config_file, self.text)] if self.edited_keys else steps
 
 
@@ -107,6 +110,8 @@ def describe_changes(plan: Reconfiguration, seen: Observed) -> list[Change]:
         for difference in plan.edited_keys + (others if plan.load == RESTART else [])
     ]
     changes += [_file_change(key, plan.files) for key in plan.edited_files]
+    if plan.unit_to_enable:
+        changes.append(Change("opensm", f"{plan.unit_to_enable}.service", "disabled", "enabled"))
     if plan.load:
         after = {START: "running", RESTART: "restarted", RELOAD: "reloaded"}[plan.load]
         changes.append(Change("opensm", "OpenSM", STOPPED if plan.load == START else "running", after, "jobs"))

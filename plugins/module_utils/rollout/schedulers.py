@@ -50,15 +50,28 @@ def parse_slurm_nodes(text: str) -> dict[str, Node]:
     return nodes
 
 
+def slurm_gpu_nodes(text: str) -> set[str]:
+    """Those that have a generic resource named gpu, and exist."""
+    records = re.split(r"(?m)^NodeName=", text)[1:]
+    return {
+        record.split()[0]
+        for record in records
+        if re.search(r"\sGres=(\S*,)?gpu\b", record) and not re.search(r"\sState=\S*FUTURE", record)
+    }
+
+
 class Slurm:
     def __init__(self, host: Host, own_reason: str, own_prefix: Optional[str] = None) -> None:
         self.host = host
         self.own_reason = own_reason
         self.own_prefix = own_prefix
+        # After a query: the GPU nodes that it did not ask for, each with its machine's name.
+        self.other_gpu_nodes: dict[str, Optional[str]] = {}
 
     def query(self, names: Sequence[str]) -> dict[str, Node]:
         """By the names asked for. Slurm usually knows a host by its short name."""
-        known = parse_slurm_nodes(self._run("scontrol", "--all", "--oneliner", "show", "nodes"))
+        shown = self._run("scontrol", "--all", "--oneliner", "show", "nodes")
+        known = parse_slurm_nodes(shown)
         # A node that holds only a suspended job reads as idle.
         suspended = ",".join(self._run("squeue", "--all", "--noheader", "--states=suspended", "--format=%N").split())
         for name in self._run("scontrol", "show", "hostnames", suspended).split() if suspended else ():
@@ -66,6 +79,8 @@ class Slurm:
                 known[name] = replace(known[name], busy=True)
         known = {**{node.hostname: node for node in known.values() if node.hostname}, **known}
         found = {name: known.get(name) or known.get(name.partition(".")[0]) for name in names}
+        others = (slurm_gpu_nodes(shown) & known.keys()) - {node.name for node in found.values() if node}
+        self.other_gpu_nodes = {name: known[name].hostname for name in sorted(others)}
         return {name: node for name, node in found.items() if node}
 
     def to_drain(self, nodes: Mapping[str, Node], reason: str) -> list[Node]:

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Optional
 
 from ..core.assessment import Assessment, Change
+from ..core.boot import find_obstacle
 from ..core.findings import APPLY, APPLY_FABRIC, Finding, with_blockers_named
 from ..core.host import Host
+from ..core.services import FROZEN, Process, changed_since_start, how_to_wake
 from ..core.steps import RunCommand
 from ..core.values import suggestion
 from ..opensm import conf
 from ..opensm.assess import Examined
 from ..opensm.log import MASTER
 from ..opensm.observe import STOPPED, UNKNOWN_STATE
-from ..opensm.partitions import DEFAULT_PKEY
+from ..opensm.partitions import DEFAULT_PKEY, is_default_open
 from ..opensm.plan import differences
-from ..opensm.services import changed_since_start
 from ..opensm.undoable import write_config
 from . import checks
-from .judge import BLOCKS, ON, declared_keys, judge_config, judge_routing_for_sharp
+from .judge import BLOCKS, ON, PKEY, declared_keys, judge_config, judge_routing_for_sharp
 from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
 from .settings import Settings
 
@@ -44,6 +46,10 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
         return assessment
     manager = find_manager(host, settings)
     facts["running"] = manager.unit.active
+    closed = _closed_partition(host, settings, manager, opensm) if settings.enabled or facts["in_opensm"] else []
+    is_alive = manager.unit.active and not (manager.process and manager.process.halted)
+    facts["serves"] = bool(facts["in_opensm"] and facts["beside_master"] and is_alive and not closed)
+    assessment.findings += closed if settings.enabled is not False else []
     if settings.enabled is None:
         assessment.findings += _report_only(manager, bool(facts["in_opensm"]), seen.state == MASTER)
         _plan_config(assessment, host, settings, manager, {})
@@ -87,6 +93,9 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
     if opensm.seen.state != MASTER:
         _plan_stop(assessment, manager, "sharp_am is running or enabled on a host that is not the master.")
         return
+    if obstacle := _obstacle(host, manager):
+        assessment.findings.append(obstacle)
+        return
     reason = _reason_to_start(host, manager, is_edited)
     if reason:
         before, after = ("running", "restarted") if manager.unit.active else ("stopped", "running")
@@ -96,7 +105,10 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         assessment.changes.append(Change("sharp", UNIT, before, after, "jobs"))
         assessment.steps.append(SetManager(run=True))
         return
-    assessment.findings.append(checks.MANAGER("ok", "sharp_am runs on the master."))
+    doubt = find_obstacle(host, UNIT)
+    assessment.findings.append(
+        doubt.as_finding(checks.MANAGER, UNIT) if doubt else checks.MANAGER("ok", "sharp_am runs on the master.")
+    )
     if host.path(UNPROVED).exists():
         fix = f"When a SHARP tree is free, repeat the run that started sharp_am. For a rollout, run: {APPLY}"
         assessment.findings.append(
@@ -104,9 +116,25 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         )
 
 
+def _obstacle(host: Host, manager: Manager) -> Optional[Finding]:
+    """What no restart would fix."""
+    if (process := manager.process) and process.halted == FROZEN:
+        return checks.MANAGER("fault", _halted(process), subject=UNIT, fix=how_to_wake(process), blocks=BLOCKS)
+    obstacle = find_obstacle(host, UNIT)
+    if obstacle and obstacle.status == "fault":
+        return replace(obstacle.as_finding(checks.MANAGER, UNIT), blocks=BLOCKS)
+    return None
+
+
+def _halted(process: Process) -> str:
+    return f"sharp_am is {process.halted}, so jobs run without SHARP."
+
+
 def _reason_to_start(host: Host, manager: Manager, is_edited: bool) -> Optional[str]:
     if not manager.unit.active:
         return "sharp_am is not running on the master, so jobs run without SHARP."
+    if manager.process and manager.process.halted:
+        return _halted(manager.process)
     if is_edited or (manager.process and changed_since_start(host, manager.config_file, manager.process)):
         return "sharp_am has not loaded its settings."
     return None if manager.unit.enabled else "sharp_am would not start at boot."
@@ -147,6 +175,19 @@ def _missing_partition(settings: Settings, opensm: Examined) -> Iterator[Finding
         yield checks.PREREQUISITE("fault", message, subject="pkey", fix="Add it to opensm_partitions.", blocks=BLOCKS)
 
 
+def _closed_partition(host: Host, settings: Settings, manager: Manager, opensm: Examined) -> list[Finding]:
+    """Two limited members cannot talk, and SHARP uses the default partition unless it is given another."""
+    keys = {**conf.parse(host.read_text(manager.config_file) or ""), **declared_keys(settings, {})}
+    pkey = (conf.number(keys.get(PKEY)) or DEFAULT_PKEY) & DEFAULT_PKEY
+    # With reservations, SHARP uses each tenant's partition.
+    is_reserved = str(keys.get("reservation_mode")).upper() == "TRUE"
+    if pkey != DEFAULT_PKEY or is_reserved or is_default_open(opensm.file_after("partition_config_file")):
+        return []
+    message = "SHARP would use the default partition, but the hosts are only limited members of it."
+    fix = "Set sharp_pkey to a partition whose full members are the GPU nodes and the switches' aggregation nodes."
+    return [checks.PREREQUISITE("fault", message, subject="pkey", fix=fix, blocks=BLOCKS if settings.enabled else ())]
+
+
 def _unknown_keys(declared: Mapping[str, Optional[str]], known: Mapping[str, str]) -> Iterator[Finding]:
     for key, value in declared.items():
         if known and value is not None and key not in known:
@@ -156,6 +197,8 @@ def _unknown_keys(declared: Mapping[str, Optional[str]], known: Mapping[str, str
 
 def _report_only(manager: Manager, in_opensm: bool, is_master: bool) -> list[Finding]:
     fix = f"Set sharp_state to enabled or disabled, then run: {APPLY_FABRIC}"
+    if manager.process and manager.process.halted:
+        return [checks.MANAGER("fault", _halted(manager.process), subject=UNIT, fix=how_to_wake(manager.process))]
     if in_opensm and is_master and not manager.unit.active:
         return [checks.MANAGER("advice", "OpenSM has SHARP on, but sharp_am is not running on the master.", fix=fix)]
     if manager.unit.active and not is_master:

@@ -12,13 +12,13 @@ from ..core.findings import APPLY_FABRIC
 from ..core.host import Host
 from ..core.module import describe
 from ..core.permit import UNLIMITED, Permit
+from ..core.services import control, read_unit
 from ..core.steps import RunCommand, WriteFile
 from ..opensm.change import refuse_if_blocked
 from ..opensm.detached import run_detached
 from ..opensm.log import MASTER
 from ..opensm.logfile import mark_end
 from ..opensm.observe import UNKNOWN_STATE, Observed
-from ..opensm.services import control, read_unit
 from ..opensm.undoable import SHARP_SUFFIX, backup_name
 from .judge import ON
 from .service import LOG, UNIT, UNPROVED, SetManager, await_settled

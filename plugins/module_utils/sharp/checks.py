@@ -22,7 +22,7 @@ NODE = Check(
 CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads matches the inventory.", APPLY_FABRIC)
 MANAGER = Check(
     "sharp.manager",
-    "sharp_am runs on the master subnet manager, and nowhere else.",
+    "sharp_am is alive on the master subnet manager and would start there at boot, and runs nowhere else.",
     APPLY_FABRIC,
 )
 PROOF = Check(

@@ -11,9 +11,9 @@ from typing import Optional
 
 from ..core.errors import HostError
 from ..core.host import STATE_DIRECTORY, Host
+from ..core.services import Process, Unit, control, option_in, read_process, read_unit
 from ..core.steps import Effect, Step
 from ..opensm.logfile import Mark, mark_end
-from ..opensm.services import Process, Unit, control, option_in, read_process, read_unit
 from .output import parse_output
 from .settings import Settings
 

@@ -65,7 +65,7 @@ def _uplink_loads(layout: Layout, leaf: Node, first: Counters, second: Counters)
 
 
 def judge_balance(layout: Layout, leaves: Sequence[LeafLoad], settings: Settings) -> Iterator[Defect]:
-    # Where the operator has not asked for this check, a sample that shows nothing is only advice.
+    # Where the operator has not asked for this check, a spoilt sample is only advice, and an idle fabric no finding.
     inconclusive: Status = "unknown" if settings.balance else "advice"
     for each in leaves:
         name = each.leaf.name
@@ -84,10 +84,10 @@ def judge_balance(layout: Layout, leaves: Sequence[LeafLoad], settings: Settings
             )
             hottest = max(each.loads, key=each.loads.__getitem__)
             yield Defect(finding, [(each.leaf.guid, each.leaf.links[hottest].peer)])
-    if not any(each.loads is None or each.is_busy(settings) for each in leaves):
+    if settings.balance and not any(each.loads is None or each.is_busy(settings) for each in leaves):
         idle = f"The fabric is idle: no leaf's uplinks carry {settings.balance_load:.0%} of their rate."
         message = idle if leaves else "No leaf has more than one uplink, so there is no balance to measure."
         fix = (
             "Start a job that spans several leaves. Then sample again." if leaves else "Set topology_balance to false."
         )
-        yield Defect(BALANCE(inconclusive, message, fix=fix))
+        yield Defect(BALANCE("unknown", message, fix=fix))

@@ -73,11 +73,14 @@ BALANCE = Check(
 )
 ADAPTIVE_ROUTING_GAIN = Check(
     "topology.adaptive_routing_gain",
-    "Advice on fabrics where adaptive routing has little to gain.",
+    "Advice, in plans and for saved files, on fabrics where adaptive routing has little to gain.",
     "Nothing needs fixing. Expect only a small gain. To measure it, run before and after: railwright validate",
 )
 SHARP_FIT = Check(
     "topology.sharp_fit",
-    "Advice on cabling or switches that limit SHARP.",
+    "Advice, in plans and for saved files, on cabling or switches that limit SHARP.",
     "SHARP can still run. Measure its gain on as many nodes as your jobs use: railwright validate --test sharp",
 )
+
+# These say what to expect of a feature, for whoever is about to turn it on. By check, that feature.
+WHAT_TO_EXPECT = {ADAPTIVE_ROUTING_GAIN.name: "adaptive_routing", SHARP_FIT.name: "sharp"}

@@ -87,7 +87,7 @@ class Settings:
     )
     balance: Optional[bool] = flag(
         "Whether to sample the traffic on the uplinks. With `true`, every run samples it, and an idle fabric is "
-        "reported as unknown. By default only deep runs sample it, and an idle fabric is only advice."
+        "reported as unknown. By default only deep runs sample it, and an idle fabric is listed as not checked."
     )
     balance_interval: int = variable("str", _interval, "How long traffic is sampled.", default="10s")
     balance_minimum: float = variable(

@@ -93,6 +93,9 @@ def hca_ports(verdict: Verdict) -> list[dict[str, Any]]:
             {
                 "leaf": leaf.name,
                 "ports": {str(port): format_guid(guid) for port, guid in guids.items()},
+                "hosts": {
+                    str(port): name.host for port, link in links.items() if (name := topology.nodes[link.peer].identity)
+                },
                 "untold": [port for port, link in links.items() if link.peer in verdict.untold],
                 "lone": [port for port, link in links.items() if link.peer in verdict.lone],
             }

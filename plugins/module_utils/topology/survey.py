@@ -103,11 +103,7 @@ def _judge_counters(
 
 
 def _judge_traffic(host: Host, verdict: Verdict, settings: Settings, deep: bool) -> list[LeafLoad]:
-    if settings.balance is False:
-        return []
-    if not (settings.balance or deep):
-        fix = "Set topology_balance to true, or run this while jobs are running: railwright drift --deep"
-        verdict.note(checks.BALANCE("advice", "Traffic was not sampled.", fix=fix))
+    if not (deep if settings.balance is None else settings.balance):
         return []
     try:
         loads = _sample(host, verdict.layout, settings)
@@ -117,8 +113,8 @@ def _judge_traffic(host: Host, verdict: Verdict, settings: Settings, deep: bool)
         return []
     defects = list(judge_balance(verdict.layout, loads, settings))
     verdict.defects += defects
-    if not defects:
-        busy = [each.index for each in loads if each.is_busy(settings)]
+    busy = [each.index for each in loads if each.is_busy(settings)]
+    if busy and not defects:
         all_well = (
             f"{len(busy)} of {len(loads)} leaves are under load, and their lowest Jain's index is {min(busy):.2f}."
         )

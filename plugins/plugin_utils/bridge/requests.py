@@ -19,3 +19,7 @@ def release_lock(holder: str) -> dict[str, Any]:
 
 def list_windows(count: int) -> dict[str, Any]:
     return {"__rollout_count": count}
+
+
+def select_hosts(limit: str | None, racks: list[str]) -> dict[str, Any]:
+    return {"__railwright_select": {"limit": limit, "racks": racks}}

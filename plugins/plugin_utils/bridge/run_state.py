@@ -122,6 +122,8 @@ class RunState:
     # Why the scheduler could not say which nodes are left out of service.
     scheduler_error: str | None = None
     left_nodes: dict[str, LeftNode] = field(default_factory=dict)
+    # The scheduler's GPU nodes that are not in gpu_nodes, each with its machine's name.
+    other_gpu_nodes: dict[str, str | None] = field(default_factory=dict)
     # The journal that this run reads; the same, once it writes to it; and the plan that it follows there.
     journal_id: str | None = None
     rollout_id: str | None = None

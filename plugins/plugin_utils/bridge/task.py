@@ -19,6 +19,7 @@ from .. import records
 from ..inventory.site import Site, plain
 from ..plaintext import PROGRESS_MARK, visible
 from .hostvars import site_in
+from .inventory import Inventory
 from .run_state import RESULTS_VARIABLE
 
 
@@ -55,6 +56,7 @@ class ControllerAction(ActionBase):
 
     _requires_connection = False
     _supports_check_mode = True
+    inventory: Inventory
 
     def work(self, task: Task) -> dict[str, Any]:
         raise NotImplementedError
@@ -62,6 +64,7 @@ class ControllerAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
+        self.inventory = Inventory(variables)
         task = Task(
             site=site_in(variables, self._templar.template),
             arguments=plain(self._task.args),

@@ -12,16 +12,21 @@ from ...module_utils.core.findings import Check, Finding
 from ..rollout import settings as rollout_settings
 from ..subjects.table import SUBJECTS
 from . import checks
+from .groups import judge_groups
 from .hostnames import fold
 from .misspellings import misspellings
 from .racks import rack_identity, rack_of
 from .roles import role_options, role_table
-from .site import GROUP_VARIABLES, Site
+from .site import GROUP_VARIABLES, Group, Site
 
 
-def check_inventory(site: Site, hosts: Iterable[str]) -> list[str]:
+def check_inventory(site: Site, hosts: Iterable[str], needed: Group | None = None) -> list[str]:
     """Raise InputError with every problem at once, alike hosts folded. Returns warnings."""
+    if misspelt := [f"{finding.message} {finding.fix}" for finding in judge_groups(site)]:
+        raise InputError(*misspelt)
     members = members_among(site, hosts)
+    if needed and not any(member.belongs_to(needed) for member in members):
+        raise InputError(f"This runs on {site.group_name(needed)}, and none is among the hosts. Check -i and --limit.")
     problems: dict[str, list[str]] = defaultdict(list)
     for finding in judge_members(site, members):
         problems[finding.message] += filter(None, [finding.host])

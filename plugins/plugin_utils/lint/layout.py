@@ -1,8 +1,7 @@
-"""Groups and files that Ansible passes over in silence, so that their hosts or variables are never used."""
+"""Files that Ansible passes over in silence, so that their variables are never used."""
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -11,22 +10,10 @@ from ...module_utils.core.findings import Finding
 from ...module_utils.core.values import suggestion
 from ..inventory import checks
 from ..inventory.roles import role_names, role_variables
-from ..inventory.site import GROUP_VARIABLES, Site
+from ..inventory.site import Site
 
 # Of a group's or a host's files, Ansible reads only the first that exists.
 _ENDINGS = ("", ".yml", ".yaml", ".json")
-
-
-def groups(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
-    present = site.get("groups") or {}
-    for group, variable in GROUP_VARIABLES.items():
-        name = site.group_name(group)
-        if name not in present and name != group:
-            message = f"{variable} names the group {name}, which does not exist.{suggestion(name, present)}"
-            yield checks.HOSTS("fault", message, subject=name, fix="Correct the name, or add the group.")
-        elif name not in present and (near := difflib.get_close_matches(name, present, n=1, cutoff=0.88)):
-            message = f"There is no group {name}, but there is one called {near[0]}, which Railwright does not use."
-            yield checks.HOSTS("fault", message, subject=name, fix=f"Rename it, or set {variable}: {near[0]}")
 
 
 def unread_files(site: Site, members: Sequence[Site]) -> Iterator[Finding]:

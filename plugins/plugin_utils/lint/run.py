@@ -12,6 +12,7 @@ from ...module_utils.core.findings import Check, Finding
 from ...module_utils.nccl import checks as nccl_checks
 from ...module_utils.opensm import checks as opensm_checks
 from ..inventory import checks, preflight
+from ..inventory.groups import judge_groups
 from ..inventory.site import Site
 from ..reports.report import LINT, Report
 from . import layout, names, rollouts, subjects
@@ -21,7 +22,7 @@ Judge = Callable[[Site, Sequence[Site]], Iterable[Finding]]
 # Each with the checks that it makes. What it refuses as input goes under the first.
 _JUDGES: tuple[tuple[Judge, tuple[Check, ...]], ...] = (
     (preflight.judge_members, (checks.VALUE, checks.READABLE, checks.RACK)),
-    (layout.groups, (checks.HOSTS,)),
+    (lambda site, _: judge_groups(site), (checks.HOSTS,)),
     (layout.unread_files, (checks.VARIABLE,)),
     (names.other_roles, (checks.VALUE,)),
     (names.misspelt, (checks.VARIABLE,)),

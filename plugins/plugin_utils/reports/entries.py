@@ -89,7 +89,8 @@ def fold_findings(findings: Iterable[Finding]) -> list[FoldedFinding]:
 def rack_rows(findings: Iterable[Finding]) -> list[RackRow]:
     """The table of racks and checks, with alike racks in one row. Empty when no finding has a rack."""
     grouped: dict[str, dict[str, list[Finding]]] = defaultdict(dict)
-    for finding in findings:
+    # That the nodes are alike says nothing of the fabric, which may not even have been read.
+    for finding in (each for each in findings if each.host or each.status != "ok" or not each.fleet):
         grouped[finding.rack or NO_RACK].setdefault(finding.check.partition(".")[0], []).append(finding)
     if set(grouped) <= {NO_RACK}:
         return []

@@ -11,6 +11,7 @@ from ..plaintext import counted, first_few, shortened, table, visible
 from ..records import load
 from .entries import FoldedFinding, fold_findings, in_order, rack_rows
 from .fixes import limited_commands
+from .overview import coverage_lines, state_rows
 from .report import Report
 from .verdict import verdict
 
@@ -21,9 +22,17 @@ PLACES_PER_ENTRY = 4
 _INDENT = " " * 4
 
 
-def summary_lines(report: Report) -> list[str]:
-    """The rack table, each finding with its fix, what changed since an earlier result, and the verdict."""
-    sections = [_rack_table(report.findings), *finding_sections(report.findings), _since(report), [verdict(report)]]
+def summary_lines(report: Report, facts: Sequence[str] = ()) -> list[str]:
+    """The overview, the rack table, each finding with its fix, what is new or fixed, and the verdict."""
+    overview = [[f"{title + ':':<18}{value}" for title, value in state_rows(report)], coverage_lines(report)]
+    sections = [
+        *overview,
+        facts,
+        _rack_table(report.findings),
+        *finding_sections(report.findings),
+        _since(report),
+        [verdict(report)],
+    ]
     lines = [line for section in sections if section for line in ("", *section)]
     return [visible(line) for line in lines[1:]]
 

@@ -8,6 +8,7 @@ from ...module_utils.core.findings import APPLY, Finding
 from ...module_utils.nccl.checks import OF_THE_RESULT
 from ..plaintext import counted, first_few
 from .fixes import is_fixed_by_apply
+from .overview import what_was_not_read
 from .report import Report
 
 ALL_IS_WELL = "All is well"
@@ -27,7 +28,7 @@ def verdict(report: Report) -> str:
         sentences.append(
             f"The result of {counted(len(_checks(unknown)), 'check')} is unknown{_where(report, unknown)}."
         )
-    return " ".join(sentences) or _all_is_well(findings)
+    return " ".join(sentences) or _all_is_well(findings) + what_was_not_read(report)
 
 
 def _checks(findings: Sequence[Finding]) -> set[str]:

@@ -23,6 +23,8 @@ class Verdict:
     failed: dict[str, str] = field(default_factory=dict)
     unknown: dict[str, str] = field(default_factory=dict)
     awaiting_reboot: list[str] = field(default_factory=list)
+    # Each host's faults. On one that passes, they were there before, or the site has them ignored.
+    faults: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -68,6 +70,8 @@ def judge(
     unread = {(host, check) for host, check, _, status in map(json.loads, known) if status == "unknown"}
     ignored = (*FOLLOW_THE_TRAFFIC, *ignored_checks)
     for finding in evidence.findings:
+        if finding.status == "fault" and finding.host and finding.host in changed_roles:
+            verdict.faults.setdefault(finding.host, []).append(describe(finding))
         if finding.status in ("ok", "advice") or any(fnmatch.fnmatch(finding.check, each) for each in ignored):
             continue
         role, is_new = finding.check.partition(".")[0], identity(finding) not in known

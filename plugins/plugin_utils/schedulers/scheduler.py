@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.core.errors import InputError
@@ -61,6 +61,8 @@ class Scheduler:
     name_of: Callable[[str], str]
     rollout_id: str
     timeout: int
+    # The GPU nodes that its last answer had beside those asked for, each with its machine's name.
+    other_gpu_nodes: Mapping[str, str | None] = field(default_factory=dict)
     # How far at least its host's clock is ahead of the controller's.
     _clock_lead: float | None = None
 
@@ -116,5 +118,5 @@ class Scheduler:
                 self._ask("query", dict(list(names.items())[:1]))
             options["permit"] = {"not_after": time.time() + (self._clock_lead or 0) + limit}
         result = self.execute("scheduler_nodes", options, limit)
-        self._clock_lead = result["clock"] - time.time()
+        self._clock_lead, self.other_gpu_nodes = result["clock"] - time.time(), result["other_gpu_nodes"]
         return {names[name]: records.load(NodeState, node) for name, node in result["nodes"].items()}

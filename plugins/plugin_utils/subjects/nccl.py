@@ -33,7 +33,8 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
 
 
 def disagreements(peers: Peers) -> Iterator[Finding]:
-    settings = {name: facts["nccl"]["fleet_wide"] for name, facts in peers.items() if "nccl" in facts}
+    nodes = {name: facts["nccl"] for name, facts in peers.items() if "nccl" in facts}
+    settings = {name: {**own["fleet_wide"], **own.get("fleet_wide_overrides", {})} for name, own in nodes.items()}
     for key in sorted({key for values in settings.values() for key in values}):
         values = {name: own.get(key, "(not set)") for name, own in settings.items()}
         yield from unlike(checks.AGREEMENT, key, values, " A job that spans both can hang.")

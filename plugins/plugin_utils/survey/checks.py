@@ -14,3 +14,8 @@ READ = Check(
     "The host, or the fabric through it, was read completely and in time.",
     "Fix the cause that the message names. For a slow host, raise drift_timeout.",
 )
+LISTED = Check(
+    "host.listed",
+    "Every GPU node that the fabric or the scheduler knows is in the inventory. Nothing is known of one that is not.",
+    "Add it to gpu_nodes. If it is someone else's, or no GPU node, add it to drift_foreign_nodes.",
+)

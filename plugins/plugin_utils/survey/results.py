@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
+from ...module_utils.topology.checks import WHAT_TO_EXPECT
 from ..bridge.results import Answer, Machine, Results
 from ..bridge.task import Task
 from ..inventory.racks import rack_of
@@ -14,7 +15,8 @@ from ..inventory.site import GROUP_VARIABLES, Group
 from ..reports.report import Report
 from ..subjects.comparing import judge_fleet
 from ..subjects.surveyed import SurveyedHost
-from . import checks
+from . import checks, settings
+from .whole import matched, with_overview
 
 
 @dataclass
@@ -57,7 +59,9 @@ def describe_inventory(task: Task, hosts: Iterable[str]) -> dict[str, SurveyedHo
     }
 
 
-def drift_report(task: Task, survey: Survey, deep: bool) -> Report:
+def drift_report(
+    task: Task, survey: Survey, deep: bool, in_scheduler: Mapping[str, str | None] | None = None
+) -> Report:
     # Hosts outside --limit are listed too, so that a merge can tell which slice is missing.
     everyone = [name for group in GROUP_VARIABLES for name in task.site.group(group)]
     inventory = {**describe_inventory(task, (name for name in everyone if name not in survey.hosts)), **survey.hosts}
@@ -65,14 +69,16 @@ def drift_report(task: Task, survey: Survey, deep: bool) -> Report:
         "hosts": {name: vars(host) for name, host in survey.hosts.items()},
         "inventory": {name: {"groups": inventory[name].groups, "rack": inventory[name].rack} for name in everyone},
         "deep": deep,
+        "unlisted_in_scheduler": dict(in_scheduler or {}),
+        "foreign_nodes": list(settings.options(task.site)["foreign_nodes"]),
     }
     findings = [
-        replace(finding, rack=inventory[finding.host].rack)
-        if finding.host in inventory and not finding.rack
-        else finding
+        # No fault of the cluster's, and nothing to do about it. A plan that turns the feature on shows it.
+        replace(finding, status="ok", fix=None) if finding.check in WHAT_TO_EXPECT else finding
         for finding in survey.judged()
     ]
-    return Report(kind="drift", facts=facts, findings=findings)
+    report = matched(Report(kind="drift", facts=facts, findings=findings), survey.hosts, inventory)
+    return with_overview(report, survey.hosts, inventory)
 
 
 def findings_in(answer: Answer, host: str | None) -> list[Finding]:

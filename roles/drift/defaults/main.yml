@@ -15,5 +15,9 @@
 # A file on the controller to which the playbook saves the JSON report. (str)
 # drift_output:
 
+# GPU nodes on the fabric or in the scheduler that are not Railwright's to check: names, ranges such as `lab[01-04]`, or
+# patterns with `*`. Give an adapter without a host name by its port GUID, or by its leaf. (list[str])
+# drift_foreign_nodes: []
+
 # Whether the playbook fails when it finds drift, a fault or an unknown. (bool)
 # drift_fail: true

@@ -23,6 +23,13 @@ argument_specs:
       drift_output:
         description: A file on the controller to which the playbook saves the JSON report.
         type: str
+      drift_foreign_nodes:
+        description: 'GPU nodes on the fabric or in the scheduler that are not Railwright''s
+          to check: names, ranges such as C(lab[01-04]), or patterns with C(*). Give an adapter
+          without a host name by its port GUID, or by its leaf.'
+        type: list
+        elements: str
+        default: []
       drift_fail:
         description: Whether the playbook fails when it finds drift, a fault or an unknown.
         type: bool

@@ -19,6 +19,10 @@
 # for on the node. (bool)
 # nccl_sharp_plugin:
 
+# The account that stands for a job's user. Each reading of a node runs its login scripts, and tries whether it can read
+# NCCL's files. (str)
+# nccl_job_user: nobody
+
 # Also write a shell profile. `true` means `/etc/profile.d/railwright-nccl.sh`; or give a path.
 # nccl_profile: false
 

@@ -29,6 +29,11 @@ argument_specs:
         description: Whether jobs have NCCL's SHARP plugin. Set it to true where they bring
           it in their containers. By default it is looked for on the node.
         type: bool
+      nccl_job_user:
+        description: The account that stands for a job's user. Each reading of a node runs its
+          login scripts, and tries whether it can read NCCL's files.
+        type: str
+        default: nobody
       nccl_profile:
         description: Also write a shell profile. C(true) means C(/etc/profile.d/railwright-nccl.sh);
           or give a path.

@@ -35,7 +35,7 @@
 # topology_wait_limit: 10000000
 
 # Whether to sample the traffic on the uplinks. With `true`, every run samples it, and an idle fabric is reported as
-# unknown. By default only deep runs sample it, and an idle fabric is only advice. (bool)
+# unknown. By default only deep runs sample it, and an idle fabric is listed as not checked. (bool)
 # topology_balance:
 
 # How long traffic is sampled. (str)

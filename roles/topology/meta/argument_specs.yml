@@ -49,7 +49,7 @@ argument_specs:
       topology_balance:
         description: Whether to sample the traffic on the uplinks. With C(true), every run samples
           it, and an idle fabric is reported as unknown. By default only deep runs sample it,
-          and an idle fabric is only advice.
+          and an idle fabric is listed as not checked.
         type: bool
       topology_balance_interval:
         description: How long traffic is sampled.

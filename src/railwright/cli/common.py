@@ -11,12 +11,12 @@ from railwright.runner.options import AnsibleOptions
 
 def with_ansible_options(command: Callable[..., None]) -> Callable[..., None]:
     """Turn a command's first parameter, an AnsibleOptions, into Ansible's flags."""
+    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
     shared = [
         inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
         for field in dataclasses.fields(AnsibleOptions)
-        if field.init
+        if field.init and field.name not in {option.name for option in own}  # rollback has a --rack of its own.
     ]
-    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
 
     @functools.wraps(command)
     def wrapper(**values: Any) -> None:

@@ -77,6 +77,8 @@ def _check_facts(report: Report) -> None:
     created_at(report)
     surveyed(report)
     surveyed(report, "inventory")
+    load(dict[str, str | None], report.facts.get("unlisted_in_scheduler", {}), "unlisted_in_scheduler")
+    load(list[str], report.facts.get("foreign_nodes", []), "foreign_nodes")
     for file in load(list[dict[str, Any]], report.facts.get("files", []), "files"):
         load(list[str], [file["name"], file["kind"]], "files")
         load(dict[str, Any], file["facts"], "files")

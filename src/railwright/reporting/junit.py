@@ -9,6 +9,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import WORST_FIRST, worst
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.fixes import limited_commands
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.overview import coverage_lines, state_rows
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import values
 
@@ -23,6 +24,9 @@ def render(report: Report) -> str:
         by_check[finding.check][finding.host or report.kind].append(finding)
     root = ElementTree.Element("testsuites", name=visible(f"railwright {report.kind}"))
     timestamp = f"{created_at(report):%Y-%m-%dT%H:%M:%S}"
+    if lines := [*(f"{title}: {value}" for title, value in state_rows(report)), *coverage_lines(report)]:
+        overview = ElementTree.SubElement(root, "testsuite", name="overview", timestamp=timestamp, tests="0")
+        ElementTree.SubElement(overview, "system-out").text = "\n".join(map(visible, lines))
     for check, by_host in sorted(by_check.items()):
         suite = ElementTree.SubElement(root, "testsuite", name=visible(check), timestamp=timestamp)
         suite.extend(_case(check, host, findings) for host, findings in by_host.items())

@@ -11,6 +11,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.comparing import judge_fleet
+from ansible_collections.railwright.fabric.plugins.plugin_utils.survey.whole import matched, with_overview
 from railwright.inspection.attaching import attached
 
 from . import checks
@@ -38,7 +39,7 @@ def merge(reports: Mapping[str, Report], *, slices: int | None = None, partial: 
     if drifts:
         if slices is None and not partial:
             slices = _slices_expected_before(drifts)
-        whole = drifts[0] if len(drifts) == 1 else _joined(drifts)
+        whole = _anew(drifts[0] if len(drifts) == 1 else _joined(drifts), is_joined=len(drifts) > 1)
         findings = [finding for finding in whole.findings if finding.check != checks.COVERAGE.name]
         merged = attached(replace(whole, findings=findings + ([] if partial else _missing_hosts(whole))), others)
     elif len(others) == 1:
@@ -89,6 +90,7 @@ def _current(drifts: list[Report]) -> list[Report]:
 def _joined(newest_first: list[Report]) -> Report:
     hosts: dict[str, Any] = {}
     inventory: dict[str, Any] = {}
+    unlisted: dict[str, Any] = {}
     findings: list[Finding] = []
     # The checks of the newest run on each host. An older finding is replaced only by the same check run again:
     # a node's bad cable is seen from the subnet manager, and reading the node again says nothing about it.
@@ -99,29 +101,36 @@ def _joined(newest_first: list[Report]) -> Report:
         findings += [f for f in own if not (f.host in read and f.check in checked.get(f.host, ()))]
         checked = dict.fromkeys(read, {finding.check for finding in own}) | checked  # noqa: RUF024
         hosts = read | hosts
+        unlisted = report.facts.get("unlisted_in_scheduler", {}) | unlisted
         inventory = report.facts.get("inventory", {}) | inventory
     facts = {
         "hosts": hosts,
         "inventory": inventory,
         "deep": all(report.facts.get("deep") for report in newest_first),
         "slices": _slice_count(newest_first),
+        "unlisted_in_scheduler": unlisted,
+        "foreign_nodes": sorted({name for report in newest_first for name in report.facts.get("foreign_nodes", ())}),
     }
     for name in ("waived", "files"):
         if entries := [entry for report in newest_first for entry in report.facts.get(name, [])]:
             facts[name] = entries
     # As old as its oldest part, so that a slice that has stopped running shows as a stale result.
-    whole = Report(kind="drift", created=newest_first[-1].created, facts=facts)
-    racks = {name: host.rack for name, host in surveyed(whole, "inventory").items()}
-    findings = [replace(finding, rack=finding.rack or racks.get(finding.host or "")) for finding in findings]
-    return replace(whole, findings=list(dict.fromkeys(findings + _compared(whole))))
+    return Report(kind="drift", created=newest_first[-1].created, facts=facts, findings=findings)
 
 
-def _compared(whole: Report) -> list[Finding]:
+def _anew(whole: Report, *, is_joined: bool) -> Report:
+    """The overview is made from the hosts' facts, never taken from a file. Joined slices are also compared anew."""
+    hosts, inventory = dict(sorted(surveyed(whole).items())), surveyed(whole, "inventory")
     try:
-        return judge_fleet(dict(sorted(surveyed(whole).items())))
+        if is_joined:
+            whole = matched(replace(whole, findings=whole.findings + judge_fleet(hosts)), hosts, inventory)
+            whole.findings = list(dict.fromkeys(whole.findings))
+        return with_overview(whole, hosts, inventory)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         reason = f"The hosts cannot be compared: their facts are damaged, or from another version ({error!r})."
-        return [checks.READABLE("unknown", reason)]
+        return with_overview(
+            replace(whole, findings=[*whole.findings, checks.READABLE("unknown", reason)]), {}, inventory
+        )
 
 
 def _missing_hosts(whole: Report) -> list[Finding]:

@@ -1,15 +1,17 @@
 """A report as a text file for node_exporter's textfile collector.
 
-Labels are only the kind, the check, the rack and the status, so a bad day makes no more series than a good one.
+No label names a host or a device, so a bad day makes no more series than a good one.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import WORST_FIRST, hosts_by_rack
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.overview import FEATURES, has_overview
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .document import created_at, surveyed
@@ -43,7 +45,23 @@ def render(report: Report) -> str:
             ({}, len(report.facts.get("waived", [])))
         ],
     }
+    if has_overview(report):
+        metrics |= _overview(report.facts["state"], report.facts["coverage"])
     return "".join(_metric(name, meaning, samples, report.kind) for (name, meaning), samples in metrics.items())
+
+
+def _overview(state: dict[str, Any], coverage: dict[str, Any]) -> dict[tuple[str, str], list[Sample]]:
+    return {
+        ("feature", "1 for the state that a feature is in, and 0 for the other two."): [
+            ({"feature": feature, "state": word}, int(state[feature] is value))
+            for feature in FEATURES
+            for word, value in (("on", True), ("off", False), ("unknown", None))
+        ],
+        ("hosts_not_read", "Hosts of the inventory that were left out or gave no answer."): [
+            ({}, len(coverage["hosts_not_read"]))
+        ],
+        ("fabric_read", "Whether the fabric was read."): [({}, int(coverage["fabric_read"]))],
+    }
 
 
 def _metric(name: str, meaning: str, samples: Iterable[Sample], kind: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table, visible
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import shortened, table
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.summary import summary_lines
 
@@ -24,15 +24,18 @@ _NOT_SHOWN = {
     "waived",
     "files",
     "slices",
+    "unlisted_in_scheduler",
+    "foreign_nodes",
     "picture",
     "hca_ports",
     "dump",
 }
+_OVERVIEW = {"state", "off_on", "coverage", "not_checked"}
 _COLOURS = {"fault": "bold red", "drift": "bold yellow", "unknown": "bold magenta", "advice": "cyan", "ok": "green"}
 
 
 def render(report: Report) -> str:
-    return "".join(f"{line}\n" for line in [*_facts_above(report), *summary_lines(report)])
+    return "".join(f"{line}\n" for line in summary_lines(report, _facts_read(report)))
 
 
 def show(report: Report) -> None:
@@ -48,16 +51,17 @@ def show(report: Report) -> None:
 
 
 def fact_lines(facts: Mapping[str, Any]) -> list[str]:
-    return [line for name, value in facts.items() if name not in _NOT_SHOWN for line in _fact(name, value)]
+    hidden = _NOT_SHOWN | _OVERVIEW if "coverage" in facts else _NOT_SHOWN
+    return [line for name, value in facts.items() if name not in hidden for line in _fact(name, value)]
 
 
-def _facts_above(report: Report) -> list[str]:
+def _facts_read(report: Report) -> list[str]:
     lines: list[str] = []
     for file in report.facts.get("files", []):
         lines += [f"{file['name']} ({file['kind']})", *_indented(fact_lines(file["facts"])), ""]
     if own := fact_lines(report.facts):
         lines += [report.kind, *_indented(own), ""]
-    return [visible(line) for line in lines]
+    return lines[:-1]
 
 
 def _fact(name: str, value: Any) -> list[str]:

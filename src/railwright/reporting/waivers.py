@@ -5,17 +5,15 @@ from __future__ import annotations
 import fnmatch
 import functools
 import os
-import re
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
-
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.hostnames import Names, parse_names
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.entries import PROBLEMS
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.yaml_input import read_yaml
@@ -25,17 +23,6 @@ from .catalogue import all_checks
 
 _REQUIRED = ("check", "reason", "expires")
 _OPTIONAL = ("hosts", "racks", "subject")
-
-
-@dataclass(frozen=True)
-class Names:
-    """Names as a waiver gives them: in full, as ranges such as r01n[01-04], or with * and ?."""
-
-    exact: frozenset[str]
-    patterns: tuple[str, ...]
-
-    def __contains__(self, name: str | None) -> bool:
-        return name is not None and (name in self.exact or any(fnmatch.fnmatchcase(name, p) for p in self.patterns))
 
 
 @dataclass(frozen=True)
@@ -115,7 +102,7 @@ def _waiver(entry: Any) -> Waiver:
         raise ValueError(f"It has no {' and no '.join(missing)}.")
     if not fnmatch.filter(all_checks(), entry["check"]):
         raise ValueError(f"{entry['check']} is not a check.{suggestion(entry['check'], all_checks())}")
-    hosts, racks = (_names(entry[key]) if key in entry else None for key in ("hosts", "racks"))
+    hosts, racks = (parse_names(entry[key]) if key in entry else None for key in ("hosts", "racks"))
     return Waiver(entry["check"], entry["reason"].strip(), _day(entry["expires"]), hosts, racks, entry.get("subject"))
 
 
@@ -124,17 +111,3 @@ def _day(text: str) -> date:
         return date.fromisoformat(text.strip())
     except ValueError:
         raise ValueError(f"expires: {text!r} is not a date. Write it as 2027-03-01.") from None
-
-
-def _names(value: str | list[str]) -> Names:
-    words = [word.strip() for word in (re.split(r",(?![^\[]*\])", value) if isinstance(value, str) else value)]
-    exact = set(words)
-    for word in words:
-        if "[" in word:
-            try:
-                if re.search(r"[*?]|\[[^\]]*[0-9]{6}", word):
-                    raise NodeSetException
-                exact.update(NodeSet(word, resolver=RESOLVER_NOGROUP))
-            except NodeSetException:
-                raise ValueError(f"{word!r} is not a range of names. Write one as r01n[01-04], with no *.") from None
-    return Names(frozenset(exact), tuple(word for word in words if re.search(r"[*?]", word)))

@@ -37,8 +37,8 @@ def lint_inventory(ansible: AnsibleOptions, *, strict: bool) -> Report:
     printed: list[str] = []
     run = run_playbook("lint", ansible, on_event=lambda event: printed.append(output_of(event)), more_env=_ENVIRONMENT)
     messages = [(level, _told(text, origin)) for level, text, origin in _MESSAGE.findall("\n".join(printed))]
-    if "railwright_report" in run.results:
-        report = records.load(Report, json.loads(run.results["railwright_report"]))
+    if run.results.keys() & {"railwright_report", "railwright_problems"}:
+        report = records.load(Report, json.loads(run.result("railwright_report")))
     else:
         report = Report(kind=LINT, findings=[_not_read(run, messages, ansible)])
     repeated = [text for _, text in dict.fromkeys(messages) if _REPEATED in text]

@@ -14,7 +14,11 @@ def _option(*flags: str, help: str, metavar: str | None = None, **more: Any) -> 
 @dataclass
 class AnsibleOptions:
     inventory: Annotated[list[str] | None, _option("--inventory", "-i", metavar="PATH", help="The inventory.")] = None
-    limit: Annotated[str | None, _option("--limit", "-l", metavar="PATTERN", help="Only these hosts.")] = None
+    limit: Annotated[
+        str | None,
+        _option("--limit", "-l", metavar="PATTERN", help="Only these hosts: a pattern, or Slurm's r01n[01-18]."),
+    ] = None
+    rack: Annotated[list[str] | None, _option("--rack", metavar="NAME", help="Only the hosts of this rack.")] = None
     extra_vars: Annotated[
         list[str] | None, _option("--extra-vars", "-e", metavar="VARS", help="name=value, JSON, or @file.")
     ] = None
@@ -46,12 +50,17 @@ class AnsibleOptions:
 
     _answers: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    def needs_selection(self) -> bool:
+        """Whether Ansible alone might not understand which hosts are meant. A file may hold host lists too."""
+        return bool(self.rack) or any(sign in (self.limit or "") for sign in "[@")
+
     def arguments(self) -> list[str]:
-        """The same options on ansible-playbook's command line. Each field is named as its flag."""
+        """The same options on ansible-playbook's command line, but for the hosts. Each field is named as its flag."""
         arguments = ["--verbose"] * max(0, self.verbose - 1)
         for name, value in vars(self).items():
             flag = "--" + name.replace("_", "-")
-            if name in ("verbose", "_answers") or not value:
+            if name in ("verbose", "limit", "rack", "_answers") or not value:
                 continue
             if value is True:
                 arguments.append(flag)

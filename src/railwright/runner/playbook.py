@@ -16,7 +16,9 @@ from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.requests import select_hosts
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import RESULTS_VARIABLE
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 
 from .options import AnsibleOptions
 
@@ -74,6 +76,26 @@ def run_playbook(
     more_env: Mapping[str, str] | None = None,
 ) -> PlaybookRun:
     """Run railwright.fabric.NAME. `variables` outrank the user's, and are never read as templates."""
+    if not options.needs_selection:
+        return _run(name, options, options.limit, variables, on_event, more_env)
+    run = _run("select", options, None, select_hosts(options.limit, options.rack or []), lambda event: None, None)
+    selection = run.result("railwright_selection")
+    for warning in selection["warnings"]:
+        print(f"Warning: {visible(warning)}", file=sys.stderr)
+    # In a file, since a large cluster's names do not fit in one argument.
+    with tempfile.NamedTemporaryFile("w", prefix="railwright-") as hosts:
+        print(*selection["hosts"], sep="\n", file=hosts, flush=True)
+        return _run(name, options, f"@{hosts.name}", variables, on_event, more_env)
+
+
+def _run(
+    name: str,
+    options: AnsibleOptions,
+    limit: str | None,
+    variables: Mapping[str, Any] | None,
+    on_event: Callable[[Event], None],
+    more_env: Mapping[str, str] | None,
+) -> PlaybookRun:
     import ansible_runner  # Slow to import, and most commands do without.
 
     run, interruption = PlaybookRun(), _Interruption()
@@ -90,6 +112,7 @@ def run_playbook(
         results = Path(private, "results")
         ours = f"--extra-vars={json.dumps(_as_text({**(variables or {}), RESULTS_VARIABLE: results}))}"
         arguments = ["-P", "-m", f"{__package__}.launch", str(os.getpid()), *options.arguments(), ours]
+        arguments += [f"--limit={limit}"] if limit else []
         runner = ansible_runner.run(
             private_data_dir=private,
             project_dir=os.getcwd(),

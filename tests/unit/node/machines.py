@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import struct
+import subprocess
 from dataclasses import dataclass, field
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Completed, Host
@@ -114,12 +115,31 @@ def grace_tray():
     return tray
 
 
+class TreeLogin:
+    """A real shell reads the machine's login scripts. A file is readable if its mode lets everyone read it."""
+
+    user, home = "nobody", "/nonexistent"
+
+    def __init__(self, machine):
+        self.machine = machine
+
+    def can_read(self, path):
+        return bool(self.machine.path(path).stat().st_mode & 0o004)
+
+    def environment(self, interactive):
+        scripts = sorted(self.machine.path("/etc/profile.d").glob("*.sh"))
+        command = ["bash", "--norc", "-c", 'for each; do . "$each"; done >&2; env -0', "bash", *scripts]
+        shown = subprocess.run(command, env={"PATH": os.defpath}, capture_output=True).stdout if scripts else b""
+        return dict(entry.partition("=")[::2] for entry in os.fsdecode(shown).split("\0"))
+
+
 class Machine(Host):
     """Its programs are functions from arguments to an exit status and output."""
 
     def __init__(self, root, roots, first_bus=0x10):
         super().__init__(root)
-        self.programs, self.ran = {}, []
+        self.programs, self.ran = {"systemctl": lambda arguments: (0, "")}, []
+        self.path("/run/systemd/system").mkdir(parents=True, exist_ok=True)
         self.plug(roots, first_bus)
 
     def plug(self, roots, first_bus=0x10):
@@ -157,12 +177,16 @@ class Machine(Host):
     def converge(self, assess):
         return converge(self, assess, check_mode=False, backup_id="test")
 
+    def login(self, user):
+        return TreeLogin(self)
+
     def which(self, program, *directories):
         return program if program in self.programs else None
 
     def run(self, argv, timeout=30, env=None, check=False):
         self.ran.append(list(argv))
-        return Completed(*self.programs[argv[0]](list(argv[1:])), "")
+        status, output, *errors = self.programs[argv[0]](list(argv[1:]))
+        return Completed(status, output, "".join(errors))
 
     def _add(self, part, above, address, buses):
         part.address, folder = address, f"{above}/{address}"

@@ -27,9 +27,9 @@ def machine(tmp_path):
     def modprobe(arguments):
         if arguments[0] == "-r":
             shutil.rmtree(machine.path(MARKER).parent)
-        elif arguments[0] != "-n":
+        elif arguments[0] != "--show-depends":
             machine.put(MARKER, "570.124.06")
-        return 0, ""
+        return 0, "insmod /lib/modules/6.8.0/updates/dkms/nvidia-peermem.ko.zst\n"
 
     machine.programs["modprobe"] = modprobe
     return machine

@@ -38,7 +38,7 @@ def values(machine, kind=CONF):
 
 def test_little_is_set_and_each_line_has_its_reason(machine):
     assert written(machine) == RAILS
-    machine.put(PLUGIN, "")
+    machine.put(PLUGIN, "ELF")
     tuned = {"adaptive_routing": True, "service_levels": [2, 1], "sharp": True}
     assert {change.enables for change in judged(machine, **tuned).changes} == {(), ("sharp",), ("adaptive_routing",)}
     everything = {**RAILS, "NCCL_IB_ADAPTIVE_ROUTING": "1", "NCCL_IB_SL": "1", "NCCL_COLLNET_ENABLE": "1"}
@@ -161,15 +161,15 @@ def test_what_overrides_the_file_is_reported(machine):
     machine.put("/etc/profile.d/site.sh", "export NCCL_IB_HCA='mlx5' # all\nexport NCCL_CONF_FILE=/opt/nccl.conf\n")
     machine.put("/opt/nccl.conf", "NCCL_IB_DISABLE=1\n")
     machine.put("/etc/environment", 'NCCL_DEBUG="WARN"\n')
-    assert [found[1:] for found in problems(judged(machine, profile=True))] == [
-        ("advice", "NCCL_DEBUG"),
-        ("fault", "NCCL_IB_HCA"),
+    assert sorted(found[1:] for found in problems(judged(machine, profile=True))) == [
         ("advice", "NCCL_CONF_FILE"),
+        ("advice", "NCCL_DEBUG"),
         ("fault", "NCCL_IB_DISABLE"),
+        ("fault", "NCCL_IB_HCA"),
     ]
 
 
-@pytest.mark.parametrize("path", ["/etc/profile.d/site.sh", "/root/.nccl.conf"])
+@pytest.mark.parametrize("path", ["/etc/environment", "/root/.nccl.conf"])
 def test_a_file_that_may_override_and_cannot_be_read_is_unknown(machine, monkeypatch, path):
     written(machine)
     machine.put(path, "NCCL_IB_DISABLE=1\n")

@@ -47,7 +47,7 @@ class ManagerHost(Host):
         self.defaults, self.argv = defaults, ("/usr/sbin/opensm", *argv)
         self.version = "5.21.12.MLNX" if "ar_mode" in defaults else "3.3.23"
         self.failing_engines, self.fatal_keys, self.stalls = set(), set(), 0
-        self.units = {"opensmd.service": ""}
+        self.units, self.disabled = {"opensmd.service": ""}, set()
         self.write_text(CONFIG, text)
         self.start()
 
@@ -105,6 +105,10 @@ class ManagerHost(Host):
         if argv[:2] == ["systemctl", "show"]:
             shown = self.units.get(argv[-1])
             return Completed(0, "LoadState=not-found" if shown is None else f"LoadState=loaded\n{shown}", "")
+        if argv[:2] == ["systemctl", "is-enabled"]:
+            return Completed(0, "enabled" if argv[2] in self.units.keys() - self.disabled else "disabled", "")
+        if argv[:2] in (["systemctl", "enable"], ["systemctl", "disable"]):
+            self.disabled = self.disabled - {argv[2]} if argv[1] == "enable" else self.disabled | {argv[2]}
         if argv[:2] == ["systemctl", "restart"]:
             self.start()
         return Completed(0 if argv[0] == "systemctl" else 1, "", "")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.secrets import redacted
+from ansible_collections.railwright.fabric.plugins.module_utils.core.services import Process
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, logfile
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.ibdiagnet import parse_summary
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.log import parse_log
@@ -33,6 +34,10 @@ FALLBACK = (
 )
 FTREE = ("osm_ucast_mgr_process: ftree tables configured on all switches", "SUBNET UP")
 TENANT = declared_partitions([{"name": "t", "pkey": "0x8011", "members": [5], "mtu": 4096, "ipoib": "yes"}])
+
+
+def started(moment):
+    return Process(2**23, 1, ("opensm",), moment, "one", 0)
 
 
 def test_lines_are_read_as_opensm_reads_them():
@@ -97,7 +102,7 @@ def test_reading_backwards_agrees_with_reading_it_all(tmp_path, monkeypatch, par
     monkeypatch.setattr(logfile, "BLOCK", 600)
     text = logged(*START, *(line for part in parts for line in part))
     (tmp_path / "log").write_text(text)
-    whole, tail = parse_log(text.splitlines()), logfile.latest_run(Host(tmp_path), "/log", 0)
+    whole, tail = parse_log(text.splitlines()), logfile.latest_run(Host(tmp_path), "/log", started(0))
     assert (tail.state, tail.engine, tail.subnet_up) == (whole.state, whole.engine, whole.subnet_up)
     assert tail.reasons == whole.reasons
 
@@ -106,8 +111,8 @@ def test_the_engine_is_found_in_rotated_logs_of_this_run_only(tmp_path):
     host = Host(tmp_path)
     host.write_text(LOG, logged("SUBNET UP"))
     host.path(f"{LOG}.1.gz").write_bytes(gzip.compress(logged(*START, *FALLBACK).encode()))
-    assert logfile.latest_run(host, LOG, time.time() - 600).passed_over == ["ftree"]
-    assert logfile.latest_run(host, LOG, time.time() + 600).engine is None
+    assert logfile.latest_run(host, LOG, started(time.time() - 600)).passed_over == ["ftree"]
+    assert logfile.latest_run(host, LOG, started(time.time() + 600)).engine is None
 
 
 def test_a_mark_hides_older_lines_unless_the_log_was_replaced(tmp_path):

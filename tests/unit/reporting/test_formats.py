@@ -129,7 +129,7 @@ def test_the_report_command_writes_by_suffix_and_exits_with_the_verdict(tmp_path
     result = CliRunner().invoke(app, ["report", str(tmp_path / "a.json"), "-o", str(tmp_path / "a.prom")])
     assert result.exit_code == 3
     assert "1 problem on" in result.stdout
-    assert (tmp_path / "a.prom").read_text() == render(MIXED, Format.PROMETHEUS)
+    assert (tmp_path / "a.prom").read_text().startswith(render(MIXED, Format.PROMETHEUS) + "# HELP railwright_feature ")
 
 
 def test_an_error_cannot_move_the_cursor(tmp_path, monkeypatch, capsys):

@@ -120,7 +120,7 @@ def test_a_damaged_file_is_refused_alone_and_unknown_among_others(tmp_path, dama
 def test_a_result_survives_powershell_and_a_line_above_it(tmp_path):
     report = part(ALL, "drift")
     (tmp_path / "a.json").write_text("PS> railwright drift\n" + document.render(report), "utf-16", newline="\r\n")
-    assert merge_files([str(tmp_path / "a.json")]) == report
+    assert document.read_report(str(tmp_path / "a.json")) == report
 
 
 JSON = st.recursive(

@@ -73,7 +73,8 @@ def test_every_mistake_in_the_waivers_comes_at_once(waivers):
         f"{WHY}, host: r01n01": "Did you mean hosts",
         f"{WHY}, hosts: ": "not empty",
         f"{WHY}, hosts: 'r[1-'": "not a range",
-        f"{WHY}, hosts: 'r[1-99999999999]'": "not a range",
+        f"{WHY}, hosts: 'r[1-99999999999]'": "over 200,000 names",
+        f"{WHY}, hosts: 'r[0-99999]n[0-99999]'": "over 200,000 names",
         WHY.replace("2027-03-01", "03/01/2027"): "not a date",
         WHY.replace("effective", "efective"): "Did you mean acs.effective",
     }

@@ -138,8 +138,9 @@ def test_the_command_that_clears_a_stopped_counter_names_its_port(manager):
 
 def test_a_fabric_with_single_uplinks_is_not_told_to_sample_again(manager):
     manager.fabric = two_level(spines=1, cables=1)
-    (finding,) = manager.survey("balance", {"deep": True})
+    (finding,) = manager.survey("balance", balance=True)
     assert finding.fix == "Set topology_balance to false."
+    assert manager.survey("balance", {"deep": True}) == []
 
 
 def test_only_a_baseline_that_is_declared_or_damaged_is_unknown(manager):
@@ -174,14 +175,15 @@ def test_skewed_traffic_names_the_hottest_link(manager):
     ],
     ids=["idle", "reset", "impossible", "stopped"],
 )
-def test_a_sample_that_shows_nothing_is_unknown_only_when_asked_for(manager, sent):
+def test_a_sample_that_shows_nothing_is_unknown_only_when_asked_for(manager, sent, request):
     manager.sent = sent
     assert set(manager.statuses("balance", balance=True)) == {"unknown"}
-    assert set(manager.statuses("balance", {"deep": True})) == {"advice"}
+    is_idle = request.node.callspec.id == "idle"
+    assert set(manager.statuses("balance", {"deep": True})) == (set() if is_idle else {"advice"})
 
 
 def test_traffic_is_not_sampled_unasked(manager):
-    assert manager.statuses("balance") == ["advice"]
+    assert manager.statuses("balance") == []
     assert manager.statuses("balance", {"deep": True}, balance=False) == []
     assert not any("--counters" in command for command in manager.commands)
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ....module_utils.core.errors import InputError
+from ....module_utils.core.findings import Finding
+from ....module_utils.opensm.checks import SECRET_FILE
+from ....module_utils.topology.checks import WHAT_TO_EXPECT
+from ...inventory.hostnames import by_reason
 from ...plaintext import first_few
 from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ...survey.results import Survey
@@ -48,6 +52,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
     plan.notes += sharp_notes(rollout, plan) + always_open_notes(rollout, plan.stages)
+    plan.notes += _advice_on(plan, findings)
     if not plan.findings:
         plan.notes += outlier_notes(foreseen_outliers(rollout, plan, switched))
     if not plan.findings and (faults := sorted({each.check for each in findings if each.status == "fault"})):
@@ -61,6 +66,18 @@ def host_plans(survey: Survey, roles: Collection[str]) -> dict[str, HostPlan]:
     return {
         name: HostPlan(survey.hosts[name].rack, changes) for name, changes in pending_changes(survey, roles).items()
     }
+
+
+def _advice_on(plan: Plan, findings: Sequence[Finding]) -> list[str]:
+    """The advice that bears on the decision to go ahead."""
+    changes = [change for name in plan.hosts for change in plan.changes(name, "fabric")]
+    enabled = {feature for change in changes for feature in change.enables}
+    exposed = {
+        finding.host or "": f"{finding.message} {finding.fix}"
+        for finding in findings
+        if changes and (finding.check, finding.status) == (SECRET_FILE.name, "advice")
+    }
+    return by_reason(exposed) + [each.message for each in findings if WHAT_TO_EXPECT.get(each.check) in enabled]
 
 
 def _leave_out(plan: Plan, names: Collection[str], scope: Scope) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ....module_utils.core.errors import InputError
-from ...inventory.hostnames import fold, hosts_by
+from ...inventory.hostnames import fold, hosts_by, short_name
 from ...survey.results import Survey
 from ..context import Rollout
 
@@ -30,12 +30,14 @@ def require_identities(rollout: Rollout, survey: Survey) -> None:
 def _by_inventory(rollout: Rollout, hostnames: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """A machine may have a name that the inventory does not use, but not that of another host."""
     members = [*rollout.gpu_nodes, *rollout.site.group("subnet_managers")]
-    suspects = {name: _short(hostname) for name, hostname in hostnames.items() if _short(hostname) != _short(name)}
-    aliases = {name: {_short(name), _short(rollout.of(name).scheduler_name)} for name in members if suspects}
+    suspects = {
+        name: short_name(hostname) for name, hostname in hostnames.items() if short_name(hostname) != short_name(name)
+    }
+    aliases = {name: {short_name(name), short_name(rollout.of(name).scheduler_name)} for name in members if suspects}
     owners = {alias: name for name, own in aliases.items() for alias in own}
     for name, hostname in suspects.items():
         node = rollout.fleet.states.get(name)
-        is_vouched_for = node and node.hostname and _short(node.hostname) == hostname
+        is_vouched_for = node and node.hostname and short_name(node.hostname) == hostname
         if hostname in owners and hostname not in aliases.get(name, ()) and not is_vouched_for:
             yield (
                 name,
@@ -45,7 +47,7 @@ def _by_inventory(rollout: Rollout, hostnames: Mapping[str, str]) -> Iterator[tu
 
 def _by_scheduler(rollout: Rollout, hostnames: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     nodes = {name: node for name, node in rollout.fleet.states.items() if name in hostnames and node.hostname}
-    suspects = [name for name, node in nodes.items() if _short(node.hostname or "") != _short(hostnames[name])]
+    suspects = [name for name, node in nodes.items() if short_name(node.hostname or "") != short_name(hostnames[name])]
     owners = rollout.scheduler.nodes_on(hostnames[name] for name in suspects)
     for name in suspects:
         if (owner := owners.get(hostnames[name])) and owner.name != nodes[name].name:
@@ -53,7 +55,3 @@ def _by_scheduler(rollout: Rollout, hostnames: Mapping[str, str]) -> Iterator[tu
                 name,
                 f"the machine that answers runs the jobs of {owner.name}, but {nodes[name].name} would be drained.",
             )
-
-
-def _short(name: str) -> str:
-    return name.partition(".")[0].lower()

@@ -33,6 +33,7 @@ def account(rollout: Rollout) -> None:
             raise
         nodes, state.scheduler_error = {}, str(error)
     if is_slurm and not state.scheduler_error:
+        state.other_gpu_nodes = dict(rollout.scheduler.other_gpu_nodes)
         reasons = {host: found for host, node in nodes.items() if (found := parse_reason(node.reason))}
     else:
         can_tell = rollout.scheduler.can_tell_service and not state.scheduler_error

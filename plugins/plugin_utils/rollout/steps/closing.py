@@ -74,6 +74,7 @@ def _completed(rollout: Rollout) -> Outcome:
         line = f"{fold(waiting)} were changed but have not passed a gate. Run again without --limit and --tags."
         return Outcome("paused", "\n".join([line, *plan.put_off]))
     lines = [_headline(rollout), *plan.put_off, *(f"Skipped {line}" for line in by_reason(plan.skipped))]
+    lines += _standing_faults(rollout) if state.rollout_id and not rollout.is_undoing else []
     if state.unreadable:
         return Outcome("unknown", "\n".join([*lines, "But some settings could not be read:", *state.unreadable]))
     return Outcome("done", "\n".join(lines))
@@ -89,6 +90,18 @@ def _headline(rollout: Rollout) -> str:
     if rollout.plan.put_off or state.unreadable:
         return f"Rollout {name} has work left for a later run."
     return f"Rollout {name} is complete{' on the hosts that answered' * bool(rollout.plan.skipped)}."
+
+
+def _standing_faults(rollout: Rollout) -> list[str]:
+    """The fleet-wide stage reads only NCCL's files, so each kind of stage has its own last word on a host."""
+    passes = (entry for entry in rollout.journal.entries if entry.event in ("passed", "canary passed"))
+    latest = {(host, entry.scope): entry.faults.get(host) for entry in passes for host in entry.hosts}
+    told: dict[str, str] = {}
+    for (host, _), faults in latest.items():
+        if faults and (progress := rollout.progress.of(host)).hold is None:
+            verb = "resumed" if progress.service == "resumed" else "left"
+            told.setdefault(host, f"{verb} with a fault that a rollout cannot fix. {faults}")
+    return by_reason(told)
 
 
 def _awaiting_gate(rollout: Rollout) -> set[str]:

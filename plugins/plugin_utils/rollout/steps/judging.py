@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from ....module_utils.core.findings import Finding
 from ...inventory.hostnames import by_reason, fold, hosts_by
+from ...plaintext import first_few
 from ...subjects.table import FABRIC_ROLES
 from ...survey.results import Survey, collect, findings_in
 from .. import gate
@@ -14,6 +15,7 @@ from ..context import Rollout, Stop
 from ..planning.canaries import Value, proven_values, values_of
 from ..planning.declared import redeclared_roles
 from ..planning.failover import master_of
+from ..store.journal import Event
 from . import restoring
 
 
@@ -103,9 +105,10 @@ def _follow(rollout: Rollout, verdict: gate.Verdict, master: str | None = None) 
     if verdict.failed and not (restoring.is_late(rollout) and are_few and len(stage.hosts) > len(verdict.failed)):
         restoring.begin_after_failure(rollout, verdict.failed)
         return "failed"
+    faults = {host: first_few(own, 3) for host, own in verdict.faults.items()}
     not_passed = {*verdict.failed, *verdict.unknown, *verdict.awaiting_reboot}
     if not not_passed or are_few or (not_passed <= set(rollout.state.lost) and stage.scope != "fabric"):
-        _record_pass(rollout, [host for host in stage.hosts if host not in not_passed], master)
+        _record_pass(rollout, [host for host in stage.hosts if host not in not_passed], master, faults)
     if verdict.failed:
         raise Stop("paused", f"{stage.name} failed its gate.", *by_reason(verdict.failed), restoring.TOO_LATE)
     if verdict.unknown:
@@ -117,21 +120,24 @@ def _follow(rollout: Rollout, verdict: gate.Verdict, master: str | None = None) 
     if verdict.awaiting_reboot:
         hosts = fold(verdict.awaiting_reboot)
         raise Stop("paused", f"Reboot pending on {hosts}. Reboot and run again, or set rollout_allow_reboot: true.")
-    rollout.say("passed its gate")
+    rollout.say("passed its gate" + ", with faults that the gate does not count:" * bool(faults))
+    for line in by_reason(faults):
+        rollout.task.say(f"  {line}")
     return "passed"
 
 
-def _record_pass(rollout: Rollout, hosts: list[str], master: str | None) -> None:
+def _record_pass(rollout: Rollout, hosts: list[str], master: str | None, faults: Mapping[str, str]) -> None:
     stage = rollout.stage
     if stage.scope == "rack" and rollout.settings.soak:  # Before the pass, so that no crash can skip it.
         rollout.record_hosts("soaking", hosts)
     if stage.scope == "fabric":
         rollout.state.master = master
     exempt = unchecked(rollout)
+    event: Event = "canary passed" if stage.is_trial else "passed"
     for is_unchecked, alike in hosts_by({host: host in exempt for host in hosts}).items():
-        rollout.record_hosts(
-            "canary passed" if stage.is_trial else "passed", alike, master=master, unchecked=is_unchecked
-        )
+        # A node that someone else has drained stays so, whatever it has.
+        serving = {host: faults[host] for host in alike if host in faults and host not in rollout.state.down}
+        rollout.record_hosts(event, alike, master=master, unchecked=is_unchecked, faults=serving)
 
 
 def _fabric_findings(rollout: Rollout) -> list[Finding]:

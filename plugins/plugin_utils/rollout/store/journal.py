@@ -71,6 +71,8 @@ class JournalEntry:
     temporary: bool = field(default=False, metadata=LATER)
     # With a pass: the site's checks did not count on these nodes, so it proves nothing of the new values.
     unchecked: bool = field(default=False, metadata=LATER)
+    # With a pass: by host, the faults that it had all the same.
+    faults: dict[str, str] = field(default_factory=dict, metadata=LATER)
     # Where a run begins: the inventory's git commit.
     commit: str | None = field(default=None, metadata=LATER)
     # There, and where the fabric passes: the host of the master subnet manager.

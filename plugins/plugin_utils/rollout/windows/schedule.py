@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from itertools import pairwise
 from typing import NamedTuple
+
+from ....module_utils.core.errors import InputError
 
 # How far ahead to look, nearest first, since a busy cron line is slow to follow for years. The last reaches any
 # 29 February.
 HORIZONS = (timedelta(days=2), timedelta(days=40), timedelta(days=400), timedelta(days=8 * 366))
+# Of one cron line in one search: every five minutes for over a year.
+MOST_OPENINGS = 125_000
 
 
 class Span(NamedTuple):
@@ -37,15 +42,33 @@ class Recurring:
     zone: tzinfo
 
     def spans(self, within: Span) -> Iterator[Span]:
+        # One that opened earlier may still be open. The margin covers a clock change just then.
+        since = (within.start - self.length - timedelta(hours=3)).astimezone(self.zone)
+        for count, span in enumerate(self._from(since)):
+            if span.start >= within.end:
+                return
+            if count > MOST_OPENINGS:
+                raise InputError(
+                    f"The cron line {self.cron!r} opens too often to follow beyond {span.start:%Y-%m-%d}, and the"
+                    " windows until then are not enough. Write fewer and longer windows and freezes."
+                )
+            yield span
+
+    def _from(self, since: datetime) -> Iterator[Span]:
         from cronsim import CronSim
 
-        # One that opened earlier may still be open. The margin covers a clock change just then.
-        since = within.start - self.length - timedelta(hours=3)
-        for opening in CronSim(self.cron, since.astimezone(self.zone)):
-            start = opening.astimezone(UTC)
-            if start >= within.end:
-                return
-            yield Span(start, start + self.length)
+        openings = CronSim(self.cron, since)
+        minutes = sorted(openings.minutes)
+        longest_gap = max(after - before for before, after in pairwise([*minutes, minutes[0] + 60]))
+        if len(openings.hours) < 24 or self.length < timedelta(minutes=longest_gap):
+            yield from (Span(start := opening.astimezone(UTC), start + self.length) for opening in openings)
+            return
+        # All of a day's openings touch, so the day is one span.
+        for noon in CronSim(f"0 12 {self.cron.split(maxsplit=2)[2]}", since - timedelta(days=1)):
+            start, end = (
+                datetime.combine(noon.date() + timedelta(days), time(), self.zone).astimezone(UTC) for days in (0, 1)
+            )
+            yield Span(start + timedelta(minutes=minutes[0]), end + timedelta(minutes=minutes[-1] - 60) + self.length)
 
 
 Window = OneOff | Recurring
@@ -87,12 +110,18 @@ def next_fit(schedules: Sequence[Schedule], now: datetime, need: timedelta) -> S
 
 def upcoming(schedule: Schedule, now: datetime, count: int) -> list[tuple[datetime, datetime | None]]:
     """The next few openings with their ends, which are None where no end is in sight."""
+    found: list[tuple[datetime, datetime | None]] = []
     for horizon in HORIZONS:
-        spans = schedule.open_spans(Span(now, now + horizon))
-        unbroken = spans == [Span(now, now + horizon)] and horizon >= HORIZONS[2]
-        if len(spans) > count or unbroken:
+        try:
+            spans = schedule.open_spans(Span(now, now + horizon))
+        except InputError:
+            if not found:
+                raise
             break
-    return [(start, end if end < now + horizon else None) for start, end in spans[:count]]
+        found = [(start, end if end < now + horizon else None) for start, end in spans[:count]]
+        if len(spans) > count or (spans == [Span(now, now + horizon)] and horizon >= HORIZONS[2]):
+            break
+    return found
 
 
 def local_time(moment: datetime, zone: tzinfo) -> str:

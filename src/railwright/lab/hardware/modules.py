@@ -1,7 +1,8 @@
-"""Kernel modules, as marks in /sys/module and /proc. A module can be loaded if modules.dep lists it."""
+"""Kernel modules, as marks in /sys/module and /proc. Their files are empty, and the real depmod indexes them."""
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from railwright.lab.files import HostFiles
@@ -14,22 +15,31 @@ OFED_VERSION = "24.10-2.1.8"
 MODULES_FOLDER = f"/usr/lib/modules/{os.uname().release}"
 INFINIBAND_MODULES = ("ib_core", "ib_umad", "ib_uverbs", "mlx5_core", "mlx5_ib")
 PEER_MEMORY = "nvidia_peermem"
+KMOD = "/usr/bin/kmod"
 
 
-def install_modules(host: Host, files: HostFiles) -> None:
+def install_modules(host: Host, files: HostFiles, packages: Path) -> None:
     """Install the drivers, and load all but the one that a site has to ask for."""
     loaded = [*INFINIBAND_MODULES, *(["nvidia", "nvidia_uvm"] if host.role == "gpu" else [])]
     names = [*loaded, *(["nvidia-peermem"] if host.role == "gpu" else [])]
-    files.write(f"{MODULES_FOLDER}/modules.dep", "".join(f"updates/dkms/{name}.ko:\n" for name in names))
+    for name in (*(f"updates/dkms/{name}.ko" for name in names), "modules.order", "modules.builtin"):
+        files.write(f"{MODULES_FOLDER}/{name}", "")
+    files.link("/lib", "usr/lib")
+    libraries = os.pathsep.join(map(str, packages.glob("usr/lib/*-linux-gnu")))
+    subprocess.run(
+        ["depmod", "--basedir", files.root, "--config", os.devnull],
+        executable=packages / KMOD.lstrip("/"),
+        env={"LD_LIBRARY_PATH": libraries},
+        stderr=subprocess.DEVNULL,  # It finds no symbols in them.
+        check=True,
+    )
     for name in loaded:
         write_attributes(files.path(f"/sys/module/{name}"), _marks(name, proprietary=host.platform == "h100"))
 
 
 def boot_modules(files: HostFiles) -> None:
+    """The rest are loaded as their hardware is found. This one only if the host's own boot loads it."""
     unload(files, PEER_MEMORY)
-    for listing in [files.path("/etc/modules"), *sorted(files.path("/etc/modules-load.d").glob("*.conf"))]:
-        for line in listing.read_text(errors="replace").splitlines() if listing.is_file() else []:
-            load(files, line.strip())
 
 
 def describe_driver(files: HostFiles, module: Path) -> None:
@@ -48,19 +58,15 @@ def module_file(files: HostFiles, name: str) -> str | None:
     return None
 
 
-def load(files: HostFiles, name: str) -> bool:
-    if not module_file(files, name):
-        return False
+def load(files: HostFiles, name: str) -> None:
     folder = files.path(f"/sys/module/{canonical(name)}")
     if not folder.exists():
         write_attributes(folder, _marks(canonical(name), proprietary=False))
         _update_listing(files)
-    return True
 
 
 def unload(files: HostFiles, name: str) -> None:
-    if module_file(files, name):
-        shutil.rmtree(files.path(f"/sys/module/{canonical(name)}"), ignore_errors=True)
+    shutil.rmtree(files.path(f"/sys/module/{canonical(name)}"), ignore_errors=True)
     _update_listing(files)
 
 

@@ -5,6 +5,7 @@ No healthy log of the real one is public, so this logs nothing that could be tak
 
 import argparse
 import contextlib
+import select
 import socket
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import hca_name
-from railwright.lab.nvidia.state import State, holding, live_master, read_state
+from railwright.lab.nvidia.state import State, holding, listening, live_master, read_state
 
 VERSION = "3.8.0"
 LOG = Path("/var/log/sharp_am.log")
@@ -79,9 +80,10 @@ def _serve(lab: Cluster, host: str) -> str:
     problem = _problem(lab, host, live_master(lab), read_state(lab))
     if problem:
         return problem
-    with holding(lab, "sharp_am", host):
+    with holding(lab, "sharp_am", host), listening(lab, host) as clients:
         while not problem:
-            time.sleep(POLL)
+            if select.select([clients], [], [], POLL)[0]:
+                clients.accept()[0].close()
             master, state = live_master(lab), read_state(lab)
             if state.sharp_am_exits_after is not None and time.monotonic() - started > state.sharp_am_exits_after:
                 problem = "LoadFabric critical error. Exiting."

@@ -7,7 +7,7 @@ import time
 
 from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import hca_name
-from railwright.lab.nvidia.state import State, changing_state, sharp_serving
+from railwright.lab.nvidia.state import State, changing_state, sharp_answers, sharp_serving
 
 JOB = 10883548833119725849
 QUOTA = "osts:167 user_data_per_ost:1024 max_groups:167 max_qps:1 max_group_channels:1"
@@ -53,7 +53,7 @@ def _unreachable(lab: Cluster, host: str, port: str, state: State) -> list[str]:
     if host == state.master:
         return [f"Port {port} is not valid (port is used by SM)"]
     cabled = any(cable.up for cable in lab.fabric.cables_of(hca_name(host, device)))
-    if cabled and host not in state.ipoib_down and sharp_serving(lab):
+    if cabled and host not in state.ipoib_down and sharp_serving(lab) and sharp_answers(lab):
         return []
     return [
         "No Aggregation Manager (sharp_am) detected in sharp_create_job.",

@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import json
 import os
+import socket
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 SWITCH_FIRMWARE = "31.2014.2084"
 MANAGED_SWITCHES = {"spine01": "mlnx-os", "spine02": "nvos"}
+ANSWER_SECONDS = 10
 
 Conduct = Literal["normal", "hang", "refuse", "garbage"]
 
@@ -107,6 +109,24 @@ def sharp_serving(lab: Cluster) -> bool:
     """Whether a job would find an aggregation manager, and switches that aggregate."""
     master = live_master(lab)
     return master is not None and holds(lab, "sharp_am", master) and read_state(lab).sharp_enabled
+
+
+def listening(lab: Cluster, host: str) -> socket.socket:
+    """Where sharp_am's stand-in shows that it is alive, by closing each connection."""
+    address = lab.shared / f"{host}.sharp_am.socket"
+    address.unlink(missing_ok=True)
+    server = socket.create_server(str(address), family=socket.AF_UNIX)
+    address.chmod(0o666)
+    return server
+
+
+def sharp_answers(lab: Cluster) -> bool:
+    """Call it on a host. One that is halted still has its lock, and answers nobody."""
+    with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(OSError):
+        client.settimeout(ANSWER_SECONDS)
+        client.connect(str(lab.shared / f"{live_master(lab)}.sharp_am.socket"))
+        return client.recv(1) == b""
+    return False
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from railwright.lab.files import HostFiles
+from railwright.lab.files import UNITS, HostFiles
 from railwright.lab.hardware import kernel, modules
 from railwright.lab.hardware.sysfs import write_sysfs
 from railwright.lab.parts import Part
@@ -29,6 +29,17 @@ UPDATE_GRUB = f"""
     mv {kernel.GRUB_CONFIG}.new {kernel.GRUB_CONFIG}
     echo done >&2
     """
+MODULES_LOAD = """
+    [Unit]
+    Description=Load kernel modules. A stand-in.
+    DefaultDependencies=no
+    Before=sysinit.target
+
+    [Service]
+    Type=oneshot
+    RemainAfterExit=yes
+    ExecStart=/usr/libexec/lab/modules-load
+    """
 
 
 class Kernel(Part):
@@ -38,7 +49,7 @@ class Kernel(Part):
         return True
 
     def packages(self, options: LabOptions) -> Sequence[str]:
-        return ("pciutils", "infiniband-diags")
+        return ("pciutils", "infiniband-diags", "kmod")
 
     def prepare(self, lab: Cluster) -> None:
         if lab.options.light:
@@ -65,6 +76,11 @@ class Kernel(Part):
         _install_hardware(lab, host, files)
         for name in ("modprobe", "rmmod", "lsmod", "modinfo"):
             files.program(f"/usr/sbin/{name}", "railwright.lab.programs.kmod", name)
+        files.program("/usr/libexec/lab/modules-load", "railwright.lab.programs.kmod", "modules_load")
+        files.unit("systemd-modules-load.service", MODULES_LOAD)
+        files.link(f"{UNITS}/sysinit.target.wants/systemd-modules-load.service", "../systemd-modules-load.service")
+        files.write("/etc/modules", "")
+        files.link("/etc/modules-load.d/modules.conf", "../modules")
         if lab.options.flavour == "nvidia" and host.hcas:
             files.script("/usr/bin/ofed_info", f"#!/bin/sh\necho MLNX_OFED_LINUX-{modules.OFED_VERSION}.0:\n")
 
@@ -81,7 +97,7 @@ class Kernel(Part):
 
 def _install_hardware(lab: Cluster, host: Host, files: HostFiles) -> None:
     write_sysfs(files.path("/sys"), host, lab.fabric)
-    modules.install_modules(host, files)
+    modules.install_modules(host, files, lab.layout.packages)
 
 
 PART = Kernel()

@@ -35,8 +35,10 @@ ETC = {
     "group": "".join(f"{name}:x:{gid}:\n" for name, gid, *_ in ACCOUNTS) + "tty:x:5:\n",
     "nsswitch.conf": "passwd: files\ngroup: files\nshadow: files\nhosts: files\n",
     "profile": (
-        'PS1=\'\\u@\\h:\\w\\$ \'\nfor script in /etc/profile.d/*.sh; do [ -r "$script" ] && . "$script"; done\n'
+        'if [ -n "$PS1" ] && [ -n "$BASH" ]; then . /etc/bash.bashrc; fi\n'
+        'for script in /etc/profile.d/*.sh; do [ -r "$script" ] && . "$script"; done\n'
     ),
+    "bash.bashrc": "[ -z \"$PS1\" ] && return\nPS1='\\u@\\h:\\w\\$ '\n",
     "pam.d/other": "".join(f"{step} required pam_permit.so\n" for step in ("auth", "account", "session")),
 }
 

@@ -16,7 +16,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.plugin_utils import plaintext
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory import hostnames
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import load
-from ansible_collections.railwright.fabric.plugins.plugin_utils.reports import entries
+from ansible_collections.railwright.fabric.plugins.plugin_utils.reports import entries, overview
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.fixes import limited_commands
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.verdict import verdict
@@ -47,6 +47,8 @@ def render(report: Report) -> str:
     return _template().render(
         report=report,
         verdict=verdict(report),
+        state=overview.state_rows(report),
+        coverage=overview.coverage_lines(report),
         commands=limited_commands(findings),
         worst=entries.worst(findings),
         counts=Counter(finding.status for finding in findings),

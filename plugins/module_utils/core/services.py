@@ -10,12 +10,13 @@ import time
 from dataclasses import dataclass
 from typing import Optional
 
-from ..core.errors import HostError
-from ..core.host import Host
-from ..core.steps import COMMAND_TIMEOUT
+from .errors import HostError
+from .host import Host
+from .steps import COMMAND_TIMEOUT, Effect, Step
 
 # Start times and file times are both kept in coarse ticks.
-_CLOCK_SLACK = 0.05
+CLOCK_SLACK = 0.05
+STOPPED, FROZEN = "stopped by a signal or a debugger", "frozen by its cgroup"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Process:
     identity: str
     cpu_seconds: float
     unit: Optional[str] = None
+    # It exists, and the kernel gives it no time: STOPPED, FROZEN or None.
+    halted: Optional[str] = None
 
     def option(self, *names: str) -> Optional[str]:
         return option_in(self.argv, *names)
@@ -71,7 +74,8 @@ def read_process(host: Host, pid: int) -> Optional[Process]:
         return None
     tick = 1 / os.sysconf("SC_CLK_TCK")
     age = float((host.read_attribute("/proc/uptime") or "0").split()[0]) - int(fields[19]) * tick
-    unit = re.search(r"/([^/\n]+)\.service$", host.read_attribute(f"/proc/{pid}/cgroup") or "", re.MULTILINE)
+    cgroups = host.read_attribute(f"/proc/{pid}/cgroup") or ""
+    unit = re.search(r"/([^/\n]+)\.service$", cgroups, re.MULTILINE)
     return Process(
         pid=pid,
         parent=int(fields[1]),
@@ -80,28 +84,61 @@ def read_process(host: Host, pid: int) -> Optional[Process]:
         identity=f"{host.read_attribute('/proc/sys/kernel/random/boot_id')}/{pid}/{fields[19]}",
         cpu_seconds=(int(fields[11]) + int(fields[12])) * tick,
         unit=unit[1] if unit else None,
+        halted=STOPPED if _stays_stopped(host, pid, fields[0]) else FROZEN if _is_frozen(host, cgroups) else None,
     )
+
+
+def _stays_stopped(host: Host, pid: int, state: str) -> bool:
+    """A tracer such as strace stops a process for a moment at each system call, which shows as t."""
+    if state != "t":
+        return state == "T"
+    before = host.read_attribute(f"/proc/{pid}/status")
+    time.sleep(1)
+    return host.read_attribute(f"/proc/{pid}/status") == before
+
+
+def _is_frozen(host: Host, cgroups: str) -> bool:
+    unified = re.search(r"^0::(.*)$", cgroups, re.MULTILINE)
+    return bool(unified and "frozen 1" in (host.read_attribute(f"/sys/fs/cgroup{unified[1]}/cgroup.events") or ""))
+
+
+def how_to_wake(process: Process) -> str:
+    command = f"systemctl thaw {process.unit}" if process.halted == FROZEN else f"kill -CONT {process.pid}"
+    return f"Find out who halted it, then run on this host: sudo {command}"
 
 
 def changed_since_start(host: Host, path: str, process: Process) -> bool:
     """By the inode's time, which also moves when an older file is put in this one's place."""
     try:
-        return host.path(path).stat().st_ctime > process.started + _CLOCK_SLACK
+        return host.path(path).stat().st_ctime > process.started + CLOCK_SLACK
     except OSError:
         return False
 
 
+def show(host: Host, name: Optional[str], wanted: str) -> list[tuple[str, str]]:
+    """A service's properties, or with no name those of systemd itself."""
+    done = host.run(["systemctl", "show", f"--property={wanted}", *([f"{name}.service"] if name else [])], check=True)
+    return [line.partition("=")[::2] for line in done.stdout.splitlines()]
+
+
+def is_enabled(host: Host, name: str) -> bool:
+    """Not by UnitFileState, which stays as it was until a reload when someone removes the link by hand."""
+    answer = host.run(["systemctl", "is-enabled", f"{name}.service"]).stdout.split()[-1:]
+    if answer in (["static"], ["generated"], ["indirect"], ["alias"]):  # Another unit or a generator pulls it in.
+        return any(value for _, value in show(host, name, "WantedBy,RequiredBy"))
+    return answer == ["enabled"]
+
+
 def read_unit(host: Host, name: str) -> Unit:
-    wanted = "LoadState,ActiveState,UnitFileState,MainPID,ExecStart,Environment,EnvironmentFiles"
-    done = host.run(["systemctl", "show", f"--property={wanted}", f"{name}.service"], check=True)
-    properties = [line.partition("=")[::2] for line in done.stdout.splitlines()]
+    properties = show(host, name, "LoadState,ActiveState,MainPID,ExecStart,Environment,EnvironmentFiles")
     shown = dict(properties)
+    exists = shown.get("LoadState") not in (None, "not-found")
     command = re.search(r"argv\[\]=(.*?) ;", shown.get("ExecStart", ""))
     return Unit(
         name=name,
-        exists=shown.get("LoadState") not in (None, "not-found"),
+        exists=exists,
         active=shown.get("ActiveState") == "active",
-        enabled=shown.get("UnitFileState") == "enabled",
+        enabled=exists and is_enabled(host, name),
         main_pid=int(shown.get("MainPID") or 0),
         argv=tuple(_expanded(host, command[1], properties).split()) if command else (),
     )
@@ -129,3 +166,28 @@ def control(host: Host, verb: str, name: str) -> None:
     done = host.run(["systemctl", verb, unit], timeout=COMMAND_TIMEOUT)
     if done.returncode != 0:
         raise HostError(f"systemctl {verb} {name} failed: {done.last_line}")
+
+
+@dataclass(frozen=True)
+class EnableUnit(Step):
+    """Have a service start at boot, or not. It is neither started nor stopped now."""
+
+    kind = "unit_enabled"
+    name: str
+    enabled: bool
+
+    def apply(self, host: Host) -> None:
+        verb = "enable" if self.enabled else "disable"
+        control(host, verb, self.name)
+        if is_enabled(host, self.name) != self.enabled:
+            raise HostError(f"systemctl {verb} {self.name} had no effect. Check the unit's [Install] section.")
+
+    def inverse(self, host: Host) -> Step:
+        return EnableUnit(self.name, is_enabled(host, self.name))
+
+    def diff(self, host: Host) -> dict[str, str]:
+        return {"prepared": f"{self.name}.service: {'enable' if self.enabled else 'disable'}\n"}
+
+    def effect(self, host: Host) -> Effect:
+        states = ("disabled", "enabled")
+        return Effect(f"{self.name}.service", states[is_enabled(host, self.name)], states[self.enabled])

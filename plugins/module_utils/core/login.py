@@ -1,0 +1,71 @@
+"""What a user without privileges gets on a host, found by acting as that user."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pwd
+import shlex
+import signal
+import subprocess
+from collections.abc import Sequence
+
+from .errors import HostError
+from .files import decode
+
+TIMEOUT = 15
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+
+class Login:
+    """Without root, it is the user who reads the host, who has no privileges either."""
+
+    def __init__(self, user: str, shell: str) -> None:
+        try:
+            self._account = pwd.getpwnam(user) if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
+        except KeyError:
+            raise HostError(f"This host has no user {user}.") from None
+        self._shell = shell
+        self.user, self.home = self._account.pw_name, self._account.pw_dir
+
+    def can_read(self, path: str) -> bool:
+        return self._run([self._shell, "-c", 'test -r "$1"', "sh", path]) == 0
+
+    def environment(self, *, interactive: bool) -> dict[str, str]:
+        """Of a shell script that is started from a login, as a job's is."""
+        # Not through a pipe, which login scripts write to, and which their background jobs keep open.
+        with open(os.memfd_create("environment"), "rb") as answer:
+            script = f"exec /usr/bin/env -0 >/proc/self/fd/{answer.fileno()}"
+            command = f"exec {shlex.join([self._shell, '-c', script])}"
+            self._run([self._shell, "-l", *["-i"] * interactive, "-c", command], answer.fileno())
+            entries = decode(answer.read()).split("\0")[:-1]
+        if not entries:
+            raise HostError(f"A login script ends the shell of {self.user} before it can run a command.")
+        return dict(entry.partition("=")[::2] for entry in entries)
+
+    def _run(self, argv: Sequence[str], *kept: int) -> int:
+        account, is_root = self._account, os.geteuid() == 0
+        names = {"USER": self.user, "LOGNAME": self.user, "HOME": self.home, "SHELL": self._shell}
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={**names, "PATH": _PATH, "TERM": "dumb", "HISTFILE": "/dev/null"},
+                cwd="/",
+                user=account.pw_uid if is_root else None,
+                group=account.pw_gid if is_root else None,
+                extra_groups=os.getgrouplist(self.user, account.pw_gid) if is_root else None,
+                pass_fds=kept,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise HostError(f"Cannot run {argv[0]} as {self.user}: {error.strerror}.") from error
+        try:
+            return process.wait(TIMEOUT)
+        except subprocess.TimeoutExpired:
+            raise HostError(f"A login as {self.user} did not finish in {TIMEOUT} s.") from None
+        finally:
+            with contextlib.suppress(ProcessLookupError):  # With whatever the login scripts have left running.
+                os.killpg(process.pid, signal.SIGKILL)

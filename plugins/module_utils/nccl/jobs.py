@@ -1,0 +1,70 @@
+"""What a job on this node really gets of NCCL's settings, asked as a job's user."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Optional
+
+from ..core.assessment import Assessment
+from ..core.errors import HostError
+from ..core.findings import Finding
+from ..core.host import Host
+from . import checks
+from .document import Document
+from .effects import features
+from .formats import CONF, DOCKER, PROFILE
+from .lint import Context
+from .overrides import judge_overrides, read_overrides
+from .settings import NcclSettings
+from .variables import FLEET_WIDE
+
+
+def assess_jobs(
+    host: Host,
+    settings: NcclSettings,
+    files: Mapping[str, Document],
+    wanted: Document,
+    plugin: Optional[str],
+    context: Context,
+) -> Assessment:
+    """`files` are Railwright's own as they are now, and `wanted` is nccl.conf after the change."""
+    # Whoever runs docker reads its file, and that may well be root alone.
+    needed = [path for path, kind in settings.files.items() if kind is not DOCKER and files[path].text is not None]
+    try:
+        login = host.login(settings.job_user)
+        unreadable = [path for path in filter(None, [*needed, plugin]) if not login.can_read(path)]
+    except HostError as error:
+        fix = "Set nccl_job_user to an account that this node has."
+        return Assessment([check("unknown", str(error), fix=fix) for check in (checks.READABLE, checks.OVERRIDE)])
+    exports = {name: value for each in files.values() if each.kind is PROFILE for name, value in each.values.items()}
+    overrides = read_overrides(host, login, files, exports)
+    findings = [_unreadable(host, path, login.user) for path in unreadable]
+    findings = findings or [checks.READABLE("ok", "A job's user can read NCCL's files.")]
+    findings += judge_overrides(overrides, wanted.values, replace(context, derived=()))
+
+    facts: dict[str, Any] = {}
+    if shared := {name: value for name, value in overrides.values.items() if name in FLEET_WIDE}:
+        facts["fleet_wide_overrides"] = shared
+    if not overrides.unknown:
+        from_file = {} if CONF.default_path in unreadable else files[CONF.default_path].values
+        has_plugin = settings.sharp_plugin or (plugin is not None and plugin not in unreadable)
+        values = {**from_file, **overrides.values}
+        facts["features"] = features(values, has_plugin=has_plugin, needs_dma_buf=context.needs_dma_buf)
+    return Assessment(findings, facts=facts)
+
+
+def _unreadable(host: Host, path: str, user: str) -> Finding:
+    is_conf = path == CONF.default_path
+    together = " If most nodes are like this, change all at once, between jobs: ranks that differ can hang." * is_conf
+    return checks.READABLE(
+        "fault",
+        f"The user {user} cannot read {path}, so jobs go without it, with no error.",
+        subject=path,
+        actual=f"mode {os.stat(host.path(path)).st_mode & 0o7777:04o}",
+        fix=f"{checks.READABLE.fix}{together} To open the file: sudo chmod o+r {shlex.quote(path)}",
+        # A rollout's values would reach no job here, while they reach those on the other nodes.
+        blocks=("nccl",) * is_conf,
+    )

@@ -1,0 +1,48 @@
+"""Whether OpenSM comes back after a reboot of its host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Optional
+
+from ..core.boot import find_obstacle
+from ..core.findings import Finding
+from ..core.host import Host
+from ..core.services import is_enabled, read_unit
+from . import checks
+from .installation import Installation
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class AtBoot:
+    finding: Finding
+    to_enable: Optional[str] = None
+
+
+def judge_boot(host: Host, settings: Settings, installation: Installation) -> AtBoot:
+    unit = installation.unit
+    if unit is None:
+        message = "OpenSM was not started by a systemd unit, so nothing shows that it starts at boot."
+        fix = "Start OpenSM from its systemd unit, or set opensm_service to the unit that it runs in."
+        return AtBoot(checks.BOOT("unknown", message, fix=fix))
+    starter = _starter(host, unit)
+    for name in dict.fromkeys([starter, unit]):
+        obstacle = find_obstacle(host, name)
+        # A unit that is not running has proved nothing, and has a finding of its own.
+        if obstacle and (obstacle.status == "fault" or installation.process):
+            return AtBoot(obstacle.as_finding(checks.BOOT, name))
+    if is_enabled(host, starter):
+        return AtBoot(checks.BOOT("ok", "OpenSM starts at boot."))
+    message, subject = "OpenSM's unit is disabled, so it would not start at boot.", f"{starter}.service"
+    if settings.declares_routing:
+        return AtBoot(checks.BOOT("drift", message, subject=subject, expected="enabled", actual="disabled"), starter)
+    return AtBoot(
+        checks.BOOT("fault", message, subject=subject, fix=f"Run on this host: sudo systemctl enable {starter}")
+    )
+
+
+def _starter(host: Host, unit: str) -> str:
+    """Debian's opensm.service starts an instance of opensm@.service on each port."""
+    base, is_instance, _ = unit.partition("@")
+    return base if is_instance and not is_enabled(host, unit) and read_unit(host, base).exists else unit
