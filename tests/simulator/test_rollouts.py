@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import table
 from tests.simulator.cluster import Cluster
 from tests.simulator.hosts import NCCL_CONF, REGISTER
-from tests.simulator.managers import LOADED
+from tests.simulator.managers import ENABLED, LOADED
 from tests.simulator.test_known_faults import APPLY, COLLNET, ROLLBACK, expect, files
 
 LOCK = "/var/lib/railwright/rollout-lock.json"
@@ -295,3 +295,35 @@ def test_drift_cannot_pass_while_the_scheduler_is_down(cluster):
     expect(0, cluster.playbook())
     cluster.slurm.is_down = True
     assert "rollout.drained" in expect(4, cluster.railwright("drift"))
+
+
+def test_a_node_that_is_resumed_with_an_old_fault_is_named(cluster):
+    cluster.nodes["r1n2"].has_fault = True
+    ending = expect(0, cluster.railwright(*APPLY)).partition("is complete.")[2]
+    assert (
+        ending.strip() == "r1n2: resumed with a fault that a rollout cannot fix. gpudirect.pcie_link: A link's width."
+    )
+
+
+def with_disabled_units(cluster):
+    for manager in cluster.managers.values():
+        del manager.files[ENABLED]
+    return cluster
+
+
+@pytest.mark.slow
+def test_a_unit_that_a_rollout_enabled_is_disabled_by_its_rollback_wherever_it_was_killed():
+    fabric = (*APPLY, "--tags", "opensm,sharp")
+    with Cluster() as cluster:
+        expect(0, with_disabled_units(cluster).railwright(*fabric))
+    assert {manager.at_boot for manager in cluster.managers.values()} == {"enabled"}
+    ticks = [line for line in cluster.trace if line[:2] not in ("$ ", "> ")]
+    writes = [number for number, what in enumerate(ticks, 1) if what.startswith("write on sm")]
+    assert len(writes) > 10
+    for moment in writes:
+        with Cluster() as other:
+            with_disabled_units(other).at(moment, other.kill)
+            assert other.railwright(*fabric).code is None
+            ending = other.railwright(*ROLLBACK)
+            assert ending.code == 0 or "No rollout is recorded" in ending.output
+            assert {manager.at_boot for manager in other.managers.values()} == {"disabled"}

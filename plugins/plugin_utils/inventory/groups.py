@@ -31,7 +31,7 @@ def _misspelt(name: str, present: Mapping[str, Sequence[str]], unused: Sequence[
     """Beside the real group, only another spelling of the same words counts. cpu_nodes never does."""
 
     def letters(text: str) -> str:
-        return re.sub(r"[^a-z0-9]|e?s$", "", text.lower())
+        return re.sub(r"[^a-z0-9]|e?s?$", "", text.lower())
 
     for other in unused if present.get(name) else present:
         is_close = letters(other)[:1] == name[0] and difflib.SequenceMatcher(None, name, other.lower()).ratio() >= 0.88

@@ -8,7 +8,8 @@ MANAGER_CONFIG = ("routing_engine", "sharp_enabled", "sm_priority")
 JOB = r"""
 cat >/tmp/job <<'END'
 #!/bin/bash
-{ env; cat "$NCCL_CONF_FILE" /etc/nccl.conf; head -c 20 /opt/hpcx/*/lib/libnccl-net.so | sed 's/^/PLUGIN=/'; } >/tmp/seen
+exec >/tmp/seen
+env; cat "$NCCL_CONF_FILE" /etc/nccl.conf; head -c 20 /opt/hpcx/*/lib/libnccl-net.so | sed 's/^/PLUGIN=/'
 END
 chmod 755 /tmp/job; rm -f /tmp/seen
 env -i PATH=/usr/bin:/bin timeout -s KILL 6 setpriv --reuid admin --regid admin --init-groups bash -lic /tmp/job \

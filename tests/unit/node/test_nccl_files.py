@@ -219,3 +219,33 @@ def test_any_file_takes_any_value_in_one_rewrite(lines, value, kind, exclusive):
     assert once.values["B"] == value
     assert once.rewritten(model, exclusive).text == once.text
     assert once.text.count("# note") == lines.count("# note")
+
+
+def test_a_file_that_jobs_cannot_read_is_a_fault_and_turns_sharp_off(machine):
+    options = {"sharp": True, "sharp_plugin": True}
+    written(machine, **options)
+    assert judged(machine, **options).facts["nccl"]["features"]["sharp"] is True
+    machine.path("/etc/nccl.conf").chmod(0o600)
+    result = judged(machine, **options)
+    assert problems(result) == [("nccl.readable", "fault", "/etc/nccl.conf")]
+    assert result.facts["nccl"]["features"]["sharp"] is False
+
+
+@pytest.mark.parametrize(
+    ("script", "name", "lost"),
+    [
+        ("export A=x NCCL_IB_DISABLE=1", "NCCL_IB_DISABLE", {"adaptive_routing", "sharp", "gpudirect"}),
+        ("NCCL_COLLNET_ENABLE=0; export NCCL_COLLNET_ENABLE", "NCCL_COLLNET_ENABLE", {"sharp"}),
+        ("export NCCL_NET_PLUGIN=none", "NCCL_NET_PLUGIN", {"sharp"}),
+        ("export NCCL_DMABUF_ENABLE=0", "NCCL_DMABUF_ENABLE", {"gpudirect"}),
+    ],
+)
+def test_a_logins_environment_decides(machine, script, name, lost):
+    machine.put("/proc/sys/kernel/osrelease", "6.8.0")
+    machine.put("/proc/driver/nvidia/version", "NVIDIA UNIX Open Kernel Module")
+    options = {"sharp": True, "sharp_plugin": True, "profile": True}
+    written(machine, **options)
+    machine.put("/etc/profile.d/zz.sh", script)
+    result = judged(machine, **options)
+    assert problems(result) == [("nccl.override", "fault", name)]
+    assert {feature for feature, is_on in result.facts["nccl"]["features"].items() if not is_on} == lost

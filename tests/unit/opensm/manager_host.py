@@ -47,7 +47,7 @@ class ManagerHost(Host):
         self.defaults, self.argv = defaults, ("/usr/sbin/opensm", *argv)
         self.version = "5.21.12.MLNX" if "ar_mode" in defaults else "3.3.23"
         self.failing_engines, self.fatal_keys, self.stalls = set(), set(), 0
-        self.units, self.disabled = {"opensmd.service": ""}, set()
+        self.units = {"opensmd.service": ""}
         self.write_text(CONFIG, text)
         self.start()
 
@@ -106,9 +106,12 @@ class ManagerHost(Host):
             shown = self.units.get(argv[-1])
             return Completed(0, "LoadState=not-found" if shown is None else f"LoadState=loaded\n{shown}", "")
         if argv[:2] == ["systemctl", "is-enabled"]:
-            return Completed(0, "enabled" if argv[2] in self.units.keys() - self.disabled else "disabled", "")
-        if argv[:2] in (["systemctl", "enable"], ["systemctl", "disable"]):
-            self.disabled = self.disabled - {argv[2]} if argv[1] == "enable" else self.disabled | {argv[2]}
+            return Completed(0, self.read_text(f"/units/{argv[2]}") or "enabled", "")
+        if argv[:2] in (
+            ["systemctl", "enable"],
+            ["systemctl", "disable"],
+        ):  # In a file: changes run in a child process.
+            self.write_text(f"/units/{argv[2]}", f"{argv[1]}d")
         if argv[:2] == ["systemctl", "restart"]:
             self.start()
         return Completed(0 if argv[0] == "systemctl" else 1, "", "")

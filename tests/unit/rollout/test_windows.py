@@ -1,11 +1,16 @@
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import pytest
+from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows import schedule as schedules
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.windows.schedule import (
+    OneOff,
     Schedule,
     Span,
     next_fit,
@@ -182,3 +187,31 @@ def test_the_next_fit_is_open_throughout_free_of_freezes_and_the_earliest(window
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0s"), (90, "1m30s"), (5400, "1h30m")])
 def test_durations_are_spoken_as_they_are_written(seconds, text):
     assert spoken(seconds) == text
+
+
+def cron(line, duration, zone="UTC"):
+    return parse_windows({"cron": line, "duration": duration, "timezone": zone})
+
+
+def test_an_every_minute_window_inside_an_every_minute_freeze_never_opens():
+    now, always = datetime(2027, 1, 1, tzinfo=UTC), cron("* * * * *", "1m")
+    assert upcoming(Schedule(always, always), now, 3) == []
+    assert next_fit([Schedule(always, cron("* * * 1-6 *", "1m"))], now, HOUR).start == datetime(2027, 7, 1, tzinfo=UTC)
+
+
+def test_a_search_through_too_many_openings_is_refused(monkeypatch):
+    monkeypatch.setattr(schedules, "MOST_OPENINGS", 3000)
+    now, often = datetime(2027, 1, 1, tzinfo=UTC), cron("*/2 * * * *", "1m")
+    with pytest.raises(InputError, match="opens too often"):
+        upcoming(Schedule(often, often), now, 3)
+    assert len(upcoming(Schedule(cron("1 0 * * *", "1m"), often), now, 3)) == 2
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_openings_that_touch_are_taken_by_the_day_with_the_same_result(zone):
+    for change in CLOCK_CHANGES:
+        start = datetime.fromisoformat(change).replace(tzinfo=UTC) - 48 * HOUR
+        within, line = Span(start, start + 120 * HOUR), "0,30 * * * SAT,SUN"
+        openings = islice(CronSim(line, (start - 24 * HOUR).astimezone(ZoneInfo(zone))), 200)
+        each = (OneOff(Span(at := opening.astimezone(UTC), at + timedelta(minutes=40))) for opening in openings)
+        assert Schedule(cron(line, "40m", zone)).open_spans(within) == Schedule(tuple(each)).open_spans(within)
