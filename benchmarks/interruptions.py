@@ -265,7 +265,7 @@ def main() -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         trials = list(pool.map(run_trial, chosen))
     print("By stage:", dict(sorted(Counter((trial.stage, trial.did.split()[0]) for trial in trials).items())))
-    print("By kind:", dict(Counter(trial.did.split()[0] for trial in trials)))
+    print("By kind:", dict(Counter(sorted(trial.did.split()[0] for trial in trials))))
     print("Runs needed to finish:", dict(Counter(trial.resumes for trial in trials)))
     failed = sum(bool(trial.problems) for trial in trials)
     print(f"{len(trials) - failed} of {len(trials)} trials held every invariant.")
