@@ -9,7 +9,6 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, printable
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, boolean
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import SWITCH_VARIABLES
-from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
@@ -26,10 +25,8 @@ class ActionModule(ControllerAction):
         if ufm:
             routing = parse_settings(role_options("opensm", site.fabric()))
             return dict(printable(describe(ufm_survey.assess(ufm, settings, routing, managed))))
-        if not settings.in_band:
-            return _not_run("Remove firmware_in_band to have them read.")
-        if not _is_deep(task):
-            return _not_run("Run drift with --deep.")
+        if not (settings.in_band and _is_deep(task)):  # The report lists it as not checked.
+            return describe(Assessment(facts={"switch_firmware_skipped": True}))
 
         options = {**site.declared(SWITCH_VARIABLES), "port": site.get("topology_port")}
         result = task.execute("switch_firmware_info", {"settings": options, "skip": managed})
@@ -41,7 +38,3 @@ def _is_deep(task: Task) -> bool:
     deep = arguments.read("deep", boolean, False)
     arguments.finish()
     return deep
-
-
-def _not_run(fix: str) -> dict[str, Any]:
-    return describe(Assessment([checks.READ("advice", "Not run: reading every switch's firmware in-band.", fix=fix)]))

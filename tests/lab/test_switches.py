@@ -85,7 +85,6 @@ def test_plain_drift_reads_managed_switches_only_and_survives_their_misconduct(l
     broken = faults(lab, ("old-switch-firmware", "leaf02"), ("switch-hangs", "spine01"), ("switch-garbles", "spine02"))
     with broken, variables(lab, firmware_timeout="2s"):
         assert drift(lab) == {
-            ("firmware.switch_read", "advice", None),
             ("firmware.switch_read", "unknown", "spine01"),
             ("firmware.switch_read", "unknown", "spine02"),
         }

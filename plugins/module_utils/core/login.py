@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import pwd
 import shlex
@@ -34,7 +35,7 @@ class Login:
     def environment(self, *, interactive: bool) -> dict[str, str]:
         """Of a shell script that is started from a login, as a job's is."""
         # Not through a pipe, which login scripts write to, and which their background jobs keep open.
-        with open(os.memfd_create("environment"), "rb") as answer:
+        with open(_file_in_memory(), "rb") as answer:
             script = f"exec /usr/bin/env -0 >/proc/self/fd/{answer.fileno()}"
             command = f"exec {shlex.join([self._shell, '-c', script])}"
             self._run([self._shell, "-l", *["-i"] * interactive, "-c", command], answer.fileno())
@@ -69,3 +70,12 @@ class Login:
         finally:
             with contextlib.suppress(ProcessLookupError):  # With whatever the login scripts have left running.
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def _file_in_memory() -> int:
+    """With a high descriptor, since an interactive login bash closes those below 20."""
+    low = os.memfd_create("environment")
+    try:
+        return fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, 100)
+    finally:
+        os.close(low)

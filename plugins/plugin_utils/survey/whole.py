@@ -45,5 +45,7 @@ def _not_checked(report: Report, hosts: Hosts, state: Mapping[str, Any], has_fab
         yield "adaptive routing on each switch"
     if has_fabric and all(finding.check != topology_checks.BALANCE.name for finding in report.findings):
         yield "traffic balance under load"
+    if facts_about("switch_firmware_skipped", hosts):
+        yield "switch firmware in-band"
     if not report.facts.get("deep"):
         yield "flashed firmware"
