@@ -18,6 +18,7 @@ from tests.lab.harness import run
 
 NODES = {f"r0{rack}n0{node}": {"rack": f"r0{rack}"} for rack in (1, 2, 3) for node in (1, 2)}
 NODES |= {"gpu1": {"rack": 7}, "gpu2": {"rack": 7}, "x1.example.com": {"rack": 7, "rollout_scheduler_name": "cn01"}}
+NODES |= {f"y{number}.net": {"rack": 8} for number in range(1, 11)}
 GROUPS = {"gpu_nodes": list(NODES), "subnet_managers": ["sm01"], "gpu": ["gpu1", "gpu2"], "ib_switches": []}
 
 
@@ -41,7 +42,7 @@ def chosen(limit, racks=()):
         ("r01*:r02n[01-02]:!r[01-02]n01", [], "r01n02 r02n02"),
         ("gpu_nodes,&r[01-02]n01,!ib_switches", [], "r01n01 r02n01"),
         ("gpu_nodes[0:1]", [], "r01n01 r01n02"),
-        ("gpu_nodes[-1]", [], "x1.example.com"),
+        ("gpu_nodes[-1]", [], "y10.net"),
         ("r0[13]n01", [], "r01n01 r03n01"),
         ("~^r0[12]n02", [], "r01n02 r02n02"),
         ("x[1]", [], "x1.example.com"),
@@ -69,6 +70,7 @@ def test_a_term_with_both_meanings_is_ansibles_with_a_warning():
         ("r02n[01-04]", [], r"names r02n\[03-04\], which the inventory does not have"),
         ("r02n[02-01]", [], "not a range"),
         ("r[0-99999]n[0-99999]", [], "over 200,000 names"),
+        ("!y[1-10].net", [], "to Ansible, .* means only y1.net"),
         (None, ["r04"], "no host is in the rack 'r04'"),
         (None, [""], "no host is in the rack ''"),
         ("sm01", ["r01"], "No host is left"),

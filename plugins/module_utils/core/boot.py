@@ -17,9 +17,12 @@ from .services import CLOCK_SLACK, read_process, show
 from .unit_files import FOLDERS, Setting, UnitFiles, read_unit_files
 
 _HARMLESS = re.compile(
-    r"Description|Documentation|After|Before|Wants|OnFailure|Restart(Sec)?|StartLimit\w+|Timeout\w+|RemainAfterExit"
-    r"|Nice|OOMScoreAdjust|Syslog\w+|Limit(MEMLOCK|NOFILE|CORE)|X-.*"
+    r"Description|Documentation|Wants|OnFailure|StartLimit\w+|Timeout\w+|RemainAfterExit|Nice|OOMScoreAdjust|Syslog\w+"
+    r"|Limit(MEMLOCK|NOFILE|CORE)|X-.*"
 )
+# systemd refuses a one-shot unit that always restarts, and drops a job from an order that makes a circle.
+_HARMLESS_TO_A_DAEMON = re.compile(r"After|Before|Restart(Sec)?")
+_EARLY = {f"{name}.target" for name in ("sysinit", "basic", "local-fs", "network", "network-online")}
 _CONDITION = re.compile(r"(Condition|Assert)\w+")
 # Today's answer says nothing of the next boot's: the path does not outlast a boot, or depends on the unit's name.
 _TEMPORARY = re.compile(r"%|^[|!]*/(run|tmp|var/run|dev/shm)/")
@@ -44,7 +47,11 @@ def find_obstacle(host: Host, unit: str) -> Optional[Obstacle]:
     """For a daemon or a unit of systemd's own. Any start that went well proves its files."""
     files = read_unit_files(host, unit)
     packaged = files.main if (files.main or "").startswith(_PACKAGED) else None
-    return _masked(unit, files) or _in_settings(host, unit, files, packaged, only_at_boot=False)
+    return (
+        _masked(unit, files)
+        or _missing_program(host, unit, files)
+        or _in_settings(host, unit, files, packaged, only_at_boot=False)
+    )
 
 
 def find_obstacle_to_command(host: Host, unit: str, path: str, command: str, uses: Sequence[str]) -> Optional[Obstacle]:
@@ -72,9 +79,9 @@ def _in_settings(
     host: Host, unit: str, files: UnitFiles, trusted: Optional[str], only_at_boot: bool
 ) -> Optional[Obstacle]:
     added = [each for each in files.settings if each.path != trusted]
-    doubtful = [each for each in added if not _HARMLESS.fullmatch(each.key) or _orders_both_ways(each, files)]
+    doubtful = [each for each in added if not _is_harmless(each, is_daemon=not only_at_boot)]
     conditions = [each for each in files.settings if _CONDITION.fullmatch(each.key) and "%" not in each.value]
-    if culprits := [each.path for each in conditions if each in added]:
+    if culprits := [each.path for each in conditions if each in added or _is_newer_than_boot(host, [each.path])]:
         done = host.run(["systemd-analyze", "condition", *(f"{each.key}={each.value}" for each in conditions)])
         if done.returncode != 0 and (failed := re.findall(r"(?m): (\w+=.*) failed\.$", done.stderr)):
             message = f"systemd would skip {unit}.service at boot: {failed[-1]} fails."
@@ -89,10 +96,24 @@ def _in_settings(
     return _unproved(host, unit, keys, [path.lstrip("-") for path in variables], only_at_boot)
 
 
-def _orders_both_ways(setting: Setting, files: UnitFiles) -> bool:
-    """systemd breaks such a circle by dropping one of its jobs."""
-    other = {"After": "Before", "Before": "After"}.get(setting.key)
-    return any(set(setting.value.split()) & set(each.value.split()) for each in files.settings if each.key == other)
+def _is_harmless(setting: Setting, is_daemon: bool) -> bool:
+    if _HARMLESS.fullmatch(setting.key) or (is_daemon and _HARMLESS_TO_A_DAEMON.fullmatch(setting.key)):
+        return True
+    return setting.key == "After" and _EARLY.issuperset(setting.value.split())
+
+
+def _missing_program(host: Host, unit: str, files: UnitFiles) -> Optional[Obstacle]:
+    for program in (each.value.split()[0].lstrip("@:+!") for each in files.listed("ExecStart")):
+        if re.fullmatch(r"/[^%$\\]*", program) and not os.access(host.path(program), os.X_OK):
+            return Obstacle(
+                "fault", f"{unit}.service runs {program}, which is missing or not executable.", "Reinstall it."
+            )
+    return None
+
+
+def _is_newer_than_boot(host: Host, paths: Iterable[str]) -> bool:
+    init = read_process(host, 1)
+    return init is None or _changed_since(host, paths, init.started)
 
 
 def _unproved(
@@ -118,8 +139,7 @@ def _unproved(
 
 def _failed_at_this_boot(host: Host, unit: str, paths: Iterable[str]) -> Optional[Obstacle]:
     """With nothing changed since, the next boot goes the same way."""
-    init = read_process(host, 1)
-    if init is None or _changed_since(host, paths, init.started):
+    if _is_newer_than_boot(host, paths):
         return None
     shown = dict(show(host, unit, f"{_LAST_RUN},Job"))
     if _ran_well(shown) or shown.get("Job"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from typing import Optional
 
@@ -21,10 +20,13 @@ def why_not_loaded(host: Host, module: str, *, at_boot: bool) -> Optional[str]:
     commands = [" ".join(words[1:]) for words in actions if words[0] == "install"]
     if any(not re.search(r"modprobe .*(--ignore-install|-i\b)|insmod ", command) for command in commands):
         return "is blocked by an install line in modprobe.d"
-    if done.returncode != 0:
+    # modprobe goes by its index, which may list a file that is gone.
+    files = [host.path(words[1]) for words in actions if words[0] == "insmod"]
+    if done.returncode != 0 or not all(file.is_file() and file.stat().st_size for file in files):
         return MISSING
-    names = [posixpath.basename(words[1]).partition(".")[0].replace("-", "_") for words in actions if words[1:]]
-    if module not in names and not any(module in command.replace("-", "_") for command in commands):
+    # Debian loads nvidia-current-peermem in the place of nvidia-peermem.
+    name = re.compile(module.replace("_", r"[-_](\w+[-_])*", 1))
+    if not any(map(name.search, [*(file.name for file in files), *commands])):
         return "is blocked by a blacklist or an alias in modprobe.d, or on the kernel command line"
     return (
         "is blacklisted on the next boot's kernel command line" if at_boot and _is_blacklisted(host, module) else None

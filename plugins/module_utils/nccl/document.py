@@ -64,7 +64,10 @@ class Document:
         site = [line for line in self._lines if not self._is_dropped(line, dropped)]
         if not entries and site == self._lines:
             return self
-        return Document(self._compose(entries, site), self.kind)
+        new = Document(self._compose(entries, site), self.kind)
+        # A line that someone has appended needs no blank one above it.
+        is_same = new.text is not None and [*filter(None, new._lines)] == [*filter(None, self._lines)]
+        return self if is_same and (self.text or "").endswith("\n") else new
 
     def _is_dropped(self, line: str, dropped: Collection[str]) -> bool:
         assignment = self.kind.read(line)

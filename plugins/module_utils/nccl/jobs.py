@@ -15,7 +15,7 @@ from ..core.host import Host
 from . import checks
 from .document import Document
 from .effects import features
-from .formats import CONF, DOCKER, PROFILE
+from .formats import CONF, DOCKER
 from .lint import Context
 from .overrides import judge_overrides, read_overrides
 from .settings import NcclSettings
@@ -39,20 +39,19 @@ def assess_jobs(
     except HostError as error:
         fix = "Set nccl_job_user to an account that this node has."
         return Assessment([check("unknown", str(error), fix=fix) for check in (checks.READABLE, checks.OVERRIDE)])
-    exports = {name: value for each in files.values() if each.kind is PROFILE for name, value in each.values.items()}
-    overrides = read_overrides(host, login, files, exports)
+    overrides = read_overrides(host, login, files)
     findings = [_unreadable(host, path, login.user) for path in unreadable]
     findings = findings or [checks.READABLE("ok", "A job's user can read NCCL's files.")]
     findings += judge_overrides(overrides, wanted.values, replace(context, derived=()))
 
     facts: dict[str, Any] = {}
-    if shared := {name: value for name, value in overrides.values.items() if name in FLEET_WIDE}:
+    if shared := {each.name: each.value for each in overrides.found if each.name in FLEET_WIDE and not each.is_own}:
         facts["fleet_wide_overrides"] = shared
     if not overrides.unknown:
         from_file = {} if CONF.default_path in unreadable else files[CONF.default_path].values
         has_plugin = settings.sharp_plugin or (plugin is not None and plugin not in unreadable)
         values = {**from_file, **overrides.values}
-        facts["features"] = features(values, has_plugin=has_plugin, needs_dma_buf=context.needs_dma_buf)
+        facts["features"] = features(values, context, has_plugin=has_plugin)
     return Assessment(findings, facts=facts)
 
 

@@ -10,7 +10,6 @@ from typing import Optional
 from ..core.findings import Finding, Status
 from ..core.values import suggestion
 from . import checks
-from .effects import turns_sharp_off
 from .reading import listed_devices, read_integer, selects
 from .variables import COLLNET, DEBUGGING, INTEGERS, KNOWN, RETIRED
 
@@ -46,6 +45,13 @@ def lint(values: Mapping[str, str], context: Context) -> list[Finding]:
             if problem:
                 findings.append(checks.VARIABLE("advice", problem, subject=name))
     return findings
+
+
+def turns_sharp_off(name: str, value: str) -> bool:
+    """Whether it keeps SHARP's plugin from working, although NCCL asks for it."""
+    if name in ("NCCL_SHARP_DISABLE", "NCCL_IBEXT_DISABLE"):
+        return read_integer(value)[0] != 0
+    return name == "NCCL_NET_PLUGIN" and value.lower() == "none"
 
 
 def _judge_name(name: str) -> Optional[str]:

@@ -14,7 +14,8 @@ from ..core.host import Host
 from ..core.login import Login
 from . import checks
 from .changes import hidden
-from .formats import CONF, PROFILE
+from .document import Document
+from .formats import CONF, ENROOT, PROFILE
 from .lint import Context, lint
 
 # Lists of assignments that PAM, systemd and enroot read. They are not scripts, so their text says what they do.
@@ -30,6 +31,8 @@ class Override(NamedTuple):
     source: str
     name: str
     value: str
+    # Railwright's own profile exports it, and another check judges that file's values.
+    is_own: bool = False
 
 
 @dataclass
@@ -43,8 +46,7 @@ class Overrides:
         return {each.name: each.value for each in self.found}
 
 
-def read_overrides(host: Host, login: Login, own_files: Collection[str], own_exports: Mapping[str, str]) -> Overrides:
-    """`own_exports` are those of Railwright's own profile, which another check judges."""
+def read_overrides(host: Host, login: Login, own_files: Mapping[str, Document]) -> Overrides:
     result = Overrides()
 
     def read(path: str) -> str:
@@ -59,6 +61,9 @@ def read_overrides(host: Host, login: Login, own_files: Collection[str], own_exp
 
     found = [Override(path, *each) for path in _paths(host, _LISTS) for each in PROFILE.values(read(path)).items()]
     found += [Override(_PAM_LIST, *each) for each in re.findall(r'(?m)^(\w+)\s.*=\"?([^\s"]+)', read(_PAM_LIST))]
+    for path, own in own_files.items():
+        found += [Override(path, name, own.values[name]) for name in own.unmanaged if own.kind is ENROOT]
+    profiles = {path: own for path, own in own_files.items() if own.kind is PROFILE}
     try:
         exported = [each for asks in (False, True) for each in login.environment(interactive=asks).items()]
     except HostError as error:
@@ -69,8 +74,9 @@ def read_overrides(host: Host, login: Login, own_files: Collection[str], own_exp
     scripts = {path: read(path) for path in _paths(host, _SCRIPTS)} if exported else {}
     for name, value in exported:
         naming = [path for path, text in scripts.items() if re.search(rf"(?m)^[^#\n]*\b{re.escape(name)}\b", text)]
-        if naming or own_exports.get(name) != value:
-            found.append(Override(" or ".join(naming) or "A login script", name, value))
+        naming += [path for path, own in profiles.items() if name in own.unmanaged]
+        is_own = not naming and any(own.values.get(name) == value for own in profiles.values())
+        found.append(Override(" or ".join(naming) or "A login script", name, value, is_own))
     named = [each.value for each in found if each.name == "NCCL_CONF_FILE"]
     files = [path for path in dict.fromkeys([_ROOTS_FILE, f"{login.home}/.nccl.conf", *named]) if path.startswith("/")]
     in_files = [Override(path, *each) for path in files for each in CONF.values(read(path)).items()]
@@ -79,7 +85,8 @@ def read_overrides(host: Host, login: Login, own_files: Collection[str], own_exp
 
 
 def judge_overrides(overrides: Overrides, values: Mapping[str, str], context: Context) -> list[Finding]:
-    findings = [_judge(each, values, context) for each in overrides.found if each.value != values.get(each.name)]
+    differing = (each for each in overrides.found if not each.is_own and each.value != values.get(each.name))
+    findings = [_judge(each, values, context) for each in differing]
     return [*overrides.unknown, *findings] or [checks.OVERRIDE("ok", "Nothing in a login overrides /etc/nccl.conf.")]
 
 
@@ -91,7 +98,7 @@ def _paths(host: Host, patterns: Collection[str]) -> Iterator[str]:
 
 
 def _judge(override: Override, values: Mapping[str, str], context: Context) -> Finding:
-    source, name, value = override
+    source, name, value, _ = override
     # What a list leaves to be expanded cannot be known from its text.
     judged = [] if "$" in value else lint({**values, name: value}, context)
     faults = [each for each in judged if (each.subject, each.status) == (name, "fault")]

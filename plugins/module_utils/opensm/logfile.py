@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import itertools
 import os
@@ -10,7 +11,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import IO, Optional
 
 from ..core.errors import HostError
 from ..core.host import Host
@@ -55,6 +56,19 @@ def latest_run(host: Host, path: str, process: Process) -> Run:
     files = [*_deleted_but_open(host, path, process), host.path(path), *_rotated(host.path(path), process.started)]
     deadline = time.monotonic() + SEARCH_SECONDS
     return _latest((block for file in files for block in _blocks_of(file, deadline)), deadline)
+
+
+def has_log_with(host: Host, path: str, head: bytes) -> bool:
+    """Whether the log that began so is still there, rotated or not."""
+    for file in (host.path(path), *_rotated(host.path(path), 0)):
+        with contextlib.suppress(Exception), _opened(file) as stream:  # Each unpacker has errors of its own.
+            if stream.read(len(head)) == head:
+                return True
+    return False
+
+
+def _opened(file: Path) -> IO[bytes]:
+    return importlib.import_module(_UNPACKERS[file.suffix]).open(file) if file.suffix in _UNPACKERS else file.open("rb")
 
 
 def _latest(newest_first: Iterator[bytes], deadline: Optional[float] = None) -> Run:
@@ -121,7 +135,7 @@ def _unzipped_backwards(file: Path, deadline: float) -> Iterator[bytes]:
     kept: list[bytes] = []
     previous = b""
     try:
-        with importlib.import_module(_UNPACKERS[file.suffix]).open(file) as stream:
+        with _opened(file) as stream:
             while block := stream.read(BLOCK) + stream.readline(BLOCK):
                 if time.monotonic() > deadline:
                     return

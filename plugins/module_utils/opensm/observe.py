@@ -140,4 +140,4 @@ def _with_run(host: Host, seen: Observed) -> Observed:
         run = Run()
     if run.state is None and (master := ask_master(host, seen.query_port)):
         run.state = MASTER if master.guid in {port.guid for port in seen.own_ports} else STANDBY
-    return replace(seen, run=with_memory(host, process, run, swept))
+    return replace(seen, run=with_memory(host, process, run, swept, seen.log_file))

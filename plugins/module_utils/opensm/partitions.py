@@ -98,14 +98,18 @@ def pkeys_in(text: str) -> set[int]:
     return {key for key, _, _ in _rules(text)}
 
 
-def is_default_open(text: Optional[str]) -> bool:
-    """Whether a file makes every adapter a full member of the default partition. With no file, OpenSM does."""
-    is_open = text is None
-    for _, head, members in (rule for rule in _rules(text or "") if rule[0] == DEFAULT_PKEY):
+def full_members(text: Optional[str], key: int) -> Optional[set[int]]:
+    """The adapters that a file makes full members of a partition. None for all of them, as with no file at all."""
+    is_open, guids = text is None and key == DEFAULT_PKEY, set()
+    for _, head, members in (rule for rule in _rules(text or "") if rule[0] == key):
         usual = re.search(r"defmember\s*=\s*(\w+)", head)
-        for membership in re.findall(r"\bALL(?:_CAS)?\b\s*(?:=\s*(\w+))?", members):
-            is_open = (membership or (usual[1] if usual else "limited")) in ("full", "both")
-    return is_open
+        for member, membership in re.findall(r"\b(ALL|ALL_CAS|0[xX][0-9a-fA-F]+)\b\s*(?:=\s*(\w+))?", members):
+            is_full = (membership or (usual[1] if usual else "limited")) in ("full", "both")
+            if member.startswith("ALL"):
+                is_open, guids = is_full, set()
+            else:
+                (guids.add if is_full else guids.discard)(int(member, 16))
+    return None if is_open else guids
 
 
 def _rules(text: str) -> Iterator[tuple[int, str, str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Optional
+from typing import Any, Optional
 
 from ..core.assessment import Assessment, Change
 from ..core.boot import find_obstacle
@@ -12,12 +12,12 @@ from ..core.findings import APPLY, APPLY_FABRIC, Finding, with_blockers_named
 from ..core.host import Host
 from ..core.services import FROZEN, Process, changed_since_start, how_to_wake
 from ..core.steps import RunCommand
-from ..core.values import suggestion
+from ..core.values import format_guid, suggestion
 from ..opensm import conf
 from ..opensm.assess import Examined
 from ..opensm.log import MASTER
 from ..opensm.observe import STOPPED, UNKNOWN_STATE
-from ..opensm.partitions import DEFAULT_PKEY, is_default_open
+from ..opensm.partitions import DEFAULT_PKEY, full_members
 from ..opensm.plan import differences
 from ..opensm.undoable import write_config
 from . import checks
@@ -28,7 +28,7 @@ from .settings import Settings
 
 def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
     seen = opensm.seen
-    facts = {
+    facts: dict[str, Any] = {
         "enabled": settings.enabled,
         "streaming": settings.streaming,
         "in_opensm": seen.running_keys.get("sharp_enabled") == ON,
@@ -46,10 +46,13 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
         return assessment
     manager = find_manager(host, settings)
     facts["running"] = manager.unit.active
-    closed = _closed_partition(host, settings, manager, opensm) if settings.enabled or facts["in_opensm"] else []
+    pkey, members = _partition_of(host, settings, manager, opensm)
+    is_closed = pkey == DEFAULT_PKEY and members is not None
+    facts["members"] = None if is_closed or members is None else sorted(map(format_guid, members))
     is_alive = manager.unit.active and not (manager.process and manager.process.halted)
-    facts["serves"] = bool(facts["in_opensm"] and facts["beside_master"] and is_alive and not closed)
-    assessment.findings += closed if settings.enabled is not False else []
+    facts["serves"] = bool(facts["in_opensm"] and facts["beside_master"] and is_alive and not is_closed)
+    if is_closed and (facts["in_opensm"] if settings.enabled is None else settings.enabled):
+        assessment.findings.append(_closed_default(settings))
     if settings.enabled is None:
         assessment.findings += _report_only(manager, bool(facts["in_opensm"]), seen.state == MASTER)
         _plan_config(assessment, host, settings, manager, {})
@@ -175,17 +178,20 @@ def _missing_partition(settings: Settings, opensm: Examined) -> Iterator[Finding
         yield checks.PREREQUISITE("fault", message, subject="pkey", fix="Add it to opensm_partitions.", blocks=BLOCKS)
 
 
-def _closed_partition(host: Host, settings: Settings, manager: Manager, opensm: Examined) -> list[Finding]:
-    """Two limited members cannot talk, and SHARP uses the default partition unless it is given another."""
+def _partition_of(host: Host, settings: Settings, manager: Manager, opensm: Examined) -> tuple[int, Optional[set[int]]]:
+    """SHARP's PKey, and its full members. None for all adapters."""
     keys = {**conf.parse(host.read_text(manager.config_file) or ""), **declared_keys(settings, {})}
     pkey = (conf.number(keys.get(PKEY)) or DEFAULT_PKEY) & DEFAULT_PKEY
     # With reservations, SHARP uses each tenant's partition.
     is_reserved = str(keys.get("reservation_mode")).upper() == "TRUE"
-    if pkey != DEFAULT_PKEY or is_reserved or is_default_open(opensm.file_after("partition_config_file")):
-        return []
+    return pkey, None if is_reserved else full_members(opensm.file_after("partition_config_file"), pkey)
+
+
+def _closed_default(settings: Settings) -> Finding:
+    """Two limited members cannot talk to each other."""
     message = "SHARP would use the default partition, but the hosts are only limited members of it."
     fix = "Set sharp_pkey to a partition whose full members are the GPU nodes and the switches' aggregation nodes."
-    return [checks.PREREQUISITE("fault", message, subject="pkey", fix=fix, blocks=BLOCKS if settings.enabled else ())]
+    return checks.PREREQUISITE("fault", message, subject="pkey", fix=fix, blocks=BLOCKS if settings.enabled else ())
 
 
 def _unknown_keys(declared: Mapping[str, Optional[str]], known: Mapping[str, str]) -> Iterator[Finding]:

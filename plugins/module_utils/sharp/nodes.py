@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Optional
 
 from ..core.findings import Finding
@@ -10,8 +10,15 @@ from ..firmware.chips import Chip
 from . import checks
 
 
-def judge_node(ipoib_up: bool, chips: Iterable[Optional[Chip]], streaming: bool) -> list[Finding]:
-    findings = []
+def judge_node(
+    ipoib_up: bool, chips: Iterable[Optional[Chip]], streaming: bool, outside: Sequence[str] = ()
+) -> list[Finding]:
+    """`outside` names its rails that are no full members of SHARP's partition."""
+    message, fix = (
+        "A rail is not a full member of the partition that SHARP uses.",
+        "Add its port GUID to that partition.",
+    )
+    findings = [checks.NODE("fault", message, subject=device, fix=fix) for device in outside]
     if not ipoib_up:
         message = "No IPoIB interface is up, and jobs reach sharp_am through one."
         findings.append(checks.NODE("fault", message, subject="IPoIB", fix="Bring up an IPoIB interface, such as ib0."))

@@ -105,6 +105,8 @@ def _other_meaning(site: Site, pattern: str, hosts: list[str]) -> str | None:
         return None
     if not names or names == set(hosts) or not names <= set(site.get("groups")["all"]):
         return None
+    if not pattern.endswith("]"):  # As a glob, [1-16] is one character: 1 or 6. Nobody means that.
+        raise InputError(f"--limit: to Ansible, {pattern} means only {first_few(hosts)}. Write the names, or use *.")
     return (
         f"--limit: {pattern} is an Ansible pattern here, for {first_few(hosts)}. For Slurm's meaning, list the names."
     )

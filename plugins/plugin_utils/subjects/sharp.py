@@ -40,10 +40,27 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
         return []
     # Once SHARP is on, a problem on one node must not block a fix to sharp_am that the other nodes need.
     blocks = () if any(facts["in_opensm"] for facts in managers) else ("sharp",)
+    members = members_in(managers[0])
     return [
         replace(finding, host=name, blocks=() if finding.status == "ok" else blocks)
         for name, node in facts_about("node", hosts).items()
         for finding in judge_node(
-            node["ipoib_up"], [BY_NAME.get(rail["chip"]) for rail in node["rails"]], managers[0]["streaming"]
+            node["ipoib_up"],
+            [BY_NAME.get(rail["chip"]) for rail in node["rails"]],
+            managers[0]["streaming"],
+            rails_outside(members, node),
         )
     ]
+
+
+def members_in(sharp: Mapping[str, Any]) -> set[str] | None:
+    """The port GUIDs that may use SHARP's partition. None for all."""
+    return None if sharp.get("members") is None else set(sharp["members"])
+
+
+def rails_outside(members: set[str] | None, node: Mapping[str, Any]) -> list[str]:
+    return (
+        []
+        if members is None
+        else [rail["device"] for rail in node.get("rails", ()) if rail["port_guid"] not in members]
+    )

@@ -57,11 +57,12 @@ class Matching:
 
         return [renamed(finding) for finding in findings]
 
-    def judge(self, in_scheduler: Mapping[str, str | None], foreign: Collection[str]) -> list[Finding]:
+    def judge(
+        self, in_scheduler: Mapping[str, str | None], foreign: Collection[str], is_fabric_only: bool
+    ) -> list[Finding]:
         """For a run that tried every host. `in_scheduler` has the nodes that no inventory name was found for."""
         listed = [name for name, host in self.inventory.items() if "gpu_nodes" in host.groups]
-        # An inventory without a GPU node is meant for the fabric alone.
-        status: Status = "unknown" if listed else "advice"
+        status: Status = "advice" if is_fabric_only else "unknown"
         others, unread = parse_names(foreign), [name for name in listed if name not in self.nodes]
         findings = [
             checks.LISTED(

@@ -70,6 +70,7 @@ def drift_report(
         "inventory": {name: {"groups": inventory[name].groups, "rack": inventory[name].rack} for name in everyone},
         "deep": deep,
         "unlisted_in_scheduler": dict(in_scheduler or {}),
+        "is_fabric_only": task.site.group_name("gpu_nodes") not in (task.site.get("groups") or {}),
         "foreign_nodes": list(settings.options(task.site)["foreign_nodes"]),
     }
     findings = [

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils.opensm.engines import engine_named
 from ...module_utils.opensm.log import MASTER
+from ..subjects.sharp import members_in, rails_outside
 from ..subjects.surveyed import SurveyedHost, facts_about
 
 Hosts = Mapping[str, SurveyedHost]
@@ -21,7 +22,8 @@ def describe_state(hosts: Hosts) -> dict[str, Any]:
     master = masters[0] if len(masters) == 1 else {}
     routing = master.get("opensm") or next(iter(facts_about("ufm", hosts).values()), {})
     offered = {"adaptive_routing": _adaptive_routing(routing, hosts), "sharp": _sharp(master)}
-    nodes = {name: _on_node(host.facts) for name, host in hosts.items() if "gpu_nodes" in host.groups}
+    members = members_in(master.get("sharp", {}))
+    nodes = {name: _on_node(host.facts, members) for name, host in hosts.items() if "gpu_nodes" in host.groups}
     state: dict[str, Any] = {"engine": routing.get("engine")}
     off_on = {}
     for feature in ("adaptive_routing", "sharp", "gpudirect"):
@@ -56,10 +58,10 @@ def _sharp(master: Mapping[str, Any]) -> bool | None:
     return _all([sharp.get("serves"), True if engine else None])
 
 
-def _on_node(facts: Mapping[str, Any]) -> dict[str, bool | None]:
+def _on_node(facts: Mapping[str, Any], sharp_members: set[str] | None) -> dict[str, bool | None]:
     node, in_nccl = facts.get("node", {}), facts.get("nccl", {}).get("features", {})
     return {
         "adaptive_routing": in_nccl.get("adaptive_routing"),
-        "sharp": _all([in_nccl.get("sharp"), node.get("ipoib_up")]),
+        "sharp": _all([in_nccl.get("sharp"), node.get("ipoib_up"), not rails_outside(sharp_members, node)]),
         "gpudirect": _all([in_nccl.get("gpudirect"), node.get("gpudirect")]),
     }

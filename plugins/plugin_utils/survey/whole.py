@@ -22,7 +22,8 @@ def matched(report: Report, hosts: Hosts, inventory: Hosts) -> Report:
     findings = matching.with_inventory_names(report.findings)
     # A part of the inventory cannot tell whose the other nodes are. The merge of all parts can.
     if hosts.keys() >= inventory.keys():
-        findings += matching.judge(report.facts.get("unlisted_in_scheduler", {}), report.facts.get("foreign_nodes", ()))
+        in_scheduler, foreign = report.facts.get("unlisted_in_scheduler", {}), report.facts.get("foreign_nodes", ())
+        findings += matching.judge(in_scheduler, foreign, bool(report.facts.get("is_fabric_only")))
     racks = {name: host.rack for name, host in inventory.items()}
     return replace(report, findings=[replace(each, rack=each.rack or racks.get(each.host or "")) for each in findings])
 

@@ -109,6 +109,7 @@ def _joined(newest_first: list[Report]) -> Report:
         "deep": all(report.facts.get("deep") for report in newest_first),
         "slices": _slice_count(newest_first),
         "unlisted_in_scheduler": unlisted,
+        "is_fabric_only": all(report.facts.get("is_fabric_only") for report in newest_first),
         "foreign_nodes": sorted({name for report in newest_first for name in report.facts.get("foreign_nodes", ())}),
     }
     for name in ("waived", "files"):

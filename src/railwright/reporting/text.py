@@ -26,6 +26,7 @@ _NOT_SHOWN = {
     "slices",
     "unlisted_in_scheduler",
     "foreign_nodes",
+    "is_fabric_only",
     "picture",
     "hca_ports",
     "dump",

@@ -14,8 +14,8 @@ from tests.lab.watching import wait_until
 MASTER, STANDBY, UNTOUCHED = "sm01", "sm02", "r01n01"
 FOLDERS = ("/etc", "/opt", "/boot", "/root")
 # A reboot of the master would move the fabric to the standby. This starts its stopped units as a boot does.
-AS_AT_BOOT = """
-systemctl thaw sharp_am; systemctl stop sharp_am; systemctl daemon-reload; systemctl reset-failed
+AS_AT_BOOT = f"""
+echo 0 >{cases.FREEZER}; systemctl stop sharp_am; systemctl daemon-reload; systemctl reset-failed
 systemctl start multi-user.target; sleep 0.5
 """
 
@@ -49,6 +49,8 @@ class Campaign:
 
     def round(self, number):
         chosen = {host: own[number] for host, (_, own) in self.lists.items()}
+        if any(case.after_a_reading for case in chosen.values()):
+            assert self.drift() == {}
         try:
             self._on_each(lambda host: self.lab.run(host, f"set -e{cases.FUNCTIONS}{chosen[host].command}"))
             before, now = self.drift(), self.look()

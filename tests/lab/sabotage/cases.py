@@ -11,10 +11,12 @@ class Case(NamedTuple):
     harms: bool = True
     # For what is outside the folders that are put back after each round.
     undo: str = ""
+    # Whether it is told from an edit only if drift has read the host since its boot, as an hourly run would have.
+    after_a_reading: bool = False
 
 
-def harmless(name, command, undo=""):
-    return Case(name, command, False, undo)
+def harmless(name, command):
+    return Case(name, command, harms=False)
 
 
 FUNCTIONS = """
@@ -30,6 +32,7 @@ CONF, PROFILE = "/etc/nccl.conf", "/etc/profile.d/site.sh"
 PLUGIN = "/opt/hpcx/nccl_rdma_sharp_plugin/lib/libnccl-net.so"
 MODULE = "/lib/modules/$(uname -r)/updates/dkms/nvidia-peermem.ko"
 PARTITIONS = "/etc/opensm/partitions.conf"
+FREEZER = "/sys/fs/cgroup/system.slice/sharp_am.service/cgroup.freeze"
 RELOAD = "pkill -HUP -x opensm; sleep 2"
 
 ACS_FILES = [
@@ -61,7 +64,11 @@ DROP_INS = [
     Case("condition that holds until the reboot", f"touch /run/x; drop_in {ACS} Unit ConditionPathExists=/run/x"),
     Case("command replaced", f"drop_in {ACS} Service ExecStart= ExecStart=/bin/true"),
     Case("failing ExecCondition", f"drop_in {ACS} Service ExecCondition=/bin/false"),
-    Case("missing requirement", f"drop_in {ACS} Unit Requires=nothing.service"),
+    Case(
+        "failing requirement",
+        "printf '[Service]\\nType=oneshot\\nExecStart=/bin/false\\n' >/etc/systemd/system/x.service; "
+        f"drop_in {ACS} Unit Requires=x.service After=x.service",
+    ),
     Case("another user", f"drop_in {ACS} Service User=nobody"),
     Case("drop-in for a prefix", "drop_in railwright-.service Unit ConditionPathExists=/nowhere"),
     harmless("a description and an order", f"drop_in {ACS} Unit Description=Ours After=network.target"),
@@ -87,7 +94,7 @@ MODULES = [
     Case(
         "blacklisted for the next kernel", "sed -i 's/quiet/& modprobe.blacklist=nvidia_peermem/' /boot/grub/grub.cfg"
     ),
-    Case("module's file deleted", f"rm {MODULE}", undo=f"touch {MODULE}"),
+    Case("module's file deleted", f"rm {MODULE}", undo=f"echo A stand-in. >{MODULE}"),
     Case("loader masked", "systemctl mask systemd-modules-load"),
 ]
 NCCL_FILES = [
@@ -125,6 +132,8 @@ LOGINS = [
     ),
 ]
 STANDBY = [
+    # Not beside a reload of the master, whose query would wait for ever: the simulator has no time-outs.
+    Case("SIGSTOP", "pkill -STOP -x opensm"),
     Case("disabled", "systemctl disable opensmd"),
     Case("its link deleted", f"rm {WANTS}/opensmd.service"),
     Case("masked", "systemctl mask opensmd"),
@@ -133,16 +142,15 @@ STANDBY = [
     Case("unit shadowed", "printf '[Service]\\nExecStart=/bin/sleep 999\\n' >/etc/systemd/system/opensmd.service"),
     harmless("restarts on failure", "drop_in opensmd.service Service Restart=on-failure"),
     Case("stopped", "systemctl stop opensmd"),
-    Case("SIGSTOP", "pkill -STOP -x opensm"),
     Case("opensm.conf deleted", "rm /etc/opensm/opensm.conf"),
     Case("another engine", "echo routing_engine minhop >>/etc/opensm/opensm.conf"),
-    harmless("opensm.conf for root alone", "chmod 600 /etc/opensm/opensm.conf"),
+    Case("opensm.conf for root alone", "chmod 600 /etc/opensm/opensm.conf", harms=False, after_a_reading=True),
     harmless("log deleted", "rm /var/log/opensm.log"),
     harmless("restarted", "systemctl restart opensmd; sleep 3"),
 ]
 MASTER = [
     Case("sharp_am: SIGSTOP", "systemctl kill -s STOP sharp_am"),
-    Case("sharp_am frozen", "systemctl freeze sharp_am"),
+    Case("sharp_am frozen", f"echo 1 >{FREEZER}"),
     Case("sharp_am stopped", "systemctl stop sharp_am"),
     Case("sharp_am's link deleted", f"rm {WANTS}/sharp_am.service"),
     Case("sharp_am masked", "ln -sf /dev/null /etc/systemd/system/sharp_am.service"),

@@ -22,6 +22,8 @@ DROP_IN = f"{UNIT}.d/site.conf"
 def host(tmp_path):
     host = Machine(tmp_path, [])
     host.put(UNIT, "[Unit]\nBefore=slurmd.service\n[Service]\nExecStart=/bin/work\n")
+    host.put("/bin/work", "")
+    host.path("/bin/work").chmod(0o755)
     host.shown = {}
 
     def systemctl(arguments):
@@ -88,8 +90,19 @@ def test_a_systemd_that_cannot_judge_conditions_gives_no_pass(host):
 def test_an_order_that_makes_a_circle_is_not_harmless(host):
     host.put(DROP_IN, "[Unit]\nAfter=network.target\n")
     assert status(host) is None
-    host.put(DROP_IN, "[Unit]\nAfter=network.target slurmd.service\n")
-    assert status(host) == "unknown"
+    for line in ("After=network.target slurmd.service", "Before=sysinit.target", "[Service]\nRestart=always"):
+        host.put(DROP_IN, f"[Unit]\n{line}\n")
+        assert status(host) == "unknown"
+
+
+def test_a_packaged_unit_needs_its_program_and_its_conditions(host):
+    host.path(UNIT).unlink()
+    host.put(PACKAGED, "[Unit]\nConditionPathExists=/x\n[Service]\nExecStart=/bin/work -d\n")
+    assert boot.find_obstacle(host, "a-b") is None
+    host.programs["systemd-analyze"] = lambda arguments: (1, "", "test.service: ConditionPathExists=/x failed.\n")
+    assert "would skip" in boot.find_obstacle(host, "a-b").message
+    host.path("/bin/work").chmod(0o644)
+    assert "not executable" in boot.find_obstacle(host, "a-b").message
 
 
 def test_a_unit_that_failed_at_this_boot_will_fail_at_the_next(host):

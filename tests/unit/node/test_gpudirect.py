@@ -8,6 +8,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settin
 from tests.unit.node.machines import Machine, drive, gpu, nic, port, problems, server, switch
 
 MARKER = "/sys/module/nvidia_peermem/version"
+FILE = "/lib/modules/6.8.0/updates/dkms/nvidia-peermem.ko.zst"
 
 
 def judged(machine, **options):
@@ -29,9 +30,10 @@ def machine(tmp_path):
             shutil.rmtree(machine.path(MARKER).parent)
         elif arguments[0] != "--show-depends":
             machine.put(MARKER, "570.124.06")
-        return 0, "insmod /lib/modules/6.8.0/updates/dkms/nvidia-peermem.ko.zst\n"
+        return 0, f"insmod {FILE}\n"
 
     machine.programs["modprobe"] = modprobe
+    machine.put(FILE, "ELF")
     return machine
 
 
@@ -133,3 +135,20 @@ def test_a_node_without_gpus_of_its_own(tmp_path):
 def test_the_ethernet_half_of_an_infiniband_card_is_no_rail(tmp_path, layer, found):
     card = (nic("a"), nic("b", layer=layer, state="1: DOWN"))
     assert problems(judged(with_dma_buf(Machine(tmp_path, [port(switch(gpu(), card))])))) == found
+
+
+@pytest.mark.parametrize(
+    ("shown", "loads"),
+    [
+        (f"insmod {FILE} ", True),
+        ("install modprobe nvidia ; modprobe -i nvidia-current-peermem $CMDLINE_OPTS ", True),
+        ("", False),
+        ("install /bin/false ", False),
+        ("insmod /gone/nvidia-peermem.ko ", False),
+    ],
+)
+def test_modprobe_says_whether_a_listed_module_loads_at_boot(machine, shown, loads):
+    machine.put(MARKER, "570.124.06")
+    machine.put("/etc/modules-load.d/gpu.conf", "nvidia-peermem\n")
+    machine.programs["modprobe"] = lambda arguments: (0, shown)
+    assert problems(judged(machine)) == [("gpudirect.peer_memory_boot", "fault", None)] * (not loads)

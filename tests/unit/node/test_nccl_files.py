@@ -249,3 +249,32 @@ def test_a_logins_environment_decides(machine, script, name, lost):
     result = judged(machine, **options)
     assert problems(result) == [("nccl.override", "fault", name)]
     assert {feature for feature, is_on in result.facts["nccl"]["features"].items() if not is_on} == lost
+
+
+@pytest.mark.parametrize("kind", [PROFILE, ENROOT])
+@pytest.mark.parametrize("is_asked_for", [True, False])
+def test_the_sites_own_line_in_one_of_railwrights_files_is_an_override(machine, kind, is_asked_for):
+    machine.put(kind.default_path, kind.write("NCCL_IB_DISABLE", "1") + "\n")
+    options = ALL_FILES if is_asked_for else {}
+    written(machine, **options)
+    result = judged(machine, **options)
+    assert ("nccl.override", "fault", "NCCL_IB_DISABLE") in problems(result)
+    assert not any(result.facts["nccl"]["features"].values())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "feature", "state"),
+    [
+        ("NCCL_ALGO", "Ring,Tree", "sharp", False),
+        ("NCCL_NET", "IB", "sharp", None),
+        ("NCCL_IB_HCA", "nothing", "gpudirect", False),
+        ("NCCL_IB_SL", "3", "adaptive_routing", False),
+        ("NCCL_IB_AR_THRESHOLD", "99999999", "adaptive_routing", None),
+    ],
+)
+def test_a_value_that_may_keep_jobs_from_a_feature_shows_in_the_state(machine, name, value, feature, state):
+    options = {"sharp": True, "sharp_plugin": True, "adaptive_routing": True, "service_levels": [1]}
+    written(machine, **options)
+    assert judged(machine, **options).facts["nccl"]["features"][feature] is True
+    machine.put("/etc/environment", f"{name}={value}\n")
+    assert judged(machine, **options).facts["nccl"]["features"][feature] is state

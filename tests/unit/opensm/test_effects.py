@@ -12,7 +12,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.host import
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import pkey_tables
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.partitions import (
     declared_partitions,
-    is_default_open,
+    full_members,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import assess as sharp
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import parse_settings as sharp_settings
@@ -81,7 +81,26 @@ def test_the_engine_is_remembered_for_this_process_until_a_sweep_goes_unlogged(h
     assert found(host) == UNKNOWN_ENGINE
 
 
-def test_a_file_that_is_only_touched_is_still_loaded(host):
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_sweep_with_cached_routes_keeps_the_engine_only_if_no_log_is_missing(host, is_kept):
+    assert found(host) == set()
+    host.write_text(LOG, logged("Something else"))
+    host.write_text(LOG, host.read_text(LOG) + logged("SUBNET UP"))
+    assert found(host) == set()
+    host.path(LOG).rename(host.path(f"{LOG}.1" if is_kept else "/gone"))
+    host.write_text(LOG, logged("SUBNET UP"))
+    host.write_text("/var/log/opensm-subnet.lst", "")
+    assert found(host) == (set() if is_kept else UNKNOWN_ENGINE)
+
+
+def test_a_file_that_was_edited_and_put_back_may_have_been_loaded(host):
+    assert found(host) == set()
+    time.sleep(0.1)
+    host.write_text(CONFIG, host.read_text(CONFIG))
+    assert found(host) == {("opensm.loaded", "drift", None)}
+
+
+def test_a_file_with_a_new_mode_is_still_loaded(host):
     assert found(host) == set()
     time.sleep(0.1)
     host.path(CONFIG).chmod(0o600)
@@ -116,7 +135,7 @@ def test_a_halted_opensm_is_no_master_and_blocks_a_rollout(host):
     ],
 )
 def test_sharp_needs_an_open_default_partition_or_one_of_its_own(tmp_path, text, is_open):
-    assert is_default_open(text) is is_open
+    assert (full_members(text, 0x7FFF) is None) is is_open
     host = ManagerHost(tmp_path, SITE, NVIDIA)
     if text is not None:
         host.write_text("/etc/opensm/partitions.conf", text)

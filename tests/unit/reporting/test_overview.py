@@ -34,7 +34,12 @@ def cluster(rename=str, described=True):
     ]
     facts = {
         rename(node): {
-            "node": {"gpudirect": True, "ipoib_up": True, "port_guids": guids(node), "rails": [{"device": "a"}] * 4},
+            "node": {
+                "gpudirect": True,
+                "ipoib_up": True,
+                "port_guids": guids(node),
+                "rails": [{"device": "a", "port_guid": "0x1"}] * 4,
+            },
             "nccl": {"features": dict.fromkeys(("adaptive_routing", "sharp", "gpudirect"), True)},
         }
         for node in NODES
@@ -84,6 +89,7 @@ def test_the_report_opens_with_the_state_and_what_was_read():
         ("sm01", "adaptive_switches", {"enabled": 11, "of": 12}, ("ar_updn", False, True, True)),
         ("sm01", "adaptive_switches", {"enabled": None, "of": 12}, ("ar_updn", None, True, True)),
         ("sm01", "sharp", {"serves": False}, ("ar_updn", True, False, True)),
+        ("sm01", "sharp", {"members": ["0x2"]}, ("ar_updn", True, False, True)),
         ("r01n02", "node", {"gpudirect": False}, ("ar_updn", True, True, False)),
         ("r01n02", "node", {"ipoib_up": False}, ("ar_updn", True, False, True)),
         ("r01n02", "nccl", {"features": {}}, ("ar_updn", None, None, None)),
@@ -131,7 +137,8 @@ def test_adapters_without_a_name_count_too():
 
 
 def test_an_inventory_for_the_fabric_alone_stays_fine():
-    report = report_of({"sm01": cluster()["sm01"]})
+    assert report_of({"sm01": cluster()["sm01"]}).exit_code == 4
+    report = report_of({"sm01": cluster()["sm01"]}, is_fabric_only=True)
     assert (report.exit_code, unlisted(report)) == (0, {(node, "advice") for node in NODES})
 
 

@@ -1,4 +1,4 @@
-"""Kernel modules, as marks in /sys/module and /proc. Their files are empty, and the real depmod indexes them."""
+"""Kernel modules, as marks in /sys/module and /proc. The real depmod indexes their stand-in files."""
 
 import os
 import shutil
@@ -22,7 +22,9 @@ def install_modules(host: Host, files: HostFiles, packages: Path) -> None:
     """Install the drivers, and load all but the one that a site has to ask for."""
     loaded = [*INFINIBAND_MODULES, *(["nvidia", "nvidia_uvm"] if host.role == "gpu" else [])]
     names = [*loaded, *(["nvidia-peermem"] if host.role == "gpu" else [])]
-    for name in (*(f"updates/dkms/{name}.ko" for name in names), "modules.order", "modules.builtin"):
+    for name in names:
+        files.write(f"{MODULES_FOLDER}/updates/dkms/{name}.ko", "A stand-in.\n")
+    for name in ("modules.order", "modules.builtin"):
         files.write(f"{MODULES_FOLDER}/{name}", "")
     files.link("/lib", "usr/lib")
     libraries = os.pathsep.join(map(str, packages.glob("usr/lib/*-linux-gnu")))
