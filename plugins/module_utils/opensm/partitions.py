@@ -100,7 +100,7 @@ def pkeys_in(text: str) -> set[int]:
 
 def full_members(text: Optional[str], key: int) -> Optional[set[int]]:
     """The adapters that a file makes full members of a partition. None for all of them, as with no file at all."""
-    is_open, guids = text is None and key == DEFAULT_PKEY, set()
+    is_open, guids = text is None and key == DEFAULT_PKEY, set[int]()
     for _, head, members in (rule for rule in _rules(text or "") if rule[0] == key):
         usual = re.search(r"defmember\s*=\s*(\w+)", head)
         for member, membership in re.findall(r"\b(ALL|ALL_CAS|0[xX][0-9a-fA-F]+)\b\s*(?:=\s*(\w+))?", members):

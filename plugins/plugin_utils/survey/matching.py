@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...module_utils.core.findings import Finding, Status
 from ...module_utils.topology.defects import commonest
@@ -29,7 +29,7 @@ class Matching:
     def __init__(self, hosts: Hosts, inventory: Hosts) -> None:
         self.hosts, self.inventory = hosts, inventory
         self.nodes = facts_about("node", hosts)
-        leaves = next(
+        leaves: list[dict[str, Any]] = next(
             (each["hca_ports"] for each in facts_about("topology", hosts).values() if "hca_ports" in each), []
         )
         self.has_fabric = bool(leaves) and all("hosts" in leaf for leaf in leaves)
@@ -52,7 +52,7 @@ class Matching:
         def renamed(finding: Finding) -> Finding:
             if not finding.host or finding.host in self.inventory or not finding.check.startswith("topology."):
                 return finding
-            names = [*(owners.get(finding.host) or self.by_name.get(short_name(finding.host), ()))]
+            names = sorted(owners[finding.host]) or self.by_name.get(short_name(finding.host), [])
             return replace(finding, host=names[0]) if len(names) == 1 else finding
 
         return [renamed(finding) for finding in findings]

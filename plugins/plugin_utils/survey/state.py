@@ -20,7 +20,7 @@ def describe_state(hosts: Hosts) -> dict[str, Any]:
     """A feature is on if the fabric offers it and every node of the run uses it."""
     masters = [host.facts for host in hosts.values() if host.facts.get("opensm", {}).get("state") == MASTER]
     master = masters[0] if len(masters) == 1 else {}
-    routing = master.get("opensm") or next(iter(facts_about("ufm", hosts).values()), {})
+    routing: Mapping[str, Any] = master.get("opensm") or next(iter(facts_about("ufm", hosts).values()), {})
     offered = {"adaptive_routing": _adaptive_routing(routing, hosts), "sharp": _sharp(master)}
     members = members_in(master.get("sharp", {}))
     nodes = {name: _on_node(host.facts, members) for name, host in hosts.items() if "gpu_nodes" in host.groups}
