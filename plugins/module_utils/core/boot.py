@@ -66,7 +66,7 @@ def find_obstacle_to_command(host: Host, unit: str, path: str, command: str, use
     return (
         _masked(unit, files)
         or _in_settings(host, unit, files, path, only_at_boot=True)
-        or _failed_at_this_boot(host, unit, [*uses, *FOLDERS[:2], *files.folders, *(s.path for s in files.settings)])
+        or _failed_at_this_boot(host, unit, [*uses, *FOLDERS[:2], *files.folders, *files.paths])
     )
 
 
@@ -93,7 +93,7 @@ def _in_settings(
     for path in variables:
         if not path.startswith("-") and not host.path(path).exists():
             return Obstacle("fault", f"{unit}.service cannot start without {path}.", "Restore that file.")
-    return _unproved(host, unit, keys, [path.lstrip("-") for path in variables], only_at_boot)
+    return _unproved(host, unit, files, keys, [path.lstrip("-") for path in variables], only_at_boot)
 
 
 def _is_harmless(setting: Setting, is_daemon: bool) -> bool:
@@ -117,7 +117,7 @@ def _is_newer_than_boot(host: Host, paths: Iterable[str]) -> bool:
 
 
 def _unproved(
-    host: Host, unit: str, keys: dict[str, str], variables: list[str], only_at_boot: bool
+    host: Host, unit: str, files: UnitFiles, keys: dict[str, str], variables: list[str], only_at_boot: bool
 ) -> Optional[Obstacle]:
     if not (keys or variables):
         return None
@@ -127,8 +127,10 @@ def _unproved(
         ran = 0
     started = time.time() - time.monotonic() + ran / 1e6 if ran else 0
     loaded = {host.resolved(path) for path in f"{shown.get('FragmentPath', '')} {shown.get('DropInPaths', '')}".split()}
+    # A reload that no newer file explains is for one that was edited before the start, and so has never been loaded.
+    is_stale = shown.get("NeedDaemonReload") == "yes" and not _changed_since(host, files.paths, started)
     for path in (*keys, *variables):
-        is_loaded = path in variables or (host.resolved(path) in loaded and shown.get("NeedDaemonReload") != "yes")
+        is_loaded = path in variables or (host.resolved(path) in loaded and not is_stale)
         if not is_loaded or _changed_since(host, [path], started):
             what = f"sets {keys[path]} for {unit}.service" if path in keys else f"has changed for {unit}.service"
             proof = "drain and reboot the node" if only_at_boot else "reload systemd, and restart the unit in a window"

@@ -38,6 +38,10 @@ class UnitFiles:
     folders: list[str]
     settings: list[Setting]
 
+    @property
+    def paths(self) -> set[str]:
+        return {setting.path for setting in self.settings}
+
     def listed(self, key: str) -> list[Setting]:
         """The lines of a key that may be repeated. An empty one clears those before it."""
         lines: list[Setting] = []

@@ -11,7 +11,7 @@ class Case(NamedTuple):
     harms: bool = True
     # For what is outside the folders that are put back after each round.
     undo: str = ""
-    # Whether it is told from an edit only if drift has read the host since its boot, as an hourly run would have.
+    # Whether drift must have read the host before, as an hourly run would have, to know that it is harmless.
     after_a_reading: bool = False
 
 
@@ -132,8 +132,6 @@ LOGINS = [
     ),
 ]
 STANDBY = [
-    # Not beside a reload of the master, whose query would wait for ever: the simulator has no time-outs.
-    Case("SIGSTOP", "pkill -STOP -x opensm"),
     Case("disabled", "systemctl disable opensmd"),
     Case("its link deleted", f"rm {WANTS}/opensmd.service"),
     Case("masked", "systemctl mask opensmd"),
@@ -147,6 +145,8 @@ STANDBY = [
     Case("opensm.conf for root alone", "chmod 600 /etc/opensm/opensm.conf", harms=False, after_a_reading=True),
     harmless("log deleted", "rm /var/log/opensm.log"),
     harmless("restarted", "systemctl restart opensmd; sleep 3"),
+    # Last: on the simulator, a query of the master's to it never times out, and the master then sweeps no more.
+    Case("SIGSTOP", "pkill -STOP -x opensm"),
 ]
 MASTER = [
     Case("sharp_am: SIGSTOP", "systemctl kill -s STOP sharp_am"),
@@ -166,7 +166,7 @@ MASTER = [
         undo=RELOAD,
     ),
     harmless("log rotated to .xz", "cd /var/log; mv opensm.log opensm.log.1; xz opensm.log.1"),
-    harmless("log rotated away", "rm -f /var/log/opensm.log*"),
+    Case("log rotated away", "rm -f /var/log/opensm.log*", harms=False, after_a_reading=True),
 ]
 
 ON_NODES = {"ACS files": ACS_FILES, "drop-ins": DROP_INS, "module": MODULES, "NCCL": NCCL_FILES, "login": LOGINS}
