@@ -201,7 +201,9 @@ class Rules:
             self.broken(4, f"the edit of {setting} on {host.name} was overwritten unseen")
 
     def _require_undone_as_shown(self, host, before):
-        shown = {each["target"]: each["after"] for each in self.plan["hosts"].get(host.name, {}).get("changes", [])}
+        # A restore may reach a hung host after a later rollback has ended with no plan, and so has shown nothing.
+        changes = self.plan["hosts"].get(host.name, {}).get("changes", []) if self.plan else []
+        shown = {each["target"]: each["after"] for each in changes}
         after = host.settings()
         for setting in {*before, *after} - set(DAEMONS):
             new, planned = after.get(setting), shown.get(setting, before.get(setting))
