@@ -67,6 +67,7 @@ def test_each_platform_gets_what_it_needs_and_keeps_it_over_a_reboot(tmp_path):
             (h100, "gpudirect.pcie_link", "fault"),
             (h100, "gpudirect.versions", "fault"),
             (h100, "nccl.override", "fault"),
+            (h100, "nccl.agreement", "fault"),
             (h100, "firmware.hca_minimum", "fault"),
             (h100, "firmware.hca_mixed", "advice"),
         }

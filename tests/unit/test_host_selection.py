@@ -93,7 +93,8 @@ def test_six_digits_are_no_large_range():
         ({"gpu_nodes": ["a"], "subnet_mangers": ["s"], "subnet_managers": []}, {}, True),
         ({"gpu_nodes": ["a"], "GPU-nodes": ["b"]}, {}, True),
         ({"gpu_nodes": ["a"], "ib_switch": ["b"]}, {}, True),
-        ({"gpu_nodes": ["a"]}, {"railwright_subnet_managers": "sms"}, True),
+        ({"gpu_nodes": ["a"], "sm_hosts": ["s"]}, {"railwright_subnet_managers": "sm_host"}, True),
+        ({"gpu_nodes": ["a"], "subnet_managers": ["s"]}, {"railwright_subnet_managers": "nobody"}, False),
         ({"gpu_nodes": ["a"]}, {}, False),
         ({"cpu_nodes": ["a"], "subnet_managers": ["s"]}, {}, False),
         ({"gpu_nodes": ["a"], "gpu_nodes2": ["b"], "gpu_node": ["a"]}, {}, False),
@@ -102,7 +103,7 @@ def test_six_digits_are_no_large_range():
     ],
 )
 def test_a_misspelt_group_is_refused_and_an_absent_one_is_not(groups, variables, is_refused):
-    assert bool(list(judge_groups(Site({"groups": groups, **variables})))) is is_refused
+    assert any(each.status == "fault" for each in judge_groups(Site({"groups": groups, **variables}))) is is_refused
 
 
 @pytest.fixture

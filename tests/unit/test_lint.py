@@ -71,7 +71,8 @@ def test_a_sound_inventory_passes_every_check():
         ),
         ({"opensm_options": {"max_op_vls": "banana"}}, "opensm.syntax", "fault", "not a number"),
         ({"opensm_options": {"max_op_vl": 2}}, "opensm.syntax", "advice", "Did you mean max_op_vls?"),
-        ({"railwright_ib_switches": "leaves"}, "inventory.hosts", "fault", "does not exist"),
+        ({"railwright_ib_switches": "leaves"}, "inventory.hosts", "advice", "does not exist"),
+        ({"railwright_ib_switches": "gpu_nodez"}, "inventory.hosts", "fault", "Did you mean gpu_nodes"),
         ({"groups": {**GROUPS, "ib_switchs": []}}, "inventory.hosts", "fault", "ib_switchs looks like ib_switches"),
         ({"rollout_freezes": [SATURDAYS]}, "inventory.windows", "advice", "lies in a freeze"),
         (

@@ -6,7 +6,7 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...module_utils.core.findings import Finding
+from ...module_utils.core.findings import Finding, Status
 from ...module_utils.core.values import suggestion
 from . import checks
 from .site import GROUP_VARIABLES, Site
@@ -19,8 +19,11 @@ def judge_groups(site: Site) -> Iterator[Finding]:
     for group, variable in GROUP_VARIABLES.items():
         name = site.group_name(group)
         if name not in present and name != group:
-            message = f"{variable} names the group {name}, which does not exist.{suggestion(name, present)}"
-            yield checks.HOSTS("fault", message, subject=name, fix="Correct the name, or add the group.")
+            # With no group of a like name, it is how a run is told to do without these hosts.
+            hint = suggestion(name, present)
+            message = f"{variable} names the group {name}, which does not exist.{hint}"
+            status: Status = "fault" if hint else "advice"
+            yield checks.HOSTS(status, message, subject=name, fix="Correct the name, or add the group.")
         elif site.get(variable) is None and (near := _misspelt(name, present, unused)):
             message = f"The group {near} looks like {name}, but Railwright does not use it."
             fix = f"Rename it, or set {variable}: {near}. If it is another group, set {variable}: {name}"

@@ -22,7 +22,8 @@ from .site import GROUP_VARIABLES, Group, Site
 
 def check_inventory(site: Site, hosts: Iterable[str], needed: Group | None = None) -> list[str]:
     """Raise InputError with every problem at once, alike hosts folded. Returns warnings."""
-    if misspelt := [f"{finding.message} {finding.fix}" for finding in judge_groups(site)]:
+    of_groups = list(judge_groups(site))
+    if misspelt := [f"{finding.message} {finding.fix}" for finding in of_groups if finding.status == "fault"]:
         raise InputError(*misspelt)
     members = members_among(site, hosts)
     if needed and not any(member.belongs_to(needed) for member in members):
@@ -32,7 +33,8 @@ def check_inventory(site: Site, hosts: Iterable[str], needed: Group | None = Non
         problems[finding.message] += filter(None, [finding.host])
     if problems:
         raise InputError(*(f"{fold(names)}: {problem}" if names else problem for problem, names in problems.items()))
-    return list(misspellings(name for member in members for name in member.names()).values())
+    of_variables = misspellings(name for member in members for name in member.names())
+    return [*(finding.message for finding in of_groups), *of_variables.values()]
 
 
 def members_among(site: Site, hosts: Iterable[str]) -> list[Site]:
