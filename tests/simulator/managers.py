@@ -17,7 +17,8 @@ from tests.simulator.hosts import STATE, MemoryHost
 
 OPENSM_CONF = "/etc/opensm/opensm.conf"
 LOADED, SHARP_AM, UNPROVED = "/proc/opensm", "/proc/sharp_am", f"{STATE}/unproved"
-ENABLED = "/etc/systemd/system/multi-user.target.wants/opensmd.service"
+# Exists while OpenSM's unit is disabled.
+DISABLED = "/etc/systemd/opensmd-disabled"
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,17 @@ class Manager(MemoryHost):
     def image(self):
         super().image()
         self.files[OPENSM_CONF] = self.files[LOADED] = f"sm_priority {self.priority}\nrouting_engine minhop\n"
-        self.files[ENABLED] = ""
 
     def run(self, argv, timeout=30, env=None, check=False):
         if argv[0] != "systemctl":
             return super().run(argv, timeout, env, check)
         if argv[1] != "is-enabled":
-            self.write_text(ENABLED, "") if argv[1] == "enable" else self.remove(ENABLED)
+            self.write_text(DISABLED, "") if argv[1] == "disable" else self.remove(DISABLED)
         return Completed(0, self.at_boot, "")
 
     @property
     def at_boot(self):
-        return "enabled" if ENABLED in self.files else "disabled"
+        return "disabled" if DISABLED in self.files else "enabled"
 
     @property
     def state(self):
@@ -82,7 +82,7 @@ class Manager(MemoryHost):
         is_stale = edits or any(loaded.get(key) != value for key, value in keys.items())
         load = "start" if self.state == "stopped" else "restart" if is_stale else None
         result = Assessment(changes=[Change("opensm", key, written.get(key), edits[key], "jobs") for key in edits])
-        if "routing_engine" in keys and ENABLED not in self.files:
+        if "routing_engine" in keys and DISABLED in self.files:
             result.changes.append(Change("opensm", "opensmd.service", "disabled", "enabled"))
         if load:
             move = ("stopped", "running") if load == "start" else ("running", "restarted")

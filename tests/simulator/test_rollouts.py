@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import table
 from tests.simulator.cluster import Cluster
 from tests.simulator.hosts import NCCL_CONF, REGISTER
-from tests.simulator.managers import ENABLED, LOADED
+from tests.simulator.managers import DISABLED, LOADED
 from tests.simulator.test_known_faults import APPLY, COLLNET, ROLLBACK, expect, files
 
 LOCK = "/var/lib/railwright/rollout-lock.json"
@@ -307,7 +307,7 @@ def test_a_node_that_is_resumed_with_an_old_fault_is_named(cluster):
 
 def with_disabled_units(cluster):
     for manager in cluster.managers.values():
-        del manager.files[ENABLED]
+        manager.files[DISABLED] = ""
     return cluster
 
 
