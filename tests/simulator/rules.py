@@ -53,6 +53,8 @@ class Rules:
         self.was_altered = self.has_lost_a_manager = False
         # Hosts that have lost their backups, and every setting that a rollout has written.
         self.forgetful, self.written = set(), set()
+        # Every setting that a rollout has planned for a host, and then written anything to that host.
+        self.begun = set()
         # The master that has died and not been looked at since, and whether a node has been written to after that.
         self.dead_master, self.went_on = None, False
         self.has_seen_master, self.serving = False, set()
@@ -130,6 +132,9 @@ class Rules:
 
     def after_write(self, host, before):
         after = host.settings() if host else {}
+        if host and self.plan and not self.is_undoing:
+            changes = self.plan["hosts"].get(host.name, {}).get("changes", [])
+            self.begun |= {(host.name, change["target"]) for change in changes}
         for setting in {*(before or ()), *after}:
             old, new = before.get(setting), after.get(setting)
             if old != new:
@@ -160,7 +165,7 @@ class Rules:
             self._require_shown(host, setting, old, new)
         elif place in self.edited and place not in ledger.originals:
             self.broken(4, f"a restore took the edit of {setting} from {host.name}")
-        if restores and setting not in DAEMONS and place not in self.written:
+        if restores and setting not in DAEMONS and place not in self.written and not self._is_conflict(place):
             self.broken(4, f"a restore changed {setting} on {host.name}, which no rollout had written")
         self.edited.discard(place)
         self.written.add(place)
@@ -176,6 +181,12 @@ class Rules:
         ledger.originals.setdefault(place, old)
         if host.name in self.cluster.nodes:
             self._require_canary(host, setting, new)
+
+    def _is_conflict(self, place):
+        """After a kill nobody can tell whether a write landed, so a later edit may be replaced, if that is shown."""
+        name, setting = place
+        is_shown = self.is_undoing and self.plan and setting in self.plan["hosts"].get(name, {}).get("conflicts", ())
+        return is_shown and place in self.begun
 
     def _is_restoring(self):
         said = [text for text in self.cluster.said if "; restoring" in text or ": changing" in text]

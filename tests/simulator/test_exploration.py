@@ -15,6 +15,18 @@ def test_a_seeded_sequence_holds_the_seven_rules(seed):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(6616, id="one node differs, and every node has another fleet-wide change to come"),
+        pytest.param(7165, id="a key is edited by hand after a kill just before its write"),
+    ],
+)
+def test_a_rare_sequence_holds_the_seven_rules(seed):
+    assert stories.sequence(seed)["clear"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("undoing", "then_undo"), [(False, False), (False, True), (True, True)])
 def test_a_kill_at_every_write(undoing, then_undo):
     moments = stories.writes_of(undoing)

@@ -76,9 +76,13 @@ def _disagreeing(rollout: Rollout, due: Collection[str]) -> set[str]:
     outliers = rollout.fleet.outliers(variables, switched, (serving | set(due)) - switched, favour)
     newly = [host for host in sorted(outliers) if host not in progress.held or host in serving]
     rollout.hold(dict.fromkeys(newly, DISAGREES), temporary=True)
-    # A few nodes that lack what the rest have stay drained from their rack's stage until the fleet-wide one.
+    # A few nodes that differ from the rest stay drained from their rack's stage until the fleet-wide one.
     lagging = rollout.fleet.outliers(variables, to_switch, serving - outliers, "others") & to_switch
-    is_few = stage and len(stage.hosts) <= spare_nodes(len(rollout.gpu_nodes))
+    if not stage or not lagging:
+        return outliers
+    # The stage may take in every node, for another variable, while only a few differ now.
+    differing = lagging | rollout.fleet.outliers(variables, stage.hosts, serving - set(stage.hosts), "others")
+    is_few = min(len(stage.hosts), len(differing)) <= spare_nodes(len(rollout.gpu_nodes))
     return outliers | (lagging if is_few else set())
 
 
