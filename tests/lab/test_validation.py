@@ -3,6 +3,8 @@ import os
 import signal
 import subprocess
 
+import pytest
+
 from railwright.lab.locking import wait_until
 from tests.lab.harness import CHECKOUT, ansible_playbook, declare, environment, railwright
 
@@ -75,10 +77,15 @@ def test_without_a_scheduler_a_tcp_fallback_fails_the_playbook(start_lab, tmp_pa
     assert {("validate.transport", "r01n02"), ("validate.slow_node", "r01n02")} <= with_status(report, "fault")
 
 
-def test_the_gate_rolls_back_a_change_that_halves_a_racks_bandwidth(start_lab):
+@pytest.mark.parametrize(
+    ("canary", "held", "rings"),
+    # The second rack's value is new, so that rack has a canary of its own.
+    [(True, "r02n01", [1, 1, 2]), (False, "r02n[01-02]", [2, 2])],
+)
+def test_the_gate_rolls_back_a_change_that_halves_a_racks_bandwidth(start_lab, canary, held, rings):
     lab = start_lab(racks=(2, 2), **READY_MADE)
     half_the_rails = "{{ {'NCCL_IB_HCA': '=mlx5_0,mlx5_1,mlx5_2,mlx5_3'} if rack == 'r02' else {} }}"
-    declare(lab, rollout_gate_benchmarks=True, nccl_env=half_the_rails)
+    declare(lab, rollout_gate_benchmarks=True, rollout_canary=canary, nccl_env=half_the_rails)
     left_by_a_killed_run = "ReservationName=railwright-gate-old Nodes=r01n01 Users=root Flags=MAINT,IGNORE_JOBS"
     slurm(lab, f"scontrol create reservation {left_by_a_killed_run} StartTime=now Duration=60")
 
@@ -86,10 +93,10 @@ def test_the_gate_rolls_back_a_change_that_halves_a_racks_bandwidth(start_lab):
     assert "validate.bandwidth" in result.stdout + result.stderr
     written = {host.name for host in lab.hosts_with_role("gpu") if lab.path(host.name, "/etc/nccl.conf").exists()}
     assert written == {"r01n01", "r01n02"}
-    assert slurm(lab, "sinfo --noheader --states=drain --format=%N") == "r02n[01-02]"
+    assert slurm(lab, "sinfo --noheader --states=drain --format=%N") == held
     assert "railwright-gate" not in slurm(lab, "scontrol show reservations")
     logs = lab.path("head01", "/var/log/railwright/validate").glob("*/*.log")
-    assert sorted(log.name for log in logs) == ["001-ring-1.log", "001-ring-2.log", "001-ring-2.log"]
+    assert sorted(log.name for log in logs) == [f"001-ring-{nodes}.log" for nodes in rings]
 
 
 def test_a_gate_whose_controller_is_killed_drains_its_nodes_again(start_lab):
