@@ -53,6 +53,10 @@ options:
     description: Environment variables for the jobs, each as C(NAME=value). They are not logged.
     type: list
     elements: str
+  scheduler_variables:
+    description: The same for Slurm's commands. The jobs get them too, unless O(variables) has the same name.
+    type: list
+    elements: str
   baseline:
     description: Figures from an earlier validation, as the validate role extracts them.
     type: dict
@@ -110,7 +114,7 @@ def work(params: dict[str, Any]) -> dict[str, Any]:
     settings = parse_settings({**(params["settings"] or {}), "env": env})
     request = Request(**{each.name: params[each.name] for each in fields(Request) if params[each.name] is not None})
     exit_on_signals()
-    return describe(run(Host(), settings, request))
+    return describe(run(Host().with_variables(params["scheduler_variables"]), settings, request))
 
 
 def main() -> None:
@@ -123,6 +127,7 @@ def main() -> None:
             "slurm": {"type": "bool"},
             "settings": {"type": "dict"},
             "variables": {"type": "list", "elements": "str", "no_log": True},
+            "scheduler_variables": {"type": "list", "elements": "str", "no_log": True},
             "baseline": {"type": "dict"},
             "drained": {"type": "list", "elements": "str"},
             "drain_reason": {"type": "str"},

@@ -22,6 +22,10 @@ options:
   commands:
     description: The commands C(drain), C(wait), C(resume) and C(available), each a list of words.
     type: dict
+  variables:
+    description: Environment variables for the scheduler's commands, each as C(NAME=value). They are not logged.
+    type: list
+    elements: str
   nodes:
     description: The nodes, as the scheduler names them.
     type: list
@@ -62,7 +66,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 nodes:
-  description: For each node that the scheduler knows, C(in_service), C(busy), C(reason) and C(hostname).
+  description: For each node that the scheduler knows, C(in_service), C(busy), C(starting), C(reason) and C(hostname).
   returned: success
   type: dict
 other_gpu_nodes:
@@ -90,6 +94,7 @@ def main() -> None:
         argument_spec={
             "scheduler": {"type": "str", "choices": ["slurm", "command"], "required": True},
             "commands": {"type": "dict"},
+            "variables": {"type": "list", "elements": "str", "no_log": True},
             "nodes": {"type": "list", "elements": "str", "required": True},
             "state": {"type": "str", "choices": ["drained", "resumed", "query"], "required": True},
             "reason": {"type": "str"},
@@ -102,8 +107,9 @@ def main() -> None:
     )
     options = module.params
     reason = options["reason"] or options["own_reason"]
-    slurm = Slurm(Host(), options["own_reason"], options["own_prefix"])
-    scheduler = slurm if options["scheduler"] == "slurm" else Commands(Host(), options["commands"])
+    host = Host().with_variables(options["variables"])
+    slurm = Slurm(host, options["own_reason"], options["own_prefix"])
+    scheduler = slurm if options["scheduler"] == "slurm" else Commands(host, options["commands"])
 
     def work() -> dict[str, Any]:
         nodes = scheduler.query(options["nodes"])

@@ -114,6 +114,7 @@ class Cluster:
     def reboot(self, host):
         self.rules.after_reboot(host)
         host.reboot()
+        self.slurm.nodes[host.name].appended += " : Not responding"
         return {}
 
     def at(self, moment, happening, in_a_write=True):

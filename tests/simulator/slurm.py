@@ -13,6 +13,9 @@ class SlurmNode:
     # Why it is drained.
     reason: str | None = None
     job_ends: float = 0
+    # What Slurm has added to the reason by itself, as it does from 23.02.
+    appended: str = ""
+    is_powering_up: bool = False
 
 
 class Slurm:
@@ -40,6 +43,7 @@ class Slurm:
         settings = dict(word.split("=", 1) for word in argv[2:])
         with self.cluster.writing(None):
             for name in settings["NodeName"].split(","):
+                self.nodes[name].appended = ""
                 self.nodes[name].reason = settings["Reason"] if settings["State"] == "DRAIN" else None
         return ""
 
@@ -55,5 +59,6 @@ class Slurm:
         reason = self.nodes[name].reason
         state = ("ALLOCATED" if self.is_busy(name) else "IDLE") + "+DRAIN" * bool(reason)
         state = "DOWN+NOT_RESPONDING" if reason == NOT_RESPONDING else state
-        why = f" Reason={reason} [root@2027-01-01T00:00:00]" if reason else ""
+        state += "+POWERING_UP" * self.nodes[name].is_powering_up
+        why = f" Reason={reason}{self.nodes[name].appended} [root@2027-01-01T00:00:00]" if reason else ""
         return f"NodeName={name} NodeHostName={name} State={state} ThreadsPerCore=1{why}\n"

@@ -182,3 +182,27 @@ def test_without_a_scheduler_no_node_gets_the_fleet_wide_settings_ahead_of_the_r
     with Cluster(rollout_scheduler="none") as cluster:
         assert "fleet-wide canary" not in expect(0, cluster.railwright("plan"))
         assert having(cluster, COLLNET) == []
+
+
+def test_a_node_is_resumed_after_a_slow_reboot():
+    with Cluster((2,), needs_reboot=True, rollout_allow_reboot=True) as cluster:
+        expect(0, cluster.railwright(*APPLY))
+        assert cluster.slurm.drained() == {}
+
+
+def test_a_node_to_whose_reason_slurm_adds_a_trouble_stays_out_and_is_named():
+    with Cluster((2,)) as cluster:
+        expect(0, cluster.playbook())
+        cluster.variables["nccl_env"] = {"NCCL_IB_TIMEOUT": "19"}
+        node = cluster.slurm.nodes["r1n2"]
+        cluster.at("after journal: rack r1: passed", lambda: setattr(node, "appended", " : Kill task failed"))
+        assert "r1n2: held out of service" in expect(0, cluster.railwright(*APPLY))
+        assert list(cluster.slurm.drained()) == ["r1n2"]
+
+
+def test_a_node_that_is_powering_up_for_a_job_is_not_drained():
+    with Cluster((1,)) as cluster:
+        cluster.slurm.start_job("r1n1", 3000)
+        cluster.slurm.nodes["r1n1"].is_powering_up = True
+        assert "a drain would requeue" in expect(5, cluster.railwright(*APPLY))
+        assert cluster.slurm.drained() == {}

@@ -6,6 +6,8 @@ from pathlib import Path
 import ansible
 import pytest
 
+from tests.lab.harness import run
+
 ROOT = Path(__file__).parents[2]
 OLDEST = "3.9"
 IMPORT_ALL = """
@@ -37,3 +39,14 @@ def test_every_module_imports(tmp_path):
     assert result.returncode == 0, result.stderr
     assert result.stdout.split() == names
     assert "ansible_collections.railwright.fabric.plugins.modules.opensm" in names
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["3.6", "3.8"])
+def test_an_older_python_is_named_as_the_cause(tmp_path, version):
+    python = subprocess.run([ROOT / "scripts/find-python", version], capture_output=True, text=True).stdout.strip()
+    if not python:
+        pytest.skip(f"No Python {version} on PATH or in pyenv")
+    host = f"old rack=r01 ansible_connection=local ansible_python_interpreter={python} railwright_become=false"
+    (tmp_path / "hosts").write_text(f"[gpu_nodes]\n{host}\n")
+    assert "Its Python is older than 3.9" in run("railwright", "drift", "-i", tmp_path / "hosts", expect=4).stdout

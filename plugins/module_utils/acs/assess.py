@@ -11,7 +11,9 @@ from ..core.host import Host
 from ..node.hardware import Hardware
 from ..pcie.routes import routes
 from ..pcie.sysfs import SysfsTree
-from . import boot_unit, checks, command_line
+from ..pcie.tree import Device
+from . import boot_unit, checks, command_line, kernel
+from .policy import serves_guests
 from .rdma_topo import compare_with_rdma_topo
 from .register_step import SetAcs
 from .registers import UNMANAGED_FIX, Bridge, judge_registers, read_bridges
@@ -36,9 +38,9 @@ def assess(host: Host, settings: AcsSettings, hardware: Hardware) -> Assessment:
     # rdma_topo does not know conventional platforms, so it is not run on them.
     if hardware.platform != "conventional":
         split = _split_groups(hardware)
-        result.findings += compare_with_rdma_topo(host, all(bridge.right for bridge in reading.bridges) and not split)
-        if hardware.platform == "data_direct" and not any(change.impact == "reboot" for change in result.changes):
-            result.findings += split or [checks.IOMMU_GROUP("ok", "Each GPU shares its DMA function's IOMMU group.")]
+        result.findings += compare_with_rdma_topo(host, all(bridge.right for bridge in reading.bridges), bool(split))
+        if not any(change.impact == "reboot" for change in result.changes):
+            result.findings += _judge_groups(hardware, settings, split)
     return result
 
 
@@ -52,6 +54,11 @@ def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list
                 raise HostError(f"The bridge {bridge.device.address} has no host bridge above it in /sys/devices.")
         if settings.persistence == "kernel" or hardware.platform == "data_direct":
             return _through_kernel(host, hardware, bridges, names)
+        if kernel.is_locked_down(host) and not all(bridge.right for bridge in bridges):
+            raise HostError(
+                "The kernel is in lockdown, as under Secure Boot, and lets nothing write ACS bits. "
+                "Set acs_persistence to kernel, or turn ACS off in the BIOS."
+            )
         boot = boot_unit.install(host, bridges, names) if bridges else boot_unit.remove(host)
         boot.extend(command_line.withdraw(host))
     except HostError as error:
@@ -66,23 +73,34 @@ def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list
 
 def _through_kernel(host: Host, hardware: Hardware, bridges: list[Bridge], names: Mapping[str, str]) -> Assessment:
     patterns = command_line.kernel_patterns(bridges)
+    booted = command_line.read_patterns(host.read_text("/proc/cmdline"))
+    was_applied = booted == patterns and kernel.shows_patterns_applied(hardware.tree, bridges)
+    if patterns and not was_applied:
+        kernel.require_patterns_option(host, is_booted=booted == patterns)
     result = command_line.configure(host, patterns)
     result.extend(boot_unit.remove(host))
-    result = _with_boot_finding(result)
-    booted = command_line.read_patterns(host.read_text("/proc/cmdline"))
     if booted != patterns:
         before, after = command_line.parameter(booted) or None, command_line.parameter(patterns) or None
         message = "Reboot pending: the running kernel was started without the ACS patterns that this node needs."
+        result = _with_boot_finding(result)
         result.findings += judge_registers(bridges, checks.REBOOT.fix)
         result.findings.append(checks.REBOOT("drift", message, expected=after, actual=before))
         result.changes.append(Change("acs", "running kernel's pci=config_acs", before, after, impact="reboot"))
         return result
-    result.findings.append(checks.REBOOT("ok", "The running kernel was started with the ACS patterns."))
-    if _split_groups(hardware):
-        # The kernel ignored the patterns. Writing them now would hide that, and can fault a Data Direct board.
-        result.findings += judge_registers(bridges, checks.IOMMU_GROUP.fix)
+
+    if all(bridge.right for bridge in bridges):
+        registers = Assessment(judge_registers(bridges))
+    elif was_applied and not kernel.is_locked_down(host):
+        registers = _write_registers(bridges, names)
     else:
-        result.extend(_write_registers(bridges, names))
+        # Writing the bits now would hide this until the next boot, and can fault a Data Direct board.
+        message = "The kernel was started with the ACS patterns, but the bridges do not have them."
+        fix = "Look for ACS in dmesg, and for a script that runs setpci. Boot 6.14-nvidia or a newer kernel."
+        result.findings.append(checks.BOOT("fault", message, fix=fix))
+        registers = Assessment(judge_registers(bridges, fix))
+    result = _with_boot_finding(result)
+    result.findings.append(checks.REBOOT("ok", "The running kernel was started with the ACS patterns."))
+    result.extend(registers)
     return result
 
 
@@ -113,14 +131,28 @@ def _audit_boot(host: Host, bridges: list[Bridge]) -> list[Finding]:
     return [checks.BOOT("advice", message, fix=UNMANAGED_FIX)]
 
 
-def _split_groups(hardware: Hardware) -> list[Finding]:
-    findings = []
-    for pair in hardware.pairs:
-        if pair.dma:
-            group = hardware.tree.iommu_group(pair.gpu)
-            if group is None or group != hardware.tree.iommu_group(pair.dma):
-                message = (
-                    "A GPU is not in the IOMMU group of its Data Direct function, so the driver refuses that path."
-                )
-                findings.append(checks.IOMMU_GROUP("fault", message, subject=pair.gpu.address))
-    return findings
+def _split_groups(hardware: Hardware) -> list[Device]:
+    """The GPUs that are not in one IOMMU group with the function that does their DMA. Inline, none will do too."""
+    group = hardware.tree.iommu_group
+    if hardware.platform == "inline" and not serves_guests(hardware):
+        return [pair.gpu for pair in hardware.pairs if hardware.is_near(pair) and group(pair.gpu) != group(pair.nic)]
+    with_dma = [(pair.gpu, pair.dma) for pair in hardware.pairs if pair.dma]
+    return [gpu for gpu, dma in with_dma if group(gpu) is None or group(gpu) != group(dma)]
+
+
+def _judge_groups(hardware: Hardware, settings: AcsSettings, split: list[Device]) -> list[Finding]:
+    if hardware.platform == "data_direct":
+        message = "A GPU is not in the IOMMU group of its Data Direct function, so the driver refuses that path."
+        faults = [checks.IOMMU_GROUP("fault", message, subject=gpu.address) for gpu in split]
+        return faults or [checks.IOMMU_GROUP("ok", "Each GPU shares its DMA function's IOMMU group.")]
+    if not split:
+        return []
+    if settings.persistence == "kernel":
+        return [
+            checks.IOMMU_GROUP("fault", "A GPU is not in its NIC's IOMMU group.", subject=gpu.address) for gpu in split
+        ]
+    # No unit can change groups. With the bits right, the path is as direct as on any conventional server.
+    message = "GPUs and their NICs are in different IOMMU groups, which `rdma_topo check` counts as a failure."
+    return [
+        checks.IOMMU_GROUP("advice", message, fix="To join them, set acs_persistence to kernel. That takes a reboot.")
+    ]

@@ -26,7 +26,7 @@ REBOOT = Check(
 )
 IOMMU_GROUP = Check(
     "acs.iommu_group",
-    "With Data Direct, each GPU shares an IOMMU group with its DMA function. The kernel forms the groups at boot.",
+    "Each GPU shares an IOMMU group with its Data Direct function, or its inline NIC. The kernel forms them at boot.",
     "Turn the IOMMU on, and boot a kernel whose pci=config_acs takes several devices, such as 6.14-nvidia or newer.",
 )
 RDMA_TOPO = Check(

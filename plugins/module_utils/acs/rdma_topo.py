@@ -8,7 +8,8 @@ from ..core.host import Host
 from . import checks
 
 
-def compare_with_rdma_topo(host: Host, right: bool) -> list[Finding]:
+def compare_with_rdma_topo(host: Host, bits_are_right: bool, groups_are_split: bool) -> list[Finding]:
+    """Each kind of failure is compared by itself, or one that no change can mend would look new after the change."""
     if not host.which("rdma_topo"):
         return []
     try:
@@ -21,8 +22,13 @@ def compare_with_rdma_topo(host: Host, right: bool) -> list[Finding]:
     failures = [line[4:].strip() for line in done.stdout.splitlines() if line.startswith("FAIL")]
     if not failures and (done.returncode != 0 or "OK" not in done.stdout):
         return [checks.RDMA_TOPO("unknown", f"rdma_topo gave no verdict: {done.last_line}")]
-    if failures and right:
-        return [checks.RDMA_TOPO("fault", "rdma_topo fails, but Railwright finds ACS correct.", actual=failures[0])]
-    if not failures and not right:
+    unexplained = [
+        failure
+        for failure in failures
+        if not (groups_are_split if "iommu_group" in failure else "ACS" in failure and not bits_are_right)
+    ]
+    if unexplained:
+        return [checks.RDMA_TOPO("fault", "rdma_topo fails on what Railwright finds correct.", actual=unexplained[0])]
+    if not failures and not bits_are_right:
         return [checks.RDMA_TOPO("advice", "rdma_topo passes, but Railwright finds ACS wrong.")]
     return [checks.RDMA_TOPO("ok", "rdma_topo agrees with Railwright.")]

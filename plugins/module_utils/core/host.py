@@ -7,7 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
@@ -37,8 +37,20 @@ class Completed:
 class Host:
     """Paths are absolute, as the host sees them; `root` is where that tree is mounted."""
 
+    # For every program that is run. Its PATH is searched before the usual one.
+    variables: Mapping[str, str] = {}
+
     def __init__(self, root: str | Path = "/") -> None:
         self.root = Path(root)
+
+    def with_variables(self, assignments: Optional[Iterable[str]]) -> Host:
+        """From lines of NAME=value."""
+        self.variables = dict(line.partition("=")[::2] for line in assignments or ())
+        return self
+
+    def environment(self) -> dict[str, str]:
+        path = os.pathsep.join(filter(None, [self.variables.get("PATH"), *os.get_exec_path()]))
+        return {**os.environ, **self.variables, "PATH": path}
 
     def path(self, path: str) -> Path:
         return self.root / path.lstrip("/")
@@ -100,7 +112,7 @@ class Host:
             raise HostError(f"Cannot remove {path}: {error.strerror}.") from error
 
     def which(self, program: str, *directories: str) -> Optional[str]:
-        search = [*os.get_exec_path(), *ADMIN_DIRECTORIES, *directories]
+        search = [self.environment()["PATH"], *ADMIN_DIRECTORIES, *directories]
         return shutil.which(program, path=os.pathsep.join(search))
 
     def login(self, user: str) -> Login:
@@ -119,7 +131,7 @@ class Host:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={**os.environ, "LC_ALL": "C", **(env or {})},
+                env={**self.environment(), "LC_ALL": "C", **(env or {})},
                 start_new_session=True,
             )
         except OSError as error:

@@ -174,3 +174,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.7)
     return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def environment(value: Any) -> dict[str, str]:
+    variables = mapping(value)
+    for name, item in variables.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError(f"{name!r} is not the name of an environment variable.")
+        if type(item) not in (str, int) or "\0" in str(item):
+            raise ValueError(f"the value of {name} is not text. Put it in quotes.")
+    return {name: str(item) for name, item in variables.items()}

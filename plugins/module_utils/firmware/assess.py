@@ -33,6 +33,7 @@ def assess(host: Host, settings: FirmwareSettings, hardware: Hardware, flashed: 
         device = hardware.tree.devices.get(adapter.address or "")
         if device and device.vendor == MELLANOX and not device.virtual_function:
             rail = adapter.name in rails if rails else adapter.infiniband
+            rail = rail and adapter.address not in hardware.nvswitch_managers
             hcas.append(Hca(adapter.name, read_version(adapter.firmware), adapter.psid, rail=rail))
             cards.setdefault(device.card, (hcas[-1], device.address))
     findings = judge_versions(settings, hcas)

@@ -31,7 +31,7 @@ PORT = Check(
 )
 MEMLOCK = Check(
     "gpudirect.memlock",
-    "slurmd, and so each job, may lock enough memory for RDMA, now and after its next start.",
+    "Jobs may lock enough memory for RDMA: slurmd may, also after its next start, and Slurm gives them no lower limit.",
     "Set LimitMEMLOCK=infinity in a drop-in for slurmd.service and restart slurmd. systemd ignores limits.conf.",
 )
 VERSIONS = Check(

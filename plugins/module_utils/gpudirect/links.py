@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Optional
 
 from ..core.findings import Finding, Status
+from ..core.values import natural_order
 from ..node.hardware import Hardware
 from ..pcie.adapters import Adapter, Port
+from ..pcie.ports import has_planes
 from ..pcie.tree import Device, Link, Tree
 from . import checks
 
@@ -35,13 +38,19 @@ def judge_rail_ports(hardware: Hardware, rate: Optional[int]) -> list[Finding]:
         for nic in dict.fromkeys(pair.nic for pair in hardware.pairs)
         if nic.card not in named and not nic.passed_through
     ]
-    # The Ethernet half of an InfiniBand card serves storage or nothing, and NCCL_IB_HCA leaves it out.
-    cards = {rail.function.card for rail in hardware.infiniband_rails}
-    used = [rail.adapter for rail in hardware.rails if rail.adapter.infiniband or rail.function.card not in cards]
+    used = [replace(rail.adapter, ports=tuple(hardware.ports_of(rail))) for rail in hardware.used_rails]
     findings = driverless + judge_ports(used, rate)
-    if findings or not hardware.rails:
-        return findings
-    return [checks.PORT("ok", f"All {len(used)} rails are active at full rate.")]
+    if not findings and used:
+        findings = [checks.PORT("ok", f"All {sum(bool(each.ports) for each in used)} rails are active at full rate.")]
+    return findings + _uncabled(hardware)
+
+
+def _uncabled(hardware: Hardware) -> list[Finding]:
+    planar = {adapter.name for adapter in hardware.adapters if has_planes(adapter)}
+    names = sorted((f"{name}:{port}" for name, port in hardware.unused_ports if name not in planar), key=natural_order)
+    message = "Each rail's card has one link only, so its other port is taken to have no cable."
+    fix = "To say which ports are cabled, list them in gpudirect_pairs."
+    return [checks.PORT("advice", message, actual=f"down: {', '.join(names)}", fix=fix)] if names else []
 
 
 def judge_ports(adapters: Sequence[Adapter], rate: Optional[float]) -> list[Finding]:

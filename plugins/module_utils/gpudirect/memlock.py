@@ -1,4 +1,4 @@
-"""The locked-memory limit of slurmd, now and after its next start, which its jobs inherit."""
+"""The locked-memory limit of jobs: slurmd's, now and after its next start, or that of the shell that submits them."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from ..core.host import Host
 from ..core.services import show
 from ..core.unit_files import read_unit_files
 from . import checks
+from .slurm_conf import propagates_memlock
 
 MEBIBYTE = 2**20
+_LIMITS = "/etc/security/limits"
 _PID_LISTS = (
     "/run/slurmd.pid",
     "/run/slurm/slurmd.pid",
@@ -42,7 +44,29 @@ def judge_memlock(host: Host, minimum: Optional[int]) -> list[Finding]:
     if (later := _at_next_boot(host)) < needed:
         message = "The locked-memory limit of slurmd will be too low after its next start."
         return [checks.MEMLOCK("fault", message, subject="slurmd", expected=expected, configured=_shown(later))]
-    return [checks.MEMLOCK("ok", "The locked-memory limit of slurmd is high enough.")]
+    propagates = propagates_memlock(host, pid)
+    if propagates is False:
+        return [checks.MEMLOCK("ok", "The locked-memory limit of slurmd is high enough, and jobs get it.")]
+    fix = "Set PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, so that jobs get the limit of slurmd."
+    if propagates is None:
+        message = "No slurm.conf was found to show that jobs get the locked-memory limit of slurmd, which is enough."
+        return [checks.MEMLOCK("advice", message, subject="slurm.conf", fix=fix)]
+    message = "Jobs get the locked-memory limit of the shell that submits them"
+    if (of_logins := _of_logins(host)) < needed:
+        message += ", and that of a login here is too low."
+        return [checks.MEMLOCK("fault", message, subject="login", expected=expected, actual=_shown(of_logins), fix=fix)]
+    message += ". That of a login here is high enough; the login hosts were not read."
+    return [checks.MEMLOCK("advice", message, subject="login", fix=fix)]
+
+
+def _of_logins(host: Host) -> float:
+    """The soft limit that pam_limits gives everyone or some group, or else the one that sshd has from systemd."""
+    names = [name for name in host.list_directory(f"{_LIMITS}.d") if name.endswith(".conf")]
+    text = "\n".join(host.read_text(path) or "" for path in (f"{_LIMITS}.conf", *(f"{_LIMITS}.d/{n}" for n in names)))
+    by_domain = dict(re.findall(r"(?m)^[ \t]*(\*|@\S+)[ \t]+(?:soft|-)[ \t]+memlock[ \t]+([-\w]+)", text))
+    if by_domain:
+        return max(_bytes(f"{kibibytes}K") for kibibytes in by_domain.values())
+    return min((_bytes(value) for _, value in show(host, None, "DefaultLimitMEMLOCKSoft")), default=math.inf)
 
 
 def _at_next_boot(host: Host) -> float:

@@ -9,6 +9,7 @@ from ..acs.command_line import GRUB_MENU
 from ..core.host import Host
 
 MISSING = "is not installed for this kernel"
+_REGISTER = "ib_register_peer_memory_client"
 
 
 def why_not_loaded(host: Host, module: str, *, at_boot: bool) -> Optional[str]:
@@ -31,6 +32,28 @@ def why_not_loaded(host: Host, module: str, *, at_boot: bool) -> Optional[str]:
     return (
         "is blacklisted on the next boot's kernel command line" if at_boot and _is_blacklisted(host, module) else None
     )
+
+
+def why_not_inserted(host: Host, module: str) -> Optional[str]:
+    """Why the kernel would refuse a peer-memory module, by the versions of its symbols. Not all builds have those."""
+    plan = host.run(["modprobe", "--show-depends", module]).stdout
+    *needed, own = re.findall(r"(?m)^insmod (\S+)", plan) or [None]
+    wanted = _symbols(host, "--show-modversions", own) if own else {}
+    if not wanted:
+        return None
+    if _REGISTER not in wanted:
+        return "was built without an RDMA stack that offers peer memory"
+    offered = {name: crc for file in needed for name, crc in _symbols(host, "--show-exports", file).items()}
+    agree = {name: offered[name] == crc for name, crc in wanted.items() if name in offered}
+    # An older kmod misreads the versions in a newer kernel's modules, and then none agrees.
+    if any(agree.values()) and not agree.get(_REGISTER):
+        return "was built against another RDMA stack than the installed one"
+    return None
+
+
+def _symbols(host: Host, option: str, file: str) -> dict[str, int]:
+    shown = host.run(["modprobe", option, file]).stdout
+    return {name: int(crc, 16) for crc, name in re.findall(r"(?m)^0x([0-9a-f]+)\t(\S+)$", shown)}
 
 
 def _is_blacklisted(host: Host, module: str) -> bool:

@@ -7,15 +7,19 @@ from dataclasses import replace
 from typing import Optional
 
 from ..core.assessment import Assessment, Change
-from ..core.boot import find_obstacle
+from ..core.boot import find_obstacle, has_systemd
 from ..core.findings import Finding, apply_command
 from ..core.host import Host
 from ..core.steps import RunCommand, WriteFile
+from ..core.unit_files import read_unit_files
 from . import checks
-from .modprobe import MISSING, why_not_loaded
+from .modprobe import MISSING, why_not_inserted, why_not_loaded
 
 MODULE = "nvidia_peermem"
 BOOT_FILE = "/etc/modules-load.d/railwright-gpudirect.conf"
+_OFED = "openibd"
+OFED_FILE = f"/etc/systemd/system/{_OFED}.service.d/railwright-gpudirect.conf"
+_WRITTEN_BY = "# Written by Railwright's gpudirect role.\n"
 # NCCL looks for these, not for a line in lsmod.
 _MARKERS = (
     f"/sys/module/{MODULE}/version",
@@ -75,6 +79,8 @@ def _load_now(host: Host) -> Assessment:
         return Assessment([checks.PEER_MEMORY("fault", message, fix=_REINSTALL)])
     if reason := why_not_loaded(host, MODULE, at_boot=False):
         return Assessment([checks.PEER_MEMORY("fault", f"{MODULE} is needed, but {reason}.", fix=_fix_for(reason))])
+    if reason := why_not_inserted(host, MODULE):
+        return Assessment([checks.PEER_MEMORY("fault", f"{MODULE} is needed, but {reason}.", fix=_REINSTALL)])
     return Assessment(
         [checks.PEER_MEMORY("drift", f"{MODULE} is needed but not loaded, so NCCL copies through host memory.")],
         [Change("gpudirect", MODULE, "not loaded", "loaded", impact="jobs")],
@@ -83,16 +89,36 @@ def _load_now(host: Host) -> Assessment:
 
 
 def _load_at_boot(host: Host) -> Assessment:
-    if _is_listed(host):
-        return Assessment([_judge_next_boot(host)])
-    if host.path("/sys/module/nv_peer_mem").exists():
+    is_listed = _is_listed(host)
+    if not is_listed and host.path("/sys/module/nv_peer_mem").exists():
         message = "The old nv_peer_mem is in use. Its own service loads it, and it clashes with nvidia_peermem."
         fix = f"Uninstall nv_peer_mem, then run: {apply_command('gpudirect')}"
         return Assessment([checks.PEER_MEMORY_BOOT("advice", message, fix=fix)])
+    result = _load_after_ofed(host)
+    if not is_listed:
+        result.findings.append(checks.PEER_MEMORY_BOOT("drift", f"Nothing in modules-load.d loads {MODULE} at boot."))
+        result.changes.append(Change("gpudirect", BOOT_FILE, None, MODULE))
+        result.steps.append(WriteFile(BOOT_FILE, f"{_WRITTEN_BY}{MODULE}\n"))
+    elif (finding := _judge_next_boot(host)).status != "ok" or not result.findings:
+        result.findings.append(finding)
+    return result
+
+
+def _load_after_ofed(host: Host) -> Assessment:
+    """OFED's service starts after modules-load.d is read, and may unload the RDMA stack with all that uses it."""
+    files = read_unit_files(host, _OFED)
+    after_start = [each.value for each in files.listed("ExecStartPost")]
+    if files.main is None or files.is_masked or any(re.search("nvidia[-_]peermem", line) for line in after_start):
+        return Assessment()
+    message = f"Nothing loads {MODULE} after {_OFED} has started the RDMA stack."
+    text = f"{_WRITTEN_BY}[Service]\nExecStartPost=-/sbin/modprobe {MODULE}\n"
+    if host.read_text(OFED_FILE) == text:
+        fix = f"Find the drop-in that clears ExecStartPost: systemctl cat {_OFED}"
+        return Assessment([checks.PEER_MEMORY_BOOT("fault", message, subject=f"{_OFED}.service", fix=fix)])
     return Assessment(
-        [checks.PEER_MEMORY_BOOT("drift", f"Nothing in modules-load.d loads {MODULE} at boot.")],
-        [Change("gpudirect", BOOT_FILE, None, MODULE)],
-        [WriteFile(BOOT_FILE, f"# Written by Railwright's gpudirect role.\n{MODULE}\n")],
+        [checks.PEER_MEMORY_BOOT("drift", message, subject=f"{_OFED}.service")],
+        [Change("gpudirect", OFED_FILE, None, MODULE)],
+        [WriteFile(OFED_FILE, text, then=[["systemctl", "daemon-reload"]] if has_systemd(host) else [])],
     )
 
 

@@ -16,9 +16,8 @@ from .changes import key_change
 from .derive import derive
 from .document import Document, Model
 from .formats import CONF, OPTIONAL
-from .jobs import assess_jobs
+from .jobs import assess_jobs, plugin_of_jobs
 from .lint import Context, lint
-from .plugin import find_sharp_plugin
 from .settings import NcclSettings
 from .syntax import judge_syntax
 from .variables import FLEET_WIDE
@@ -39,8 +38,8 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
         message = "NCCL's files are left alone: the node has no GPU of its own to run jobs on."
         return Assessment([checks.CONFIGURED("advice", message, fix="Remove the host from the GPU nodes' group.")])
     conf = Document(host.read_text(CONF.default_path), CONF)
-    plugin = find_sharp_plugin(host) if settings.sharp_plugin is None else None
-    model, findings = derive(settings, hardware, bool(settings.sharp_plugin or plugin), conf)
+    plugin = plugin_of_jobs(host, settings) if settings.sharp_plugin is None else None
+    model, findings = derive(settings, hardware, plugin, conf)
 
     result = Assessment(findings)
     held = FLEET_WIDE if settings.hold_fleet_wide else ()

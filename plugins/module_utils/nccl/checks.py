@@ -17,7 +17,7 @@ RAILS = Check(
 )
 SHARP_PLUGIN = Check(
     "nccl.sharp_plugin",
-    "Where SHARP is enabled, NCCL's plugin for it is installed.",
+    "Where SHARP is enabled, NCCL's plugin for it is on the library path of a job.",
     "Install HPC-X. If jobs bring the plugin in their containers, set nccl_sharp_plugin to true.",
 )
 UNMANAGED = Check(

@@ -10,6 +10,7 @@ from ..core.findings import Finding
 from ..node.hardware import Hardware
 from . import checks
 from .document import Document, ManagedKey, Model
+from .plugin import Plugin
 from .reading import listed_devices, read_integer
 from .settings import NcclSettings
 from .variables import ADAPTIVE_ROUTING, COLLNET
@@ -21,14 +22,14 @@ _RAILS_REASON = "the {} InfiniBand rails of this node's {} GPUs, by exact name, 
 
 
 def derive(
-    settings: NcclSettings, hardware: Hardware, has_plugin: bool, current: Document
+    settings: NcclSettings, hardware: Hardware, plugin: Optional[Plugin], current: Document
 ) -> tuple[Model, list[Finding]]:
     model, findings = Model(), []
     if HCA not in settings.declared:
         findings.append(_add_rails(model, hardware, current.managed.get(HCA)))
     if hardware.infiniband_rails:
         _add_routing(model, settings, current.values.get(SERVICE_LEVEL))
-        findings += _add_sharp(model, settings, has_plugin)
+        findings += _add_sharp(model, settings, bool(settings.sharp_plugin or plugin), plugin)
     else:
         # Keep these keys: the rails may return with the driver, and other nodes' ranks need the same settings here.
         model.undecided |= {ADAPTIVE_ROUTING, SERVICE_LEVEL, COLLNET}
@@ -125,13 +126,17 @@ def _add_routing(model: Model, settings: NcclSettings, level_now: Optional[str])
             model.entries[SERVICE_LEVEL] = ManagedKey(str(level), "a service level that the fabric routes adaptively.")
 
 
-def _add_sharp(model: Model, settings: NcclSettings, has_plugin: bool) -> list[Finding]:
+def _add_sharp(model: Model, settings: NcclSettings, has_plugin: bool, found: Optional[Plugin] = None) -> list[Finding]:
     if settings.sharp is None:
         model.undecided.add(COLLNET)
     if not settings.sharp:
         return []
     if has_plugin:
         model.entries[COLLNET] = ManagedKey("1", "SHARP is enabled on the fabric, and jobs have its plugin.")
+        if found and not found.is_on_loader_path:
+            message = "NCCL's SHARP plugin is on no library path, so only jobs that load HPC-X use SHARP."
+            fix = "Add its folder and sharp/lib to /etc/ld.so.conf.d and run ldconfig, or set nccl_sharp_plugin."
+            return [checks.SHARP_PLUGIN("advice", message, actual=found.path, fix=fix)]
         return [checks.SHARP_PLUGIN("ok", "Jobs have NCCL's SHARP plugin.")]
     message = "SHARP is enabled, but NCCL's plugin for it is not on this node, so jobs here do not use it."
     return [checks.SHARP_PLUGIN("fault" if settings.sharp_plugin is None else "advice", message)]

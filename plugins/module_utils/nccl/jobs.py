@@ -18,8 +18,21 @@ from .effects import features
 from .formats import CONF, DOCKER
 from .lint import Context
 from .overrides import judge_overrides, read_overrides
+from .plugin import Plugin, locate_plugin
 from .settings import NcclSettings
 from .variables import FLEET_WIDE
+
+
+def plugin_of_jobs(host: Host, settings: NcclSettings) -> Optional[Plugin]:
+    """A login is asked only where its LD_LIBRARY_PATH could change the answer."""
+    plugin = locate_plugin(host, "")
+    if plugin.is_on_loader_path if plugin else not settings.sharp:
+        return plugin
+    try:
+        environment = host.login(settings.job_user).environment(interactive=False)
+    except HostError:
+        return plugin  # assess_jobs reports that.
+    return locate_plugin(host, environment.get("LD_LIBRARY_PATH", ""))
 
 
 def assess_jobs(
@@ -27,7 +40,7 @@ def assess_jobs(
     settings: NcclSettings,
     files: Mapping[str, Document],
     wanted: Document,
-    plugin: Optional[str],
+    plugin: Optional[Plugin],
     context: Context,
 ) -> Assessment:
     """`files` are Railwright's own as they are now, and `wanted` is nccl.conf after the change."""
@@ -35,7 +48,9 @@ def assess_jobs(
     needed = [path for path, kind in settings.files.items() if kind is not DOCKER and files[path].text is not None]
     try:
         login = host.login(settings.job_user)
-        unreadable = [path for path in filter(None, [*needed, plugin]) if not login.can_read(path)]
+        unreadable = [
+            path for path in filter(None, [*needed, plugin.path if plugin else None]) if not login.can_read(path)
+        ]
     except HostError as error:
         fix = "Set nccl_job_user to an account that this node has."
         return Assessment([check("unknown", str(error), fix=fix) for check in (checks.READABLE, checks.OVERRIDE)])
@@ -49,9 +64,11 @@ def assess_jobs(
         facts["fleet_wide_overrides"] = shared
     if not overrides.unknown:
         from_file = {} if CONF.default_path in unreadable else files[CONF.default_path].values
-        has_plugin = settings.sharp_plugin or (plugin is not None and plugin not in unreadable)
+        has_plugin = settings.sharp_plugin or (plugin is not None and plugin.path not in unreadable)
         values = {**from_file, **overrides.values}
         facts["features"] = features(values, context, has_plugin=has_plugin)
+        if plugin and not plugin.is_on_loader_path and facts["features"]["sharp"]:
+            facts["features"]["sharp"] = None
     return Assessment(findings, facts=facts)
 
 

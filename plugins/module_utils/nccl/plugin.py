@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterator
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from ..core.host import Host
 
@@ -16,21 +17,49 @@ _SYSTEM_FOLDERS = (
     "/usr/lib/aarch64-linux-gnu",
 )
 _HPCX_FOLDER = "nccl_rdma_sharp_plugin/lib"
+# Its own archive, OFED's place for it, Base Command Manager's, and the HPC SDK's.
+_HPCX_HOMES = (
+    "opt/hpcx*",
+    "opt/mellanox/hpcx*",
+    "cm/shared/apps/hpcx*",
+    "cm/shared/apps/hpcx*/*",
+    "opt/nvidia/hpc_sdk/*/*/comm_libs/hpcx/*",
+    "opt/nvidia/hpc_sdk/*/*/comm_libs/*/hpcx/*",
+)
 _SEARCHED_BYTES = 2**20
 
 
+class Plugin(NamedTuple):
+    path: str
+    # If not, a job has it only if it loads HPC-X's environment module.
+    is_on_loader_path: bool
+
+
 def find_sharp_plugin(host: Host) -> Optional[str]:
-    paths = (f"{folder}/libnccl-net.so" for folder in _folders(host))
-    return next((path for path in paths if os.path.isfile(host.path(path)) and _is_for_sharp(host, path)), None)
+    plugin = locate_plugin(host, "")
+    return plugin.path if plugin else None
 
 
-def _folders(host: Host) -> Iterator[str]:
-    for name in host.list_directory("/etc/ld.so.conf.d"):
-        lines = (host.read_attribute(f"/etc/ld.so.conf.d/{name}") or "").split("\n")
-        yield from (line.strip() for line in lines if line.startswith("/") and name.endswith(".conf"))
-    yield from _SYSTEM_FOLDERS
-    # HPC-X is put on the loader's path by a job's environment module.
-    yield from (f"/opt/{name}/{_HPCX_FOLDER}" for name in host.list_directory("/opt") if name.startswith("hpcx"))
+def locate_plugin(host: Host, library_path: str) -> Optional[Plugin]:
+    """For a job with this LD_LIBRARY_PATH."""
+    for folders, is_on_path in ((_loader_folders(host, library_path), True), (_hpcx_folders(host), False)):
+        for path in (f"{folder}/libnccl-net.so" for folder in folders):
+            if os.path.isfile(host.path(path)) and _is_for_sharp(host, path):
+                return Plugin(path, is_on_path)
+    return None
+
+
+def _loader_folders(host: Host, library_path: str) -> list[str]:
+    names = [f"/etc/ld.so.conf.d/{name}" for name in host.list_directory("/etc/ld.so.conf.d") if name.endswith(".conf")]
+    lines = [line for path in (*names, "/etc/ld.so.conf") for line in (host.read_attribute(path) or "").split("\n")]
+    folders = (folder.strip() for folder in (*library_path.split(":"), *lines, *_SYSTEM_FOLDERS))
+    return [posixpath.normpath(folder) for folder in folders if folder.startswith("/")]
+
+
+def _hpcx_folders(host: Host) -> Iterator[str]:
+    for pattern in _HPCX_HOMES:
+        for folder in sorted(host.root.glob(f"{pattern}/{_HPCX_FOLDER}")):
+            yield f"/{folder.relative_to(host.root)}"
 
 
 def _is_for_sharp(host: Host, path: str) -> bool:

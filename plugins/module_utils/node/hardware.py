@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Optional
 
 from ..core.host import Host
-from ..pcie.adapters import Adapter, read_adapters
-from ..pcie.pairing import DeclaredPairs, Pair, pair_up
+from ..pcie.adapters import Adapter, Port, read_adapters
+from ..pcie.pairing import DeclaredPairs, Pair, nvswitch_managers, pair_up
 from ..pcie.platforms import detect_platform
+from ..pcie.ports import PortName, unused_ports
 from ..pcie.sysfs import SysfsTree
 from ..pcie.tree import NEAR, Device, Tree
-
-_HYPERVISORS = re.compile(r"QEMU|KVM|VMware|VirtualBox|Virtual Machine|Xen|OpenStack|KubeVirt|Cloud Hypervisor|Bochs")
+from .guest import is_guest
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,18 @@ class Hardware:
         self.guest = guest
         self.declared = declared or {}
         self.platform = detect_platform(tree)
-        self.pairs = pair_up(tree, self.platform, adapters, self.declared)
+        self.nvswitch_managers = nvswitch_managers(tree, adapters)
+        self.pairs = pair_up(tree, self.platform, adapters, self.declared, self.nvswitch_managers)
         self.rails = self._rails()
         self.infiniband_rails = [rail for rail in self.rails if rail.adapter.infiniband]
+        # The Ethernet half of an InfiniBand card serves storage or nothing, and NCCL_IB_HCA leaves it out.
+        cards = {rail.function.card for rail in self.infiniband_rails}
+        self.used_rails = [rail for rail in self.rails if rail.adapter.infiniband or rail.function.card not in cards]
+        self.unused_ports = self._unused_ports()
+
+    def ports_of(self, rail: Rail) -> list[Port]:
+        """Those that are meant to carry traffic."""
+        return [port for port in rail.adapter.ports if (rail.adapter.name, port.number) not in self.unused_ports]
 
     @property
     def passthrough(self) -> bool:
@@ -58,6 +66,15 @@ class Hardware:
         # A GPU on a Grace or Vera root port reaches that CPU's NICs over NVLink-C2C.
         return pair.distance in NEAR or (self.platform == "numa" and pair.distance != "SYS")
 
+    def _unused_ports(self) -> set[PortName]:
+        # A function that the inventory names counts as a card of its own, and so must be cabled.
+        declared = {function for pair in self.pairs if pair.declared for function in pair.functions}
+        cards: dict[str, list[Adapter]] = {}
+        for rail in self.used_rails:
+            key = rail.function.address if rail.function in declared else rail.function.card
+            cards.setdefault(key, []).append(rail.adapter)
+        return unused_ports(list(cards.values()))
+
     def _rails(self) -> list[Rail]:
         rails: dict[str, Rail] = {}
         for pair in self.pairs:
@@ -69,16 +86,3 @@ class Hardware:
 
 def read_hardware(host: Host, declared: Optional[DeclaredPairs] = None) -> Hardware:
     return Hardware(SysfsTree(host), read_adapters(host), declared, is_guest(host))
-
-
-def is_guest(host: Host) -> bool:
-    """DMI can be passed on from the host, and Arm has no CPU flag, so either sign is enough."""
-    names = (host.read_attribute(f"/sys/class/dmi/id/{name}") or "" for name in ("sys_vendor", "product_name"))
-    if _HYPERVISORS.search(" ".join(names)):
-        return True
-    try:
-        # The first CPU is enough; describing all of them takes the kernel long on a large node.
-        with host.path("/proc/cpuinfo").open("rb") as stream:
-            return re.search(rb"^flags\s*:.* hypervisor\b", stream.read(8192), re.MULTILINE) is not None
-    except OSError:
-        return False

@@ -17,6 +17,7 @@ from ..gpudirect import checks as gpudirect_checks
 from ..gpudirect.settings import parse_settings as gpudirect_settings
 from ..nccl.plugin import find_sharp_plugin
 from ..pcie.adapters import is_ipoib_up
+from ..pcie.pairing import MissingGpuError
 from . import checks
 from .hardware import Hardware, Rail, read_hardware
 from .subjects import SUBJECTS
@@ -24,10 +25,13 @@ from .subjects import SUBJECTS
 
 def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assessment:
     """`options` is by role. A subject that fails is unknown, and the others are still judged."""
+    changing = tuple(name for name, subject in SUBJECTS.items() if subject.changes)
     try:
         hardware = read_hardware(host, gpudirect_settings(options.get("gpudirect") or {}).pairs)
+    except MissingGpuError as error:
+        return _without_a_gpu(host, error, changing)
     except RailwrightError as error:
-        return _unknown("hardware", error, tuple(name for name, subject in SUBJECTS.items() if subject.changes))
+        return _unknown("hardware", error, changing)
     subjects: dict[str, Callable[[], Assessment]] = {
         "node": lambda: Assessment(facts={"node": _facts(host, hardware)}),
         **{name: partial(each.read, host, options.get(name) or {}, hardware, deep) for name, each in SUBJECTS.items()},
@@ -43,6 +47,16 @@ def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assess
     if all(finding.check != checks.READABLE.name for finding in result.findings):
         result.findings.append(checks.READABLE("ok", "The node was read completely."))
     return result
+
+
+def _without_a_gpu(host: Host, error: MissingGpuError, changing: tuple[str, ...]) -> Assessment:
+    """Its facts are still given, so that it is compared with its peers."""
+    fix = "Look for a GPU that has fallen off the bus: `lspci -d 10de:`, and Xid 79 in dmesg. Or correct the variable."
+    findings = [
+        gpudirect_checks.AFFINITY("fault", "A GPU is missing.", actual=str(error), fix=fix, blocks=changing),
+        checks.READABLE("unknown", "ACS, GPUDirect and NCCL are not judged while a GPU is missing.", fix=fix),
+    ]
+    return Assessment(findings, facts={"node": {**_facts(host, read_hardware(host)), "gpudirect": False}})
 
 
 def _has_gpudirect(findings: Sequence[Finding]) -> Optional[bool]:
@@ -77,7 +91,7 @@ def _facts(host: Host, hardware: Hardware) -> dict[str, Any]:
                 "state": port.state,
             }
             for rail in hardware.infiniband_rails
-            for port in rail.adapter.ports
+            for port in hardware.ports_of(rail)
             if port.infiniband
         ],
         # What ties the node to the fabric's and the scheduler's view of it.

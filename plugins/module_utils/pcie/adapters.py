@@ -26,6 +26,8 @@ class Port:
     infiniband: bool
     guid: Optional[str] = None
     sm_lid: Optional[str] = None
+    # It is down, and its counter shows that it has been up.
+    has_lost_link: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Adapter:
     psid: Optional[str] = None
     node_guid: Optional[str] = None
     ports: tuple[Port, ...] = ()
+    # The same on all functions of a card.
+    system_guid: Optional[str] = None
 
     @property
     def infiniband(self) -> bool:
@@ -71,7 +75,7 @@ def _read_adapter(host: Host, name: str) -> Adapter:
     # A software device, such as rxe, has no PCI function.
     parent = os.path.basename(os.path.realpath(host.path(f"{folder}/device")))
     address = parent if ADDRESS.fullmatch(parent) else None
-    numbers = [int(number) for number in host.list_directory(f"{folder}/ports") if number.isdigit()]
+    numbers = sorted(int(number) for number in host.list_directory(f"{folder}/ports") if number.isdigit())
     return Adapter(
         name,
         address,
@@ -79,6 +83,7 @@ def _read_adapter(host: Host, name: str) -> Adapter:
         psid=host.read_attribute(f"{folder}/board_id"),
         node_guid=_guid(host.read_attribute(f"{folder}/node_guid")),
         ports=tuple(_read_port(host, f"{folder}/ports/{number}", number) for number in numbers),
+        system_guid=_guid(host.read_attribute(f"{folder}/sys_image_guid")),
     )
 
 
@@ -86,13 +91,15 @@ def _read_port(host: Host, folder: str, number: int) -> Port:
     link_layer = host.read_attribute(f"{folder}/link_layer")
     if link_layer is None:  # If read as Ethernet, the port would drop out of NCCL_IB_HCA.
         raise HostError(f"Cannot read {folder}/link_layer. Look for the driver's errors in dmesg.")
+    state = port_state(host.read_attribute(f"{folder}/state"))
     return Port(
         number,
-        state=port_state(host.read_attribute(f"{folder}/state")),
+        state=state,
         rate=port_rate(host.read_attribute(f"{folder}/rate")),
         infiniband=link_layer == "InfiniBand",
         guid=_guid(host.read_attribute(f"{folder}/gids/0")),
         sm_lid=host.read_attribute(f"{folder}/sm_lid"),
+        has_lost_link=state == "down" and host.read_attribute(f"{folder}/counters/link_downed") not in (None, "0"),
     )
 
 

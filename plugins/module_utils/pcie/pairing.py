@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Optional
 
@@ -15,6 +15,8 @@ from .tree import DISTANCES, NEAR, Device, Distance, Tree, full_address
 
 # From a GPU's index or address to the names or addresses of its NICs.
 DeclaredPairs = Mapping[str, Sequence[str]]
+# Of an HGX B200 and a B300. They tell where VPD cannot be read, as without root.
+_NVSWITCH_MANAGER_PSIDS = ("MT_0000001121", "NVD0000000079")
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,35 @@ def declared_pairs(value: Any) -> dict[str, tuple[str, ...]]:
     }
 
 
-def pair_up(tree: Tree, platform: Platform, adapters: Sequence[Adapter], declared: DeclaredPairs) -> list[Pair]:
+class MissingGpuError(InputError):
+    """The GPUs after a missing one have moved up, so no declared index can be trusted."""
+
+
+def nvswitch_managers(tree: Tree, adapters: Sequence[Adapter]) -> set[str]:
+    """The addresses of the InfiniBand functions through which an HGX B200 or B300 manages its NVSwitches."""
+    if any(device.is_nvswitch for device in tree.devices.values()):
+        return set()  # Those of earlier boards need none, and VPD is slow to read.
+    nics = [device for device in tree.devices.values() if device.is_nic and device.class_code != 0x0200]
+    # Only some functions carry the mark, and a guest may see each in a slot of its own.
+    known = {adapter.address for adapter in adapters if adapter.psid in _NVSWITCH_MANAGER_PSIDS}
+    cards = {nic.card for nic in nics if nic.address in known or tree.vpd_holds(nic, "SMDL=SW_MNG")}
+    guids = {adapter.address: adapter.system_guid for adapter in adapters}
+    marked = {guids.get(nic.address) for nic in nics if nic.card in cards} - {None}
+    return {nic.address for nic in nics if nic.card in cards or guids.get(nic.address) in marked}
+
+
+def pair_up(
+    tree: Tree, platform: Platform, adapters: Sequence[Adapter], declared: DeclaredPairs, no_rails: Collection[str]
+) -> list[Pair]:
     """In the order of the GPUs. One with no NIC nearby gets none, unless the whole node is built that way."""
-    cards = _cards(tree, adapters)
+    cards = [card for card in _cards(tree, adapters) if card.functions[0].address not in no_rails]
     derived = _by_vpd(tree, cards) if platform == "data_direct" else _by_position(tree, cards)
     chosen = {_find_gpu(tree, gpu): nics for gpu, nics in declared.items()}
     from_inventory = [
         _declared(tree, derived, gpu, _find_nic(tree, adapters, nic)) for gpu in chosen for nic in chosen[gpu]
     ]
+    if wrong := next((pair.nic.address for pair in from_inventory if pair.nic.address in no_rails), None):
+        raise InputError(f"gpudirect_pairs: the NIC {wrong} manages the node's NVSwitches, and reaches no other node.")
     kept = [pair for pair in derived if pair.gpu not in chosen and not (pair.tied and declared)]
     return sorted(kept + from_inventory, key=lambda pair: (pair.gpu.address, pair.tied))
 
@@ -153,7 +176,7 @@ def _find_gpu(tree: Tree, name: str) -> Device:
         if name in (str(index), gpu.address):
             return gpu
     known = ", ".join(f"{index} ({gpu.address})" for index, gpu in enumerate(tree.gpus)) or "none"
-    raise InputError(f"gpudirect_pairs: this node has no GPU {name}. Its GPUs: {known}.")
+    raise MissingGpuError(f"gpudirect_pairs: this node has no GPU {name}. Its GPUs: {known}.")
 
 
 def _find_nic(tree: Tree, adapters: Sequence[Adapter], name: str) -> Device:

@@ -39,5 +39,5 @@ def detect_platform(tree: Tree) -> Platform:
 
 def has_nvlink(tree: Tree) -> bool:
     """Whether GPUs reach each other without PCIe. Bridged pairs of PCIe cards do not count: they join two only."""
-    nvswitch = any(device.vendor == NVIDIA and device.class_code == 0x0680 for device in tree.devices.values())
+    nvswitch = any(device.is_nvswitch for device in tree.devices.values())
     return nvswitch or all(gpu.device_id in _NVLINK_GPUS for gpu in tree.gpus)

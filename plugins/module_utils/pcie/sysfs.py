@@ -51,6 +51,9 @@ class SysfsTree(Tree):
     def board_uuid(self, device: Device) -> Optional[str]:
         return vpd_keyword(self._read(device.address, "vpd"), b"V3")
 
+    def vpd_holds(self, device: Device, text: str) -> bool:
+        return text.encode() in self._read(device.address, "vpd")
+
     def iommu_group(self, device: Device) -> Optional[str]:
         return self._linked(device.address, "iommu_group")
 

@@ -42,6 +42,10 @@ class Device:
         return self.vendor == NVIDIA and self.class_code >> 8 == 0x03
 
     @property
+    def is_nvswitch(self) -> bool:
+        return self.vendor == NVIDIA and self.class_code == 0x0680
+
+    @property
     def is_nic(self) -> bool:
         # The oldest InfiniBand adapters call themselves serial bus controllers.
         return self.vendor == MELLANOX and (self.class_code >> 8 == 0x02 or self.class_code == 0x0C06)
@@ -103,6 +107,9 @@ class Tree(ABC):
     @abstractmethod
     def board_uuid(self, device: Device) -> Optional[str]:
         """The VPD keyword V3, which all functions of one board share."""
+
+    @abstractmethod
+    def vpd_holds(self, device: Device, text: str) -> bool: ...
 
     @abstractmethod
     def iommu_group(self, device: Device) -> Optional[str]: ...

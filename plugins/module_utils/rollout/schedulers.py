@@ -13,10 +13,16 @@ from ..core.host import Host
 
 TIMEOUT = 60
 COMMANDS_AT_ONCE = 8
+WHERE_SLURM_IS = (
+    "rollout_scheduler_host names the host on which Slurm is asked, and rollout_scheduler_env its PATH and SLURM_CONF."
+)
 # A node that merely does not respond has no reason, or Slurm's own, and takes jobs again as soon as it does.
 NOBODYS_REASONS = (None, "Not responding")
 _OUT_OF_SERVICE = {"DRAIN", "DOWN", "FAIL", "FUTURE", "ERROR", "NOT_RESPONDING", "INVALID_REG"}
 _RUNNING_JOBS = {"ALLOCATED", "MIXED", "COMPLETING"}
+_WITHOUT_POWER = {"POWERING_UP", "POWERED_DOWN"}
+# From 23.02, Slurm adds what it finds to a node's reason, after this mark. A slow reboot is enough for that.
+APPENDED = " : "
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,13 @@ class Node:
     reason: Optional[str] = None
     # The machine that the scheduler runs this node's jobs on, where it says.
     hostname: Optional[str] = None
+    # It is being powered up for a job, which a drain would requeue.
+    starting: bool = False
+
+
+def as_stored(reason: str) -> str:
+    """scontrol strips outer quotes, a line break would pass for another node, and the mark for Slurm's own words."""
+    return re.sub(" +:", ":", " ".join(reason.replace('"', "'").split()))
 
 
 def parse_slurm_nodes(text: str) -> dict[str, Node]:
@@ -44,8 +57,9 @@ def parse_slurm_nodes(text: str) -> dict[str, Node]:
             name,
             in_service=not flags & _OUT_OF_SERVICE,
             busy=bool(flags & _RUNNING_JOBS),
-            reason=reason[1].strip() if reason else None,
+            reason=reason[1].strip().replace(f"{APPENDED}Not responding", "") if reason else None,
             hostname=hostname[1] if hostname else None,
+            starting=bool(flags & _RUNNING_JOBS and flags & _WITHOUT_POWER),
         )
     return nodes
 
@@ -87,23 +101,23 @@ class Slurm:
         return [
             node
             for node in nodes.values()
-            if (node.reason in NOBODYS_REASONS or self._is_own(node)) and node.reason != reason
+            if (node.reason in NOBODYS_REASONS or self._is_own(node)) and node.reason != as_stored(reason)
         ]
 
     def to_resume(self, nodes: Mapping[str, Node]) -> list[Node]:
         return [node for node in nodes.values() if not node.in_service and self._is_own(node)]
 
     def drain(self, nodes: Sequence[Node], reason: str) -> None:
-        # scontrol strips a reason's outer quotes, and a line break would pass for another node in its output.
-        self._update(nodes, "State=DRAIN", "Reason=" + " ".join(reason.replace('"', "'").split()))
+        self._update(nodes, "State=DRAIN", f"Reason={as_stored(reason)}")
 
     def resume(self, nodes: Sequence[Node]) -> None:
         self._update(nodes, "State=RESUME")
 
     def _is_own(self, node: Node) -> bool:
-        return node.reason == self.own_reason or bool(
-            self.own_prefix and (node.reason or "").startswith(self.own_prefix)
-        )
+        """A node to whose reason Slurm has added a trouble is no longer ours to resume."""
+        reason = node.reason or ""
+        has_prefix = bool(self.own_prefix and reason.startswith(self.own_prefix))
+        return node.reason in (self.own_reason, as_stored(self.own_reason)) or (has_prefix and APPENDED not in reason)
 
     def _update(self, nodes: Sequence[Node], *settings: str) -> None:
         if nodes:
@@ -113,7 +127,7 @@ class Slurm:
         try:
             return self.host.run(argv, timeout=TIMEOUT, check=True).stdout
         except HostError as error:
-            raise HostError(f"{error} rollout_scheduler_host names the host on which Slurm is asked.") from error
+            raise HostError(f"{error} {WHERE_SLURM_IS}") from error
 
 
 class Commands:

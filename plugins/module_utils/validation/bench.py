@@ -63,9 +63,10 @@ def _nccl_run(ended: Ended, collective: str, nodes: int, gpus: int) -> Run:
     run = runs[0] if runs else Run(collective, is_benchmark=True)
     run.nodes_asked, run.copies = nodes, max(run.copies, len(runs))
     # A wrong build or launcher option, which must not be blamed on the nodes.
-    if run.never_formed:
+    if run.never_formed or run.without_gpus:
         finding = judge_completion(run)
-        raise NotRunError(f"{finding.message} {finding.fix} See {ended.log}.")
+        cause = f" It printed {run.without_gpus}." if run.without_gpus else ""
+        raise NotRunError(f"{finding.message}{cause} {finding.fix} See {ended.log}.")
     run.failure = run.failure or _bad_end(ended, run.finished)
     if run.complete and (run.nodes, run.ranks) != (nodes, nodes * gpus):
         raise NotRunError(
@@ -85,9 +86,9 @@ def _transfer(ended: Ended) -> Transfer:
 
 
 def _require_start(ended: Ended, program: str, variable: str) -> None:
-    """A job that hangs before it prints has started; one that exits before it prints has not."""
+    """A job that hangs before it prints has started. One that exits by then, or still waits for Slurm, has not."""
     out_of_time = any(launch_failed(line) and "TIME LIMIT" in line for line in ended.lines())
-    if not (ended.timed_out or out_of_time):
+    if ended.never_placed or not (ended.timed_out or out_of_time):
         raise NotRunError(
             f"{program} did not start: {ended.start_error.rstrip('.')}. "
             f"Check {variable} and validate_launcher_arguments. See {ended.log}."

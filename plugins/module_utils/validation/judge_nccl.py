@@ -38,6 +38,10 @@ def labelled(findings: list[Finding], subject: Optional[str], simulated: bool) -
 
 
 def judge_completion(run: Run) -> Finding:
+    if run.without_gpus:
+        remedy = "Check that the job is given its GPUs, and that their driver and the fabric manager run."
+        message = "The benchmark could not start, since its ranks could not use their GPUs."
+        return checks.RUN("unknown", message, actual=str(run.without_gpus), fix=remedy)
     if run.never_formed:
         return _never_formed(run)
     if run.crash:
@@ -62,6 +66,10 @@ def judge_completion(run: Run) -> Finding:
             actual=str(run.under_own_minimum),
             fix=checks.BANDWIDTH.fix,
         )
+    if run.last_warning:
+        message = "The run finished, and reported no wrong values, but NCCL warned."
+        fix = "If the warning comes in every run, look at the device or port that it names."
+        return checks.RUN("advice", message, actual=str(run.last_warning), fix=fix)
     return checks.RUN("ok", "The run finished, and reported no wrong values.")
 
 

@@ -73,11 +73,14 @@ def judge_transport(run: Run) -> list[Finding]:
         message = "NCCL used another network plugin, which Railwright does not judge."
         fix = "On InfiniBand, remove that plugin from the library path, or set NCCL_NET_PLUGIN."
         return [checks.TRANSPORT("unknown", message, actual=_show(log, Sign.OTHER_NETWORK), fix=fix)]
+    if Sign.RDMA_PLUGIN in log:
+        message = "NCCL used one of NVIDIA's RDMA plugins, but no line lists the ports that it took."
+        return [checks.TRANSPORT("unknown", message, actual=_show(log, Sign.RDMA_PLUGIN))]
     return [_judge_by_speed(run)]
 
 
 def _judge_verbs(log: Evidence, crossed: Optional[bool]) -> Finding:
-    shown = _show(log, Sign.IB_CONNECTION, Sign.IB_CHOSEN, Sign.IB_DEVICE, Sign.ROCE_DEVICE)
+    shown = _show(log, Sign.IB_CONNECTION, Sign.IB_CHOSEN, Sign.RDMA_PLUGIN, Sign.IB_DEVICE, Sign.ROCE_DEVICE)
     if not crossed:
         return checks.TRANSPORT("unknown", "NCCL chose InfiniBand, but no line shows a second node.", actual=shown)
     if Sign.ROCE_DEVICE in log:

@@ -25,6 +25,14 @@ from .settings import Settings
 JOB_NAME = "railwright-validate"
 # For a launcher to end its remote processes once it is told to stop.
 _GRACE = 30
+_WAITING = re.compile(
+    r"(?:srun|salloc): .*?(?:(queued and waiting|step creation \w+ disabled)|has been allocated|Step created)"
+)
+_OTHER_FORMS = {
+    "gres": re.compile(r"--gres(=|$)|--gpus|-G|--tres-per-task"),
+    "cpus-per-task": re.compile(r"--cpus-per-|-c|--tres-per-task|--hint|--threads-per-core"),
+    "mem": re.compile(r"--mem(=|$|-per-)"),
+}
 
 
 class NotRunError(HostError):
@@ -52,6 +60,12 @@ class Ended:
                 yield line.rstrip("\n")
 
     @property
+    def never_placed(self) -> bool:
+        """Slurm said that the job had to wait, and never that it had stopped waiting."""
+        said = [found for found in map(_WAITING.match, self.lines()) if found]
+        return bool(said and said[-1][1])
+
+    @property
     def start_error(self) -> str:
         """Why a job that printed nothing of its own did not start. The first line of a log is our command."""
         lines = [line.strip() for line in deque(self.lines(), 200) if any(map(str.isalpha, line)) and line[0] != "$"]
@@ -65,6 +79,11 @@ class Placement:
 
     partition: Optional[str] = None
     reservation: Optional[str] = None
+    # What Slurm has to give on each node. A step gets no GPU, and one CPU a rank, unless it asks.
+    cpus: Mapping[str, int] = field(default_factory=dict)
+    gpus: Mapping[str, int] = field(default_factory=dict)
+    # Under topology/block, the block of each of the partition's nodes.
+    blocks: Mapping[str, Optional[str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -91,7 +110,8 @@ class Launcher:
     def command(self, job: Job, seconds: float) -> list[str]:
         settings, count = self.settings, len(job.nodes) * job.processes_per_node
         if settings.launcher != "mpirun":
-            own = ["--kill-on-bad-exit=1", *settings.launcher_arguments]
+            # Or the ranks would get the limit on locked memory of Ansible's login, in place of slurmd's.
+            own = ["--kill-on-bad-exit=1", "--propagate=NONE", *settings.launcher_arguments]
             return ["srun", *self._allocation(job, seconds), *own, *job.argv]
         hosts = ",".join(f"{node}:{job.processes_per_node}" for node in job.nodes)
         mpirun = ["mpirun", "-np", str(count), "--host", hosts, "--bind-to", "none", "--timeout", str(int(seconds))]
@@ -102,14 +122,17 @@ class Launcher:
         return [*allocation, *mpirun, *settings.launcher_arguments, *job.argv]
 
     def _allocation(self, job: Job, seconds: float) -> list[str]:
+        slurm = self.slurm or Placement()
         options = {
             "job-name": JOB_NAME,
             "nodes": len(job.nodes),
-            "nodelist": ",".join(job.nodes),
+            **_nodes_of(job, slurm),
             "ntasks-per-node": job.processes_per_node,
             "time": math.ceil(seconds / 60),
             "immediate": self.settings.wait,
-            **vars(self.slurm or Placement()),
+            "partition": slurm.partition,
+            "reservation": slurm.reservation,
+            **_resources(job, slurm, self.settings.launcher_arguments if self.settings.launcher != "mpirun" else ()),
         }
         return ["--exclusive", *(f"--{name}={value}" for name, value in options.items() if value is not None)]
 
@@ -138,11 +161,12 @@ class Launcher:
         program = self.host.which(argv[0], *self.settings.env.get("PATH", "").split(":"))
         if program is None:
             raise NotRunError(
-                f"{argv[0]} is not on this host's PATH. Set validate_launcher_host, or PATH in validate_env."
+                f"{argv[0]} is not on this host's PATH. Set validate_launcher_host, or PATH in "
+                f"{'validate_env' if argv[0] == 'mpirun' else 'rollout_scheduler_env'}."
             )
         account = _account(self.settings.user)
         identity = {} if account.pw_uid == os.geteuid() else _identity(account)
-        env = {**os.environ, "HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
+        env = {**self.host.environment(), "HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
         try:
             self.logs.mkdir(parents=True, exist_ok=True)
             log = self.logs / f"{len(os.listdir(self.logs)) + 1:03}-{job.name}.log"
@@ -164,6 +188,24 @@ class Launcher:
         except OSError as error:
             raise NotRunError(f"Cannot run {argv[0]} with its log in {self.logs}: {error.strerror}.") from error
         return _Running(process, log)
+
+
+def _nodes_of(job: Job, slurm: Placement) -> dict[str, object]:
+    """A small job can span blocks only in segments, and those take no list of nodes."""
+    if len({slurm.blocks.get(node) for node in job.nodes}) == 1:
+        return {"nodelist": ",".join(job.nodes)}
+    return {"segment": 1, "exclude": ",".join(sorted(set(slurm.blocks) - set(job.nodes))) or None}
+
+
+def _resources(job: Job, slurm: Placement, sites_own: Sequence[str]) -> dict[str, object]:
+    """All that the nodes have, but for what the site asks for itself: srun refuses two ways of asking for one thing."""
+    gpus, cpus = (min(counts.get(node, 0) for node in job.nodes) for counts in (slurm.gpus, slurm.cpus))
+    wanted = {
+        "gres": f"gpu:{gpus}" if gpus else None,
+        "cpus-per-task": cpus // job.processes_per_node or None,
+        "mem": 0,
+    }
+    return {name: value for name, value in wanted.items() if not any(map(_OTHER_FORMS[name].match, sites_own))}
 
 
 def user_name(declared: Optional[str]) -> str:

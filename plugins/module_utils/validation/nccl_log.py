@@ -24,6 +24,7 @@ class Sign(Enum):
     ROCE_DEVICE = auto()
     SOCKET_CHOSEN = auto()
     SOCKET_DEVICE = auto()
+    RDMA_PLUGIN = auto()
     OTHER_NETWORK = auto()
     NO_VERBS_LIBRARY = auto()
     NO_DEVICE = auto()
@@ -59,12 +60,13 @@ class Sign(Enum):
     SEVERAL_NODES = auto()
     RETRIES_EXHAUSTED = auto()
     CRASHED = auto()
+    NO_GPU = auto()
 
 
 # Found anywhere in a line, since NCCL moves these between INFO and WARN and the SHARP library has its own layout.
 _TROUBLE = {
     Sign.NO_VERBS_LIBRARY: r"Failed to open libibverbs",
-    Sign.NO_DEVICE: r"NET/IB ?: (?:No device found|Unable to open device)",
+    Sign.NO_DEVICE: r"NET/(?:IB|SPCX) ?: (?:No device found|Unable to open device)",
     Sign.SHARP_FELL_BACK: r"Cannot initialize CollNet|CollNet is not supported or fails to initialize",
     Sign.SHARP_NO_JOB: r"SHARP coll init error|Cannot create SHARP job|SH[Aa]RP Job init error|SHARP group create"
     r"|SHARP \w+ failed",
@@ -76,7 +78,9 @@ _TROUBLE = {
     Sign.SHARP_TYPES_LACKING: r"Datatypes not supported",
     Sign.RETRIES_EXHAUSTED: r"Got completion (?:from peer \S+ )?with (?:error |status=(?:\w+\()?)12\b",
     Sign.CRASHED: r"Got completion (?:from peer|with error)|\bnccl(?:System|Internal|Remote|UnhandledCuda)Error:"
-    r"|Watchdog caught collective operation timeout",
+    r"|Watchdog caught collective operation timeout|remote process exited",
+    Sign.NO_GPU: r"Invalid number of GPUs|no CUDA-capable device is detected|invalid device ordinal"
+    r"|CUDA driver version is insufficient|system not yet initialized|busy or unavailable|no kernel image is available",
     Sign.SHARP_JOB: r"INFO sharp_job_id:",
 }
 _ANY_TROUBLE = re.compile("|".join(_TROUBLE.values()))
@@ -89,8 +93,8 @@ _PLAIN = {
     Sign.IB_DISABLED: r"NCCL_IB_DISABLE set by environment to [1-9]",
     Sign.RINGS_DIRECT: r"Connected all rings, use ring PXN \d GDR 1",
     Sign.RINGS_STAGED: r"Connected all rings, use ring PXN \d GDR 0",
-    Sign.GPU_TOO_FAR: r"(?:NET/\w+ ?: )?GPU Direct RDMA Disabled for GPU",
-    Sign.HCA_NOT_CAPABLE: r"NET/\w+ ?: GPU Direct RDMA Disabled for HCA",
+    Sign.GPU_TOO_FAR: r"(?:NET/[\w ]{1,40}: )?GPU Direct RDMA Disabled for GPU",
+    Sign.HCA_NOT_CAPABLE: r"NET/[\w ]{1,40}: GPU Direct RDMA Disabled for HCA",
     Sign.GDR_LEVEL: r"NCCL_NET_GDR_LEVEL set by environment to (?:LOC|0)\b",
     Sign.NO_PLUGIN: r"NET/Plugin ?: (?:No plugin found|Could not find|Plugin load \S+ returned)",
     Sign.SHARP_ASKED: r"NCCL_COLLNET_ENABLE set by environment to 1\b",
@@ -104,15 +108,17 @@ _MESSAGE = re.compile(
     "|".join(f"(?P<{sign.name}>{pattern})" for sign, pattern in _PLAIN.items())
     + r"|(?P<network>Using network |NET/OFI Selected [Pp]rovider is (?=tcp|sockets))"
     + r"|(?P<connection>(?:Channel|Ring) \d[^\n]{0,120}? via NET/)"
-    + r"|(?P<devices>NET/IB ?: Using)"
+    + r"|(?P<devices>NET/(?:IB|SPCX) ?: Using)"
     + r"|(?P<tuning>(?:\w+: )?\d+ Bytes -> Algo )"
-    + r"|(?P<trouble>Failed to open|NET/IB|Communicator has|Cannot initialize|SHARP)"
+    + r"|(?P<trouble>Failed to open|NET/IB|NET/SPCX|Communicator has|Cannot initialize|SHARP)"
 )
 # A line that another rank's output interrupted does not end like this, and does not prove that GPUDirect was off.
 _CONNECTION_END = re.compile(r"[^/]+/\d+(?:\(\d+\))?(?:/Shared)?(?:\s+comm .*|\s*)")
 _STAMP = re.compile(r"([\w.-]{1,253}):\d+:\d+ \[\d+\] $")
 _NAMES_OF_SOCKETS = re.compile(r"(?:Fast)?Socket|tcp|sockets")
 _NAMES_OF_IB = re.compile(r"IB(?:ext\w*)?(?![a-zA-Z])")
+# NVIDIA's SHARP plugin where NCCL is newer than it, and its Spectrum-X plugin. Neither name tells the link layer.
+_NAMES_OF_RDMA_PLUGINS = re.compile(r"NCCL RDMA Plugin v\d|SPCX(?![a-zA-Z])")
 # Releases before 2.24 print the algorithm's number.
 _ALGORITHMS = {
     **dict.fromkeys(("COLLNET_DIRECT", "COLLNET_CHAIN", "2", "3"), Sign.CHOSE_COLLNET),
@@ -198,6 +204,8 @@ def _signs_in(message: str, found: re.Match[str]) -> list[Sign]:
 def _network(name: str, if_infiniband: Sign) -> Sign:
     if _NAMES_OF_IB.match(name):
         return if_infiniband
+    if _NAMES_OF_RDMA_PLUGINS.match(name):
+        return Sign.RDMA_PLUGIN
     return Sign.SOCKET_CHOSEN if _NAMES_OF_SOCKETS.match(name) else Sign.OTHER_NETWORK
 
 

@@ -78,7 +78,7 @@ def sharp_state(run: Run) -> Optional[SharpState]:
     if log.quote(Sign.SHARP_ATTEMPTED, Sign.CHOSE_COLLNET):
         return None
     # Set-up comes before these lines, so a log that has got this far would show it.
-    return "absent" if log.quote(Sign.INIT_COMPLETE, Sign.IB_CONNECTION) else None
+    return "absent" if log.quote(Sign.INIT_COMPLETE, Sign.IB_CONNECTION, Sign.DIRECT) else None
 
 
 def sharp(run: Run) -> Optional[bool]:

@@ -42,6 +42,8 @@ class Run:
     finished: bool = False
     wrong: Optional[Quote] = None
     failure: Optional[Quote] = None
+    # nccl-tests repeats it after a good run too.
+    last_warning: Optional[Quote] = None
     under_own_minimum: Optional[Quote] = None
     simulated: bool = False
     log: Evidence = field(default_factory=Evidence)
@@ -82,7 +84,13 @@ class Run:
 
     @property
     def crash(self) -> Optional[Quote]:
-        return self.log.quote(Sign.RETRIES_EXHAUSTED) or self.failure or self.log.quote(Sign.CRASHED)
+        fatal_warning = None if self.finished else self.last_warning
+        return self.log.quote(Sign.RETRIES_EXHAUSTED) or self.failure or fatal_warning or self.log.quote(Sign.CRASHED)
+
+    @property
+    def without_gpus(self) -> Optional[Quote]:
+        """The line on which a benchmark gave up before it sent anything, because its ranks could not use their GPUs."""
+        return self.log.quote(Sign.NO_GPU) if self.is_benchmark and not self.busbw else None
 
     @property
     def complete(self) -> bool:

@@ -54,10 +54,10 @@ def read_text(lines: Iterable[str]) -> Iterator[Run]:
 
 
 def note_last_error(run: Run, number: int, text: str) -> None:
-    """nccl-tests repeats NCCL's last warning when it ends. SHARP's warnings do not stop a job; others have."""
+    """nccl-tests repeats NCCL's last warning when it ends. SHARP's warnings never stop a job; others may."""
     run.log.read_other(number, text)
     if not re.search("SHARP|CollNet|libibverbs", text):
-        run.failure = run.failure or Quote(number, text)
+        run.last_warning = run.last_warning or Quote(number, text)
 
 
 class _Reader:
@@ -106,6 +106,7 @@ class _Reader:
         if _TEST_FAILED.search(line):
             self._enter_benchmark()
             self.run.failure = self.run.failure or Quote(number, line)
+            self.run.log.read_other(number, line)
         elif launch_failed(line):
             self.run.failure = self.run.failure or Quote(number, line)
         elif "_perf" in line and COLLECTIVE.search(line) and "concluded" not in line:

@@ -11,10 +11,10 @@ from ..pcie.pairing import DeclaredPairs
 
 def read_node(host: Host, ask_gpus: bool, pairs: Optional[DeclaredPairs] = None) -> dict[str, Any]:
     hardware = read_hardware(host, pairs)
-    ports = [port for rail in hardware.infiniband_rails for port in rail.adapter.ports if port.infiniband]
+    ports = [port for rail in hardware.infiniband_rails for port in hardware.ports_of(rail) if port.infiniband]
     return {
         "gpus": len(hardware.tree.gpus),
-        "rails": len(hardware.infiniband_rails),
+        "rails": sum(bool(hardware.ports_of(rail)) for rail in hardware.infiniband_rails),
         # The best, so that one degraded link lowers no pass mark.
         "link_gbps": max((port.rate or 0 for port in ports if port.state == "active"), default=0) or None,
         "busy": _gpus_in_use(host) if ask_gpus else None,

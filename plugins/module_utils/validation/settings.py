@@ -76,16 +76,6 @@ def _words(value: Any) -> tuple[str, ...]:
     return tuple(str(word) for word in words)
 
 
-def _environment(value: Any) -> dict[str, str]:
-    variables = values.mapping(value)
-    for name, item in variables.items():
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise ValueError(f"{name!r} is not the name of an environment variable.")
-        if type(item) not in (str, int) or "\0" in str(item):
-            raise ValueError(f"the value of {name} is not text. Put it in quotes.")
-    return {name: str(item) for name, item in variables.items()}
-
-
 def _time(value: Any) -> int:
     seconds = values.duration(value)
     if not seconds:
@@ -189,7 +179,10 @@ class Settings:
         "str", _name, "The user who owns the jobs. By default the one that Ansible logs in as."
     )
     env: Mapping[str, str] = variable(
-        "dict", _environment, "Environment variables for the jobs, such as `PATH` and `LD_LIBRARY_PATH`.", default={}
+        "dict",
+        values.environment,
+        "Environment variables for the jobs, such as `PATH` and `LD_LIBRARY_PATH`.",
+        default={},
     )
     nccl_tests_dir: Optional[str] = variable(
         "str",

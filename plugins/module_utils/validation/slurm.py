@@ -20,6 +20,9 @@ RESERVATION_PREFIX = "railwright-gate-"
 _POLL = 0.5
 # What an idle node is called inside a reservation.
 _RESERVED = ("maint", "reserved")
+# An idle node is called planned once backfill has a later job for it, and has a tilde while it saves power.
+_IDLE = ("idle", "planned", "idle~")
+_EXPLAINED = {"blocked": "Slurm keeps it free for a job that has its block or switch to itself"}
 
 
 @dataclass
@@ -48,8 +51,9 @@ def choose_nodes(host: Host, names: Sequence[str], wanted: Placement, wait: floa
     # The default partition need not hold the GPU nodes.
     sizes = Counter(partition for node in nodes.values() for partition in partitions.get(node.name, ()))
     partition = wanted.partition or max(sizes, key=lambda name: sizes[name], default=None)
-    choice = Choice(Placement(partition, wanted.reservation))
-    usable = ("idle", *(_RESERVED if wanted.reservation else ()))
+    members = [name for name, listed in partitions.items() if partition in listed]
+    choice = Choice(Placement(partition, wanted.reservation, *_resources(host), _blocks(host, members)))
+    usable = (*_IDLE, *(_RESERVED if wanted.reservation else ()))
     for name in names:
         node = nodes.get(name)
         state = states.get(node.name, "in no partition") if node else ""
@@ -58,12 +62,33 @@ def choose_nodes(host: Host, names: Sequence[str], wanted: Placement, wait: floa
         elif node.busy:
             choice.left_out[name] = "it is running a job"
         elif state not in usable:
-            choice.left_out[name] = f"its Slurm state is {state}"
+            choice.left_out[name] = _EXPLAINED.get(state, f"its Slurm state is {state}")
         elif partition not in partitions[node.name]:
             choice.left_out[name] = f"it is not in partition {partition}"
         else:
             choice.free[name] = node.name
     return choice
+
+
+def _resources(host: Host) -> tuple[dict[str, int], dict[str, int]]:
+    """By node, the CPUs that a job can have, and the GPUs of all types."""
+    cpus, gpus = {}, {}
+    for record in re.split(r"(?m)^NodeName=", _run(host, "scontrol", "--all", "--oneliner", "show", "nodes"))[1:]:
+        name, fields = record.split()[0], dict(reversed(re.findall(r"\s(CPUEfctv|CPUTot|Gres)=(\S+)", record)))
+        cpus[name] = int(fields.get("CPUEfctv") or fields.get("CPUTot") or 0)
+        counts = re.findall(r"(?:^|,)gpu(?::[^:,(]+)*:([0-9]+)(?=$|[,(])", fields.get("Gres", ""))
+        gpus[name] = sum(map(int, counts))
+    return cpus, gpus
+
+
+def _blocks(host: Host, nodes: Sequence[str]) -> dict[str, Optional[str]]:
+    shown = host.run(["scontrol", "show", "topology"], timeout=TIMEOUT).stdout
+    blocks = {
+        node: block
+        for block, hostlist in re.findall(r"(?m)^BlockName=(\S+) .*?\bNodes=(\S+)", shown)
+        for node in _run(host, "scontrol", "show", "hostnames", hostlist).split()
+    }
+    return {node: blocks.get(node) for node in nodes}
 
 
 def _states(host: Host) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -99,7 +124,8 @@ class Hold:
             raise HostError("Slurm knows none of these nodes. Set rollout_scheduler_name.")
         members = sorted(node.name for node in nodes.values())
         name = RESERVATION_PREFIX + members[0]
-        resumed = {host: node for host, node in nodes.items() if host in self.drained and node.reason == self.reason}
+        ours = slurm.to_resume(nodes)
+        resumed = {host: node for host, node in nodes.items() if host in self.drained and node in ours}
         try:
             _run(
                 self.host,
@@ -107,7 +133,7 @@ class Hold:
                 *(f"Duration={math.ceil(seconds / 60)}", f"Users={user}", "Flags=MAINT,IGNORE_JOBS"),
                 f"Nodes={','.join(members)}",
             )
-            slurm.resume(slurm.to_resume(resumed))
+            slurm.resume(list(resumed.values()))
             yield name, list(resumed)
         finally:
             self.release()

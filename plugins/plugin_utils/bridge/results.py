@@ -22,6 +22,15 @@ _READINGS: dict[Group, str] = {
 }
 # Those that one host registers for the whole fabric.
 _FABRIC_READINGS = [f"__{subject.name}_fabric_survey" for subject in read_by(FABRIC)]
+# How a module ends, before any code of ours can say why: up to Python 3.6, as Ansible itself refuses, and in 3.8.
+_OLD_PYTHON = re.compile(
+    r"future feature annotations is not defined|requires (a minimum of )?Python"
+    r"|'(type|ABCMeta)' object is not subscriptable"
+)
+_OLD_PYTHON_FIX = (
+    "Its Python is older than 3.9. Install a newer one, which on RHEL 8 is the package python39, and name it in "
+    "ansible_python_interpreter."
+)
 
 
 @dataclass(frozen=True)
@@ -143,4 +152,5 @@ def _silence(result: Mapping[str, Any]) -> Silence:
             r"^.*\bport [0-9]+: | (by|to) \S+ port [0-9]+", "", detail.splitlines()[-1].rpartition("via ssh: ")[2]
         )
         return Silence(f"Unreachable: {cause.rstrip('.')}.", is_unreachable=True)
-    return Silence(f"{detail} {str(result.get('module_stderr') or '').strip()[-300:]}".strip())
+    said = f"{detail} {str(result.get('module_stderr') or '').strip()[-300:]}".strip()
+    return Silence(_OLD_PYTHON_FIX if _OLD_PYTHON.search(said) else said)

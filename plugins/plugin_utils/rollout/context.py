@@ -93,6 +93,7 @@ class Rollout:
             lambda host: self.of(host).scheduler_name,
             self.state.journal_id or "",
             settings.change_timeout,
+            settings.scheduler_env,
         )
 
     @property

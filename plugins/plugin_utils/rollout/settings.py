@@ -15,6 +15,7 @@ from ...module_utils.core.values import (
     Options,
     boolean,
     duration,
+    environment,
     integer,
     listed,
     local_path,
@@ -134,6 +135,13 @@ class Settings:
         "str",
         text,
         "Where the scheduler's commands run. By default a GPU node for Slurm, and the controller for `command`.",
+    )
+    scheduler_env: dict[str, str] = variable(
+        "dict",
+        environment,
+        "Environment variables for the scheduler's commands, in rollouts, drift and validation, as in `{PATH: "
+        "/cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}`. `PATH` goes before the usual one.",
+        default={},
     )
     scheduler_commands: dict[str, list[str]] = variable(
         "dict",

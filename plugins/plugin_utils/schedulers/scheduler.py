@@ -32,6 +32,13 @@ class NodeState:
     reason: str | None = None
     name: str = ""
     hostname: str | None = None
+    # It is being powered up for a job, which a drain would requeue.
+    starting: bool = False
+
+
+def assignments(environment: Mapping[str, str]) -> list[str]:
+    """As whole lines: Ansible blanks out a no_log value wherever its text occurs, and a value may be just "1"."""
+    return [f"{name}={value}" for name, value in environment.items()]
 
 
 def drain_reason(rollout_id: str, why: str = MAINTENANCE) -> str:
@@ -61,6 +68,7 @@ class Scheduler:
     name_of: Callable[[str], str]
     rollout_id: str
     timeout: int
+    environment: Mapping[str, str] = field(default_factory=dict)
     # The GPU nodes that its last answer had beside those asked for, each with its machine's name.
     other_gpu_nodes: Mapping[str, str | None] = field(default_factory=dict)
     # How far at least its host's clock is ahead of the controller's.
@@ -107,6 +115,7 @@ class Scheduler:
         options: dict[str, Any] = {
             "scheduler": self.kind,
             "commands": {name: argv for name, argv in self.commands.items() if jobs or name != "wait"},
+            "variables": assignments(self.environment),
             "nodes": list(names),
             "state": state,
             "reason": drain_reason(self.rollout_id, why),

@@ -26,6 +26,8 @@ from ..inventory.racks import rack_of
 from ..plaintext import counted
 from ..reports.report import ExitCode, Report
 from ..reports.verdict import verdict
+from ..rollout.settings import fabric_settings
+from ..schedulers.scheduler import assignments
 from ..survey.results import findings_in
 from .baseline import read_baseline
 from .options import options
@@ -142,8 +144,8 @@ def _execute(
         "slurm": selection.options["slurm"],
         "baseline": read_baseline(settings.baseline),
         "settings": {name: selection.options[name] for name in VARIABLES if name != "env"},
-        # As whole lines: Ansible blanks out a no_log value wherever its text occurs, and a value may be just "1".
-        "variables": [f"{name}={value}" for name, value in settings.env.items()],
+        "variables": assignments(settings.env),
+        "scheduler_variables": assignments(fabric_settings(task.site).scheduler_env),
     }
     try:
         result = task.execute("benchmark", arguments | more)

@@ -33,6 +33,10 @@
 # Where the scheduler's commands run. By default a GPU node for Slurm, and the controller for `command`. (str)
 # rollout_scheduler_host:
 
+# Environment variables for the scheduler's commands, in rollouts, drift and validation, as in `{PATH:
+# /cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}`. `PATH` goes before the usual one. (dict)
+# rollout_scheduler_env: {}
+
 # For `command`, the commands `drain`, `wait`, `resume` and optionally `available`. `{node}` and `{reason}` are filled
 # in. (dict)
 # rollout_scheduler_commands:

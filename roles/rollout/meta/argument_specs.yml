@@ -48,6 +48,12 @@ argument_specs:
         description: Where the scheduler's commands run. By default a GPU node for Slurm, and
           the controller for C(command).
         type: str
+      rollout_scheduler_env:
+        description: 'Environment variables for the scheduler''s commands, in rollouts, drift
+          and validation, as in C({PATH: /cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}).
+          C(PATH) goes before the usual one.'
+        type: dict
+        default: {}
       rollout_scheduler_commands:
         description: For C(command), the commands C(drain), C(wait), C(resume) and optionally
           C(available). C({node}) and C({reason}) are filled in.

@@ -28,7 +28,7 @@ def machine(tmp_path):
     def modprobe(arguments):
         if arguments[0] == "-r":
             shutil.rmtree(machine.path(MARKER).parent)
-        elif arguments[0] != "--show-depends":
+        elif not arguments[0].startswith("--show-"):
             machine.put(MARKER, "570.124.06")
         return 0, f"insmod {FILE}\n"
 
@@ -117,6 +117,7 @@ def test_ports(tmp_path, second, options, subjects):
 def test_the_limit_of_the_running_slurmd_is_judged(machine, limit, minimum, status):
     machine.programs["slurmd"] = None
     machine.put("/run/slurmd.pid", "7")
+    machine.put("/etc/slurm/slurm.conf", "PropagateResourceLimits=NONE\n")
     machine.put("/proc/7/comm", "bash\n")
     machine.put("/proc/42/comm", "slurmd\n")
     machine.put("/proc/42/limits", f"Max locked memory         {limit}   {limit}   bytes\n")
@@ -134,7 +135,9 @@ def test_a_node_without_gpus_of_its_own(tmp_path):
 @pytest.mark.parametrize(("layer", "found"), [("Ethernet", []), ("InfiniBand", [("gpudirect.port", "fault", "b:1")])])
 def test_the_ethernet_half_of_an_infiniband_card_is_no_rail(tmp_path, layer, found):
     card = (nic("a"), nic("b", layer=layer, state="1: DOWN"))
-    assert problems(judged(with_dma_buf(Machine(tmp_path, [port(switch(gpu(), card))])))) == found
+    machine = with_dma_buf(Machine(tmp_path, [port(switch(gpu(), card))]))
+    machine.put("/sys/class/infiniband/b/ports/1/counters/link_downed", "1")
+    assert problems(judged(machine)) == found
 
 
 @pytest.mark.parametrize(
@@ -152,3 +155,39 @@ def test_modprobe_says_whether_a_listed_module_loads_at_boot(machine, shown, loa
     machine.put("/etc/modules-load.d/gpu.conf", "nvidia-peermem\n")
     machine.programs["modprobe"] = lambda arguments: (0, shown)
     assert problems(judged(machine)) == [("gpudirect.peer_memory_boot", "fault", None)] * (not loads)
+
+
+REGISTER, PAGES = "ib_register_peer_memory_client", "nvidia_p2p_get_pages"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "offered", "status"),
+    [
+        ({REGISTER: 1, PAGES: 2}, {REGISTER: 1, PAGES: 2}, "drift"),
+        ({REGISTER: 1, PAGES: 2}, {REGISTER: 7, PAGES: 2}, "fault"),
+        ({REGISTER: 1, PAGES: 2}, {PAGES: 2}, "fault"),
+        ({"module_layout": 3}, {}, "fault"),
+        ({REGISTER: 1, PAGES: 2}, {REGISTER: 0, PAGES: 4}, "drift"),
+    ],
+)
+def test_a_module_that_the_kernel_would_refuse_is_not_planned(machine, wanted, offered, status):
+    def modprobe(arguments):
+        symbols = {"--show-modversions": wanted, "--show-exports": offered}.get(arguments[0])
+        if symbols is None:
+            return 0, f"insmod /ib_core.ko\ninsmod {FILE}\n"
+        return 0, "".join(f"0x{crc:08x}\t{name}\n" for name, crc in symbols.items())
+
+    machine.put("/ib_core.ko", "ELF")
+    machine.programs["modprobe"] = modprobe
+    result = judged(machine)
+    assert (problems(result)[0], bool(result.steps)) == (("gpudirect.peer_memory", status, None), status == "drift")
+
+
+def test_under_ofed_the_module_is_loaded_again_after_its_service(machine):
+    machine.converge(lambda: judged(machine))
+    machine.put("/usr/lib/systemd/system/openibd.service", "[Service]\nExecStart=/etc/init.d/openibd start\n")
+    assert problems(judged(machine)) == [("gpudirect.peer_memory_boot", "drift", "openibd.service")]
+    machine.converge(lambda: judged(machine))
+    assert problems(judged(machine)) == []
+    machine.put("/etc/systemd/system/openibd.service.d/z.conf", "[Service]\nExecStartPost=\n")
+    assert problems(judged(machine)) == [("gpudirect.peer_memory_boot", "fault", "openibd.service")]

@@ -39,6 +39,7 @@ def values(machine, kind=CONF):
 def test_little_is_set_and_each_line_has_its_reason(machine):
     assert written(machine) == RAILS
     machine.put(PLUGIN, "ELF")
+    machine.put("/etc/ld.so.conf.d/hpcx.conf", PLUGIN.removesuffix("libnccl-net.so"))
     tuned = {"adaptive_routing": True, "service_levels": [2, 1], "sharp": True}
     assert {change.enables for change in judged(machine, **tuned).changes} == {(), ("sharp",), ("adaptive_routing",)}
     everything = {**RAILS, "NCCL_IB_ADAPTIVE_ROUTING": "1", "NCCL_IB_SL": "1", "NCCL_COLLNET_ENABLE": "1"}
@@ -60,6 +61,34 @@ def test_sharp_needs_its_own_plugin(machine):
     assert "NCCL_COLLNET_ENABLE" in written(machine, sharp=True, sharp_plugin=True)
     machine.put("/usr/lib64/libnccl-net.so", "libsharp_coll.so.6")
     assert find_sharp_plugin(machine) == "/usr/lib64/libnccl-net.so"
+
+
+@pytest.mark.parametrize(
+    "home",
+    ["/opt/hpcx-v2.22", "/opt/mellanox/hpcx", "/opt/nvidia/hpc_sdk/Linux_x86_64/25.3/comm_libs/12.8/hpcx/latest"],
+)
+def test_a_plugin_on_no_library_path_is_neither_missing_nor_in_use(machine, home):
+    machine.put(f"{home}/nccl_rdma_sharp_plugin/lib/libnccl-net.so", "ELF")
+    assert "NCCL_COLLNET_ENABLE" in written(machine, sharp=True)
+    result = judged(machine, sharp=True)
+    assert (problems(result), result.facts["nccl"]["features"]["sharp"]) == (
+        [("nccl.sharp_plugin", "advice", None)],
+        None,
+    )
+
+
+def test_a_login_can_put_the_plugin_on_the_library_path(machine):
+    machine.put("/apps/sharp/lib/libnccl-net.so", "libsharp_coll.so.6")
+    machine.put("/etc/profile.d/site.sh", "export LD_LIBRARY_PATH=/apps/sharp/lib/")
+    assert "NCCL_COLLNET_ENABLE" in written(machine, sharp=True)
+    result = judged(machine, sharp=True)
+    assert (problems(result), result.facts["nccl"]["features"]["sharp"]) == ([], True)
+
+
+def test_the_variables_of_nccl_2_32_are_known(machine):
+    env = {"NCCL_IB_RAIL_POLICY": "1", "NCCL_IB_PKEY_VALUE": "0x8011", "NCCL_DEBUG_LEVELS": "WARN"}
+    written(machine, env=env)
+    assert problems(judged(machine, env=env)) == []
 
 
 def test_layers_add_and_remove(machine):

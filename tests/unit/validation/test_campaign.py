@@ -15,7 +15,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation.suite
 from ansible_collections.railwright.fabric.plugins.plugin_utils.records import dump
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
-from tests.unit.validation.outputs import INFINIBAND, SHARP_SET_UP, chose, nccl, osu, warn
+from tests.unit.validation.outputs import INFINIBAND, SHARP_SET_UP, banner, chose, info, nccl, osu, warn
 
 
 class Cluster:
@@ -86,6 +86,44 @@ def test_a_job_that_cannot_start_blames_no_node(cluster, script, reason):
     result = cluster.run("gate", script.format(one_node=cluster.prints(nccl(nodes=1))))
     assert problems(result) == [("run", "unknown")]
     assert reason in result.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "gpu1: Test CUDA failure common.cu:1035 'no CUDA-capable device is detected'",
+        "gpu2: Test CUDA failure common.cu:941 'system not yet initialized'",
+        "Invalid number of GPUs: 8 requested but only 0 were found.",
+    ],
+)
+def test_ranks_without_gpus_blame_no_node(cluster, line):
+    result = cluster.run("gate", f"{cluster.prints([*banner()[:2], line])}; exit 2")
+    assert problems(result) == [("run", "unknown")]
+    assert line in result.findings[0].message
+
+
+@pytest.mark.slow
+def test_a_job_that_still_waits_for_slurm_blames_no_node(cluster):
+    script = "echo 'srun: job 7 queued and waiting for resources'; exec sleep 600"
+    assert problems(cluster.run("gate", script, run_timeout="1s")) == [("run", "unknown")]
+
+
+@pytest.mark.parametrize("name", ["NCCL RDMA Plugin v9", "SPCX"])
+def test_a_healthy_run_under_nvidias_plugins_passes(cluster, name):
+    log = [line.replace("IBext_v8", name) for line in INFINIBAND]
+    assert problems(cluster.run("gate", cluster.prints(nccl(log)))) == []
+    assert problems(cluster.run("gate", cluster.prints(nccl(log[1:])))) == [("transport", "unknown")]
+    staged = [*(line.removesuffix("/GDRDMA") for line in log), info(f"NET/{name} : GPU Direct RDMA Disabled for HCA 0")]
+    [fault, *_] = [
+        each for each in cluster.run("gate", cluster.prints(nccl(staged))).findings if each.status == "fault"
+    ]
+    assert "cannot reach GPU memory" in fault.message
+
+
+def test_a_last_warning_fails_only_a_run_that_did_not_finish(cluster):
+    warning = "# error: NET/IB : mlx5_0:1 Got non-fatal async event: client reregistration(17)"
+    assert problems(cluster.run("gate", cluster.prints([*nccl(INFINIBAND), warning]))) == [("run", "advice")]
+    assert ("run", "fault") in problems(cluster.run("gate", cluster.prints([*nccl(INFINIBAND)[:-3], warning])))
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from ....module_utils.core.errors import HostError
 from ....module_utils.core.findings import Finding, Status
 from ....module_utils.rollout import checks
+from ....module_utils.rollout.schedulers import APPENDED
 from ...bridge.run_state import LeftNode, RunState
 from ...bridge.task import UnreachableError
 from ...inventory.hostnames import fold, hosts_by
@@ -105,7 +106,7 @@ def _recorded(journals: Mapping[str, Journal], can_tell: bool) -> dict[str, tupl
 
 def _left(rollout: Rollout, known_as: str, name: str, why: str, progress: HostProgress) -> LeftNode:
     resume = rollout.scheduler.resume_command
-    if not why.startswith(MAINTENANCE):
+    if not why.startswith(MAINTENANCE) or APPENDED in why:
         return LeftNode(name, why, f"Once it is fixed, resume it: {resume}", known_as)
     if progress.service == "drained":
         command = f"railwright rollback {name}" if progress.is_being_undone else "railwright apply"

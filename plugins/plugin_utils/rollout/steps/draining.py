@@ -75,6 +75,12 @@ def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> Non
     state.down = sorted(set(stage.hosts) - {*free, *ours, *temporary})
     if not stage.drains:
         return
+    if starting := [host for host in free if host in nodes and nodes[host].starting]:
+        raise Stop(
+            "paused",
+            f"Slurm is powering up {fold(starting)} for a job, which a drain would requeue. Run again once it runs.",
+            temporary=True,
+        )
     rollout.record_hosts("draining", [host for host in free if host not in ours])
     state.drained = [host for host in stage.hosts if host in ours or host in free]
     state.drain_reason = drain_reason(rollout.journal.id)
