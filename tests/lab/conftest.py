@@ -11,6 +11,8 @@ LONGEST = (
     "test_rollout_trouble",
     "test_rollout_guards",
     "test_fabric",
+    "test_validation",
+    "test_real_sites",
     "test_installs",
     "test_rollout_runner",
     "test_main_job",

@@ -75,20 +75,22 @@ def test_members_that_are_no_ports_and_a_default_partition_that_sharp_cannot_use
 
 
 def test_a_tuned_lab_is_clean_after_reboots_a_restart_and_log_rotation(lab):
+    # Slurm gives a job the limits of the shell that submits it, on a host that drift does not read.
+    limits_not_known = {("gpudirect.memlock", "advice", node.name) for node in lab.hosts_with_role("gpu")}
     for host in reversed(lab.hosts):
         lab.reboot(host)
         if host in (MASTER, STANDBY):
             wait_until(lambda: (sm_state(lab, MASTER), sm_state(lab, STANDBY)) == ("MASTER", "STANDBY"), pause=1)
     wait_until(lambda: lab.run("head01", "sinfo", check=False).returncode == 0)
-    assert problems(drift(lab, expect=0)) == set()
+    assert problems(drift(lab, expect=0)) == limits_not_known
 
     lab.run(MASTER, "systemctl restart opensmd")
     wait_until(lambda: "SUBNET UP" in lab.run(MASTER, "tail -n 3 /var/log/opensm.log").stdout, pause=1)
-    assert problems(drift(lab, expect=0)) == set()
+    assert problems(drift(lab, expect=0)) == limits_not_known
 
     for host in (MASTER, STANDBY):
         lab.run(host, "rm -f /var/log/opensm.log*")
     report = drift(lab, "--deep", expect=0)
-    assert problems(report) == set()
+    assert problems(report) == limits_not_known
     assert report["facts"]["state"] == {"engine": "ar_updn", "adaptive_routing": True, "sharp": True, "gpudirect": True}
     assert (report["facts"]["coverage"]["hosts_not_read"], report["facts"]["coverage"]["fabric_read"]) == ([], True)

@@ -53,9 +53,14 @@ def up(
         str, typer.Option(metavar="NAME", help="nvidia (with stand-ins for closed programs) or upstream.")
     ] = "nvidia",
     platform: Annotated[
-        str, typer.Option(metavar="NAMES", help="h100, gb300 or vm; or a comma list, one per rack.")
+        str, typer.Option(metavar="NAMES", help="h100, b300, gb300 or vm; or a comma list, one per rack.")
     ] = "h100",
-    scheduler: Annotated[str, typer.Option(metavar="NAME", help="slurm or none.")] = "slurm",
+    scheduler: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="slurm, slurm24 (24.11, off the usual path, with a block for each rack) or none."
+        ),
+    ] = "slurm",
     light: Annotated[bool, typer.Option("--light", help="GPU nodes with sshd alone, for thousands of them.")] = False,
     become: Annotated[bool, typer.Option("--become", help="Log in as admin and use sudo, not as root.")] = False,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 from railwright.lab.options import LabOptions
 
 Role = Literal["gpu", "sm", "head"]
-Purpose = Literal["rail", "sm", "storage", "management", "virtual"]
+Purpose = Literal["rail", "sm", "storage", "management", "virtual", "nvswitch"]
 
 GROUPS: dict[Role, str] = {"gpu": "gpu_nodes", "sm": "subnet_managers", "head": "slurm_controllers"}
 
@@ -23,6 +23,7 @@ class Chip:
 CONNECTX6_DX = Chip("ConnectX-6 Dx", 0x101D, "22.41.1000", "MT_0000000359")
 CONNECTX7 = Chip("ConnectX-7", 0x1021, "28.41.1000", "MT_0000000838")
 CONNECTX7_VF = Chip("ConnectX-7 virtual function", 0x101E, "28.41.1000", "MT_0000000838")
+CONNECTX7_BRIDGE = Chip("ConnectX-7 on an NVSwitch board", 0x1021, "28.41.1000", "NVD0000000079")
 CONNECTX8 = Chip("ConnectX-8", 0x1023, "40.47.1026", "MT_0000001228")
 
 
@@ -71,6 +72,10 @@ class Host:
             return [("mlx5_0", "sm", CONNECTX7)] if self.role == "sm" else []
         if self.platform == "gb300":
             return [(name, "rail", CONNECTX8) for name in ("ibp3s0", "ibP2p3s0", "ibP16p3s0", "ibP18p3s0")]
+        if self.platform == "b300":
+            # The four functions that manage the NVSwitches are found first, and so sort before every rail.
+            rails: list[tuple[str, Purpose, Chip]] = [(f"mlx5_{number}", "rail", CONNECTX8) for number in range(4, 12)]
+            return [*rails, *((f"mlx5_{number}", "nvswitch", CONNECTX7_BRIDGE) for number in range(4))]
         if self.platform == "vm":
             return [(f"mlx5_{number}", "rail", CONNECTX7) for number in range(8)]
         numbers = (0, 3, 4, 5, 6, 9, 10, 11, 1, 2, 12) if self.dgx_names else range(11)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from railwright.lab.errors import LabUsageError
 
 FLAVOURS = ("nvidia", "upstream")
-PLATFORMS = ("h100", "gb300", "vm")
-SCHEDULERS = ("slurm", "none")
+PLATFORMS = ("h100", "b300", "gb300", "vm")
+SCHEDULERS = ("slurm", "slurm24", "none")
 # Four groups of leaves fill the 64 ports of a spine.
 MAX_NODES = 128
 MAX_LIGHT_NODES = 5000
@@ -41,7 +41,7 @@ class LabOptions:
 
     @property
     def has_slurm(self) -> bool:
-        return self.scheduler == "slurm" and not self.light
+        return self.scheduler != "none" and not self.light
 
     def platform_of(self, rack_index: int) -> str:
         return self.platforms[rack_index % len(self.platforms)]

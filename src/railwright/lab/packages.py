@@ -13,30 +13,37 @@ from railwright.lab.files import replace_file
 from railwright.lab.locking import locked
 
 DPKG_STATUS = Path("/var/lib/dpkg/status")
+DEBIAN_MIRROR = "http://deb.debian.org/debian"
 
 
 def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "railwright"
 
 
-def package_root(packages: Iterable[str], progress: Callable[[str], None] = lambda _: None) -> Path:
-    """A folder that holds these packages unpacked, with the dependencies that this machine lacks."""
+def package_root(
+    packages: Iterable[str], progress: Callable[[str], None] = lambda _: None, release: str | None = None
+) -> Path:
+    """A folder that holds these packages unpacked, with the dependencies that this machine lacks.
+
+    With the name of a Debian release, they are that release's, with all of their dependencies.
+    """
     if not (shutil.which("apt-get") and DPKG_STATUS.exists()):
         raise LabError("The lab takes its programs from Debian's or Ubuntu's packages, and apt-get is not here.")
     names = sorted(set(packages))
     cache = cache_directory()
     # What the machine lacks changes whenever something is installed or removed.
     status = DPKG_STATUS.stat()
-    memo = cache / "resolved" / _digest([*names, f"{status.st_mtime_ns} {status.st_size}"])
+    memo = cache / "resolved" / _digest([*names, release or f"{status.st_mtime_ns} {status.st_size}"])
     if root := _remembered(memo):
         return root
-    for folder in ("resolved", "roots", "debs", "apt/lists/partial", "apt/archives/partial"):
-        (cache / folder).mkdir(parents=True, exist_ok=True)
+    apt = _Apt(cache, release)
+    for folder in (memo.parent, cache / "roots", apt.debs, apt.state / "lists/partial", apt.state / "archives/partial"):
+        folder.mkdir(parents=True, exist_ok=True)
     with locked(cache / "lock"):
         if root := _remembered(memo):
             return root
         progress(f"Fetching packages into {cache}; nothing is installed")
-        archives = _Apt(cache).fetch(names)
+        archives = apt.fetch(names)
         root = cache / "roots" / _digest(archive.name for archive in archives)
         if not root.exists():
             _unpack(archives, root)
@@ -58,9 +65,13 @@ def _digest(words: Iterable[str]) -> str:
 class _Apt:
     """apt-get with the machine's sources and proxies, but with lists of its own, so that it needs no root."""
 
-    def __init__(self, cache: Path) -> None:
-        self.state = cache / "apt"
+    def __init__(self, cache: Path, release: str | None) -> None:
+        self.state = cache / (f"apt-{release}" if release else "apt")
         self.debs = cache / "debs"
+        self._source = None
+        if release:
+            keyring = package_root(["debian-archive-keyring"]) / "usr/share/keyrings/debian-archive-keyring.gpg"
+            self._source = f"deb [signed-by={keyring}] {DEBIAN_MIRROR} {release} main\n"
 
     def fetch(self, names: list[str]) -> list[Path]:
         if any((self.state / "lists").glob("*Packages*")):
@@ -90,6 +101,15 @@ class _Apt:
                 archive.replace(self.debs / archive.name)
         return archives
 
+    def _own_sources(self) -> str:
+        if self._source is None:
+            return ""
+        (self.state / "sources.list").write_text(self._source)
+        return (
+            f'Dir::Etc::SourceList "{self.state}/sources.list";\nDir::Etc::SourceParts "{os.devnull}";\n'
+            f'Dir::State::Status "{os.devnull}";\n'
+        )
+
     def _run(self, *arguments: str, check: bool = True, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
         config = self.state / "apt.conf"
         config.write_text(
@@ -97,7 +117,7 @@ class _Apt:
             'Debug::NoLocking "true";\nAPT::Sandbox::User "root";\nAcquire::Retries "3";\n'
             # The machine's own hooks would refresh the machine's own caches.
             "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n"
-            "#clear APT::Update::Post-Invoke-Success;\n"
+            "#clear APT::Update::Post-Invoke-Success;\n" + self._own_sources()
         )
         command = ["apt-get", "-qq", "-c", str(config), *arguments]
         result = subprocess.run(command, capture_output=True, text=True, cwd=cwd, stdin=subprocess.DEVNULL)

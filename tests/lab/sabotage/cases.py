@@ -96,6 +96,11 @@ MODULES = [
     ),
     Case("module's file deleted", f"rm {MODULE}", undo=f"echo A stand-in. >{MODULE}"),
     Case("loader masked", "systemctl mask systemd-modules-load"),
+    Case(
+        "OFED's service unloads it at boot",
+        "printf '[Service]\\nType=oneshot\\nExecStart=/usr/sbin/modprobe -r nvidia_peermem\\n' "
+        f">/etc/systemd/system/openibd.service; ln -s ../openibd.service {WANTS}",
+    ),
 ]
 NCCL_FILES = [
     Case("deleted", f"rm {CONF}"),

@@ -109,6 +109,9 @@ class SavedTree(Tree):
         found = self._blocks[device.address].find(r"\[V3\] [^:]*: (.+)")
         return found[1] if found else None
 
+    def vpd_holds(self, device: Device, text: str) -> bool:
+        return any(text in line for line in self._blocks[device.address].lines)
+
     def iommu_group(self, device: Device) -> str | None:
         found = self._blocks[device.address].find(r"(?:Flags:.*)?IOMMU group:? ([0-9]+)")
         return found[1] if found else None

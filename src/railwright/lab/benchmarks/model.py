@@ -50,6 +50,18 @@ def job_hosts() -> tuple[list[str], int]:
     return listing.split(), int(os.environ["SLURM_NTASKS"])
 
 
+def visible_gpus() -> int | None:
+    """What a site's device cgroup leaves a step: only the GPUs that Slurm gave it. None outside a step."""
+    if "SLURM_STEP_ID" not in os.environ:
+        return None
+    return len(list(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(","))))
+
+
+def _is_short_of_cpus() -> bool:
+    """A rank that is bound to one CPU shares it with NCCL's proxy thread."""
+    return "SLURM_STEP_ID" in os.environ and int(os.environ.get("SLURM_CPUS_PER_TASK", 1)) < 2
+
+
 def read_nodes(lab: Cluster, names: list[str]) -> list[Node]:
     fabric = lab.fabric
     return [_read_node(lab, fabric, lab.host(name)) for name in names]
@@ -60,7 +72,7 @@ def _read_node(lab: Cluster, fabric: Fabric, host: Host) -> Node:
     has_dma_buf = "P" not in lab.path(host.name, "/sys/module/nvidia/taint").read_text()
     gpudirect = has_dma_buf or lab.path(host.name, "/sys/module/nvidia_peermem").exists()
     gpudirect &= settings.get("NCCL_NET_GDR_LEVEL") not in ("LOC", "0")
-    share = _EFFICIENCY * (0.5 if lab.path(host.name, SLOW).exists() else 1)
+    share = _EFFICIENCY * (0.5 if lab.path(host.name, SLOW).exists() or _is_short_of_cpus() else 1)
     rails = {}
     for rail in () if lab.path(host.name, NO_DEVICE).exists() else host.rails:
         cable = fabric.hca_cable(host.name, rail.device)

@@ -6,7 +6,7 @@ import argparse
 import os
 import sys
 
-from railwright.lab.benchmarks.model import HOSTS_VARIABLE, MARK, at_size, job_hosts, read_nodes
+from railwright.lab.benchmarks.model import HOSTS_VARIABLE, MARK, at_size, job_hosts, read_nodes, visible_gpus
 from railwright.lab.cluster import Cluster
 
 _TCP = 1.2
@@ -16,6 +16,9 @@ def osu_bw() -> int:
     hosts, processes = job_hosts()
     if processes != 2:
         print("This test requires exactly two processes", file=sys.stderr)
+        return 1
+    if visible_gpus() == 0:
+        print("Error initializing accelerator", file=sys.stderr)
         return 1
     plateau = min(next(iter(node.rails.values()), _TCP) for node in read_nodes(Cluster.here(), hosts))
     print(f"{MARK}\n# OSU MPI-CUDA Bandwidth Test v7.5\n# Datatype: MPI_CHAR.\n# Size      Bandwidth (MB/s)")

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from railwright.lab.benchmarks.model import MARK, Node, at_size, job_hosts, read_nodes
+from railwright.lab.benchmarks.model import MARK, Node, at_size, job_hosts, read_nodes, visible_gpus
 from railwright.lab.cluster import Cluster
 from railwright.lab.nvidia.state import read_state, sharp_serving
 
@@ -59,6 +59,12 @@ def main() -> int:
     print(f"{MARK}\n# Collective test starting: {program}")
     print(f"# nThread 1 nGpus {options.g} minBytes {options.b} maxBytes {options.e} step: {options.f}(factor)")
     print("#\n# Using devices")
+    if (visible := visible_gpus()) == 0:
+        print(f"{hosts[0]}: Test CUDA failure common.cu:1035 'no CUDA-capable device is detected'")
+        return 2
+    if visible is not None and visible < job.gpus:
+        print(f"Invalid number of GPUs: {job.gpus} requested but only {visible} were found.", file=sys.stderr)
+        return 5
     for rank in range(job.ranks):
         host, gpu = hosts[rank // job.gpus], rank % job.gpus
         print(f"#  Rank {rank:2} Group  0 Pid {os.getpid():6} on {host:>10} device {gpu:2} [0000:18:00] Stand-in GPU")
@@ -80,13 +86,17 @@ def _size(text: str) -> int:
 
 
 def _log_connections(job: Job) -> None:
-    network = "Socket" if job.uses_tcp else "IB"
+    has_plugin = job.lab.path(job.nodes[0].name, _PLUGIN).exists()
+    network = "Socket" if job.uses_tcp else "NCCL RDMA Plugin v10" if has_plugin else "IB"
     for index, node in enumerate(job.nodes):
         rank, peer = index * job.gpus, (index * job.gpus - 1) % job.ranks
         if node.settings.get("NCCL_IB_DISABLE") == "1":
             job.log(node, "NCCL_IB_DISABLE set by environment to 1.")
         elif not node.nccl_rails:
             job.log(node, "NET/IB : No device found.")
+        else:
+            ports = (f"[{number}]{name}:1/IB" for number, name in enumerate(node.nccl_rails))
+            job.log(node, f"NET/IB : Using {' '.join(ports)} [RO]")
         job.log(node, f"Using network {network}")
         job.log(node, f"comm 0x1 rank {rank} nRanks {job.ranks} nNodes {len(job.nodes)} localRanks {job.gpus}")
         if job.uses_network:

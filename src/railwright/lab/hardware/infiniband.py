@@ -28,6 +28,8 @@ def write_adapter(sys: Path, pci_folder: Path, host: Host, hca: Hca, fabric: Fab
     node = fabric.nodes.get(hca_name(host.name, hca.device))
     master = fabric.nodes.get(hca_name("sm01", "mlx5_0"))
     lid, sm_lid = (node.lid, master.lid) if node and master else (0x4000 + host.number, 1)
+    if hca.purpose == "nvswitch" and master:
+        sm_lid = master.lid  # LIDs are given in each subnet by itself, so two managers may well have the same.
     write_attributes(
         folder / "ports/1",
         {

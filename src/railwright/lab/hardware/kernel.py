@@ -15,6 +15,8 @@ from railwright.lab.hosts import Host
 # The files in this folder are mounted over their namesakes in /proc.
 PROC_FILES = "/var/lib/lab/proc"
 GRUB_CONFIG = "/boot/grub/grub.cfg"
+# The kernel that a host says it runs, unless this file names another for its next boot.
+RELEASE, RELEASE_FILE = "6.14.0-1008-nvidia", "/var/lib/lab/kernel-release"
 ACS_REDIRECTS = 0x2C
 
 
@@ -50,6 +52,16 @@ def _selects(selector: str, device: PciDevice) -> bool:
     return selector.lower() in names
 
 
+def understood(files: HostFiles, arguments: list[str]) -> list[str]:
+    """Without `config_acs=`, on a kernel from before that option."""
+    is_old = [int(number) for number in _release(files).split(".")[:2]] < [6, 11]
+    return [word for word in arguments if not (is_old and "config_acs=" in word)]
+
+
+def _release(files: HostFiles) -> str:
+    return files.read(RELEASE_FILE).strip() if files.path(RELEASE_FILE).exists() else RELEASE
+
+
 def reset_pci(host: Host, files: HostFiles, arguments: list[str]) -> None:
     """Set ACS afresh, and derive the IOMMU groups from it: all below a port that does not isolate share one."""
     sys = files.path("/sys")
@@ -80,5 +92,7 @@ def write_proc_files(host: Host, files: HostFiles, arguments: list[str]) -> None
     boot_id = "-".join(os.urandom(size).hex() for size in (4, 2, 2, 2, 6))
     files.write(f"{PROC_FILES}/boot_id", boot_id + "\n")
     files.write(f"{PROC_FILES}/modules", "")
+    files.write(f"{PROC_FILES}/osrelease", _release(files) + "\n")
+    files.write(f"{PROC_FILES}/kallsyms", "0000000000000000 T pci_enable_acs\n")
     files.mkdir(f"{PROC_FILES}/bus")
     files.mkdir(f"{PROC_FILES}/driver")

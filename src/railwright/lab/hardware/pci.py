@@ -34,6 +34,7 @@ class PciDevice:
     hca: Hca | None = None
     board_id: str | None = None
     """The VPD keyword V3, which is equal on the functions of one adapter."""
+    manages_nvswitches: bool = False
     virtual_function_of: str | None = None
 
     @property
@@ -72,6 +73,8 @@ class PciDevice:
     def vital_product_data(self) -> bytes:
         name = b"NVIDIA ConnectX-8 SuperNIC"
         entries = {b"PN": b"900-9X86E-00CX-SP0", b"V3": str(self.board_id).encode()}
+        if self.manages_nvswitches:
+            entries[b"VA"] = b"MLX:MN=MLNX:SMDL=SW_MNG"
         body = b"".join(key + bytes([len(value)]) + value for key, value in entries.items()) + b"RV\x01"
         data = struct.pack("<BH", 0x82, len(name)) + name + struct.pack("<BH", 0x90, len(body) + 1) + body
         return data + bytes([-sum(data) % 256, 0x78])

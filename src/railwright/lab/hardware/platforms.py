@@ -24,7 +24,7 @@ GB300_DOMAINS = ((0x00, 0x09, 1), (0x02, 0x08, 3), (0x10, 0x19, 1), (0x12, 0x18,
 def root_ports(host: Host) -> list[PciDevice]:
     if host.role != "gpu":
         return [_root(XEON_ROOT, _at(0x15, 1), 0, _nic(_at(0x16), hca)) for hca in host.hcas]
-    return list({"h100": _h100, "gb300": _gb300, "vm": _vm}[str(host.platform)](host))
+    return list({"h100": _h100, "b300": _b300, "gb300": _gb300, "vm": _vm}[str(host.platform)](host))
 
 
 def device_paths(host: Host) -> list[tuple[PciDevice, ...]]:
@@ -50,6 +50,24 @@ def _h100(host: Host) -> Iterator[PciDevice]:
         yield _root(XEON_ROOT, _at(bus, 1), index // 4, switch)
     yield _root(XEON_ROOT, _at(0xD7, 1), 1, _nic(_at(0xD8), others["storage"]))
     yield _root(XEON_ROOT, _at(0xE2, 1), 1, _nic(_at(0xE3), others["management"]))
+
+
+def _b300(host: Host) -> Iterator[PciDevice]:
+    """Inline: each GPU hangs off the switch inside its ConnectX-8. The NVSwitches are no PCI devices."""
+    managers = [hca for hca in host.hcas if hca.purpose == "nvswitch"]
+    functions = [_nic(_at(3, function=number), hca) for number, hca in enumerate(managers)]
+    for number, function in enumerate(functions):
+        function.generation, function.width = 4, 2
+        function.board_id = f"{managers[0].guid:032x}"
+        function.manages_nvswitches = number < 2
+    bridge = _root(XEON_ROOT, _at(2, 1), 0, functions[0])
+    bridge.children += functions[1:]
+    yield bridge
+    for index, rail in enumerate(host.rails):
+        bus = 0x15 + 0x18 * index
+        gpu = _switch(CONNECTX_SWITCH, bus + 4, {0: _gpu(_at(bus + 6), 0x3182)})
+        below = {0: _nic(_at(bus + 3), rail), 2: gpu}
+        yield _root(XEON_ROOT, _at(bus, 1), index // 4, _switch(CONNECTX_SWITCH, bus + 1, below))
 
 
 def _gb300(host: Host) -> Iterator[PciDevice]:

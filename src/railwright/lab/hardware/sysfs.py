@@ -11,6 +11,7 @@ from railwright.lab.hosts import Host
 
 VENDOR_AND_PRODUCT = {
     "h100": ("NVIDIA", "DGXH100"),
+    "b300": ("NVIDIA", "DGXB300"),
     "gb300": ("NVIDIA", "GB300 NVL"),
     "vm": ("QEMU", "Standard PC (Q35 + ICH9, 2009)"),
     None: ("Supermicro", "SYS-121H-TNR"),

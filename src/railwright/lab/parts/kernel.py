@@ -90,7 +90,7 @@ class Kernel(Part):
         if lab.options.light:
             modules.describe_driver(files, lab.layout.light_sysfs / f"{host.platform}/sys/module/nvidia")
             return
-        kernel.reset_pci(host, files, arguments)
+        kernel.reset_pci(host, files, kernel.understood(files, arguments))
         modules.boot_modules(files)
         modules.describe_driver(files, files.path("/sys/module/nvidia"))
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING
 
+from railwright.lab import newer_slurm
 from railwright.lab.errors import LabError
 from railwright.lab.locking import wait_until
 from railwright.lab.parts import Part
@@ -29,16 +32,22 @@ SlurmdLogFile=/var/log/slurm/slurmd.log
 MailProg=/bin/true
 MpiDefault=none
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+TaskPlugin=task/affinity
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=2,bf_interval=2
 SlurmdParameters=config_overrides
-PropagateResourceLimits=NONE
 ReturnToService=2
 GresTypes=gpu
 PartitionName=gpu Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 """
+# A site waits 300 s for a silent node. A test of a slow reboot cannot.
+NEWER_CONFIG = f"""\
+PluginDir={newer_slurm.PREFIX}/lib/slurm-wlm
+SlurmdTimeout=30
+TopologyPlugin=topology/block
+"""
+NEWER_ENVIRONMENT = {"PATH": f"{newer_slurm.PREFIX}/bin", "SLURM_CONF": f"{newer_slurm.PREFIX}/etc/slurm.conf"}
 MUNGE = """
     [Unit]
     Description=MUNGE authentication service
@@ -58,7 +67,8 @@ DAEMON = """
     After=munge.service
 
     [Service]
-    ExecStart=/usr/sbin/{name} -D
+    Environment=SLURM_CONF={config}
+    ExecStart={prefix}/sbin/{name} -D
     ExecReload=/bin/kill -HUP $MAINPID
     KillMode=process
     LimitMEMLOCK=infinity
@@ -84,20 +94,25 @@ class Slurm(Part):
         return options.has_slurm
 
     def packages(self, options: LabOptions) -> Sequence[str]:
-        return ("slurmctld", "slurmd", "slurm-client", "munge", "mount")
+        return ("munge", "mount", *(["patchelf"] if _is_newer(options) else ["slurmctld", "slurmd", "slurm-client"]))
+
+    def prepare(self, lab: Cluster) -> None:
+        if _is_newer(lab.options):
+            newer_slurm.install(lab.shared / "slurm", lab.layout.packages / "usr/bin/patchelf")
+            (lab.shared / "slurm/etc").mkdir()
+            for name, text in _config_files(lab).items():
+                (lab.shared / "slurm/etc" / name).write_text(text)
 
     def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         if host.role == "sm":
             return
-        # All hosts share one network namespace, so each slurmd has a port of its own.
-        nodes = "".join(
-            f"NodeName={node.name} Port={17000 + node.number} CPUs=16 Gres=gpu:{len(node.rails)} "
-            f"Features={node.rack},{node.platform}\n"
-            for node in lab.hosts_with_role("gpu")
-        )
-        files.write("/etc/slurm/slurm.conf", CONFIG + nodes)
-        # Nothing here uses cgroups, but the v2 plugin would insist on D-Bus.
-        files.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
+        if _is_newer(lab.options):
+            prefix, config = newer_slurm.PREFIX, NEWER_ENVIRONMENT["SLURM_CONF"]
+            files.link("/usr/sbin/slurmstepd", f"{prefix}/sbin/slurmstepd")
+        else:
+            prefix, config = "/usr", "/etc/slurm/slurm.conf"
+            for name, text in _config_files(lab).items():
+                files.write(f"/etc/slurm/{name}", text)
         files.write("/etc/munge/munge.key", hashlib.sha512((lab.layout.ssh / "host_key").read_bytes()).digest(), 0o600)
         for folder in ("/var/log/slurm", "/var/log/munge", "/var/lib/munge"):
             files.mkdir(folder)
@@ -106,22 +121,27 @@ class Slurm(Part):
             if (lab.layout.packages / f"usr/sbin/{name}-wlm").exists():
                 files.link(f"/usr/sbin/{name}", f"{name}-wlm")
         files.unit("munge.service", MUNGE, enabled=True)
+        daemon = partial(DAEMON.format, prefix=prefix, config=config)
         if host.role == "head":
             files.mkdir("/var/spool/slurmctld")
-            files.unit("slurmctld.service", DAEMON.format(name="slurmctld", extra=""), enabled=True)
+            files.unit("slurmctld.service", daemon(name="slurmctld", extra=""), enabled=True)
             return
         files.mkdir("/var/spool/slurmd")
-        files.write("/etc/slurm/gres.conf", f"Name=gpu File=/dev/nvidia[0-{len(host.rails) - 1}]\n")
+        # As OFED's installer leaves it.
+        files.write("/etc/security/limits.conf", "* soft memlock unlimited\n* hard memlock unlimited\n")
         files.script("/usr/libexec/lab/show-memlock", SHOW_LIMIT)
         show_limit = "ExecStartPost=-/usr/libexec/lab/show-memlock $MAINPID"
-        files.unit("slurmd.service", DAEMON.format(name="slurmd", extra=show_limit), enabled=True)
+        files.unit("slurmd.service", daemon(name="slurmd", extra=show_limit), enabled=True)
 
     def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         inventory.declare(rollout_scheduler="slurm", rollout_scheduler_host=CONTROLLER)
+        if _is_newer(lab.options):
+            inventory.declare(rollout_scheduler_env=NEWER_ENVIRONMENT)
 
     def ready(self, lab: Cluster) -> None:
         def late() -> list[str]:
-            idle = lab.run(CONTROLLER, "sinfo --noheader --Node --format='%N %T'", check=False).stdout.splitlines()
+            listing = command(lab.options, "sinfo --noheader --Node --format='%N %T'")
+            idle = lab.run(CONTROLLER, listing, check=False).stdout.splitlines()
             return [node.name for node in lab.hosts_with_role("gpu") if f"{node.name} idle" not in idle]
 
         what = "every node to register with Slurm"
@@ -133,6 +153,40 @@ class Slurm(Part):
             for node in late():
                 lab.run(node, "systemctl restart slurmd")
             wait_until(lambda: not late(), what)
+
+
+def command(options: LabOptions, line: str) -> str:
+    """A shell line, made to find this lab's Slurm."""
+    found = "export PATH={PATH}:$PATH SLURM_CONF={SLURM_CONF}; ".format(**NEWER_ENVIRONMENT)
+    return found * _is_newer(options) + line
+
+
+def _is_newer(options: LabOptions) -> bool:
+    return options.scheduler == "slurm24"
+
+
+def _config_files(lab: Cluster) -> dict[str, str]:
+    nodes = lab.hosts_with_role("gpu")
+    # All hosts share one network namespace, so each slurmd has a port of its own.
+    listed = "".join(
+        f"NodeName={node.name} Port={17000 + node.number} CPUs=16 Gres=gpu:{len(node.rails)} "
+        f"Features={node.rack},{node.platform}\n"
+        for node in nodes
+    )
+    gres = "".join(f"NodeName={node.name} Name=gpu File=/dev/nvidia[0-{len(node.rails) - 1}]\n" for node in nodes)
+    if not _is_newer(lab.options):
+        # Nothing here uses cgroups, but the v2 plugin would insist on D-Bus.
+        return {"slurm.conf": CONFIG + listed, "gres.conf": gres, "cgroup.conf": "CgroupPlugin=cgroup/v1\n"}
+    blocks = "".join(
+        f"BlockName={rack} Nodes={','.join(node.name for node in members)}\n"
+        for rack, members in groupby(nodes, lambda node: node.rack)
+    )
+    return {
+        "slurm.conf": CONFIG + NEWER_CONFIG + listed,
+        "gres.conf": gres,
+        "cgroup.conf": "CgroupPlugin=disabled\n",
+        "topology.conf": f"{blocks}BlockSizes={min(lab.options.racks)}\n",
+    }
 
 
 PART = Slurm()

@@ -13,6 +13,8 @@ FILES = HostFiles(Path("/"))
 
 
 def modprobe() -> int:
+    if {"--show-modversions", "--show-exports"} & set(sys.argv):
+        os.execv(modules.KMOD, ["modprobe", *sys.argv[1:]])
     parser = argparse.ArgumentParser()
     for flags in (("-r", "--remove"), ("-n", "--dry-run"), ("-D", "--show-depends"), ("-c", "--showconfig")):
         parser.add_argument(*flags, action="store_true")

@@ -94,7 +94,8 @@ def _mount_proc(host: Host, root: Path) -> None:
         if (proc / name).exists():
             linux.bind(proc / name, proc / name, read_only=True)
     # Among these is bus, through which setpci could otherwise reach the machine's own devices.
-    for name in ("bus", "driver", "cmdline", "cpuinfo", "modules", "sys/kernel/random/boot_id"):
+    of_the_kernel = ("cmdline", "kallsyms", "modules", "sys/kernel/osrelease", "sys/kernel/random/boot_id")
+    for name in ("bus", "driver", "cpuinfo", *of_the_kernel):
         if (proc / name).exists():
             linux.bind(root / PROC_FILES.lstrip("/") / Path(name).name, proc / name, read_only=True)
 
