@@ -10,7 +10,7 @@ from ..core.findings import Finding
 from ..core.host import Host
 from ..core.services import is_enabled, read_unit
 from . import checks
-from .installation import Installation
+from .installation import HOW_TO_ADOPT, Installation
 from .settings import Settings
 
 
@@ -24,8 +24,7 @@ def judge_boot(host: Host, settings: Settings, installation: Installation) -> At
     unit = installation.unit
     if unit is None:
         message = "OpenSM was not started by a systemd unit, so nothing shows that it starts at boot."
-        fix = "Start OpenSM from its systemd unit, or set opensm_service to the unit that it runs in."
-        return AtBoot(checks.BOOT("unknown", message, fix=fix))
+        return AtBoot(checks.BOOT("unknown", message, fix=HOW_TO_ADOPT))
     starter = _starter(host, unit)
     for name in dict.fromkeys([starter, unit]):
         obstacle = find_obstacle(host, name)

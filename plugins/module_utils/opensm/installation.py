@@ -11,10 +11,14 @@ from ..core.host import Host
 from ..core.services import Process, option_in, processes_named, read_unit
 from ..core.values import format_guid
 from ..topology.discovery import LocalPort
-from . import conf
+from . import conf, ufm
+from .record import read_record
 from .settings import Settings
-from .ufm import GV_CFG, UFM_CONFIG, UFM_HOME
 
+HOW_TO_ADOPT = (
+    "In a maintenance window, end that OpenSM and start OpenSM's systemd unit. If a unit made for it runs it already, "
+    "name that unit in opensm_service."
+)
 _UNITS = ("opensmd", "opensm")
 _ONE_OFF_OPTIONS = {"-c", "--create-config", "-o", "--once", "--version"}
 # Options on OpenSM's command line win over its file.
@@ -56,13 +60,20 @@ class Installation:
     config_file: str
     overrides: dict[str, str]
     ufm: bool = False
+    # The other OpenSMs on this host: those outside the named unit, or on a UFM host those that are not UFM's.
+    others: tuple[Process, ...] = ()
+
+    @property
+    def runs_outside_unit(self) -> bool:
+        """The unit has no OpenSM, and another runs that may manage this fabric."""
+        return self.process is None and bool(self.others) and not self.ufm
 
 
 def find_installation(host: Host, settings: Settings) -> Installation:
-    process = find_process(host, settings)
-    if _is_ufm(host, settings, process):
-        # Its OpenSM may be in a container, and any other on this host says nothing about it.
-        return Installation(process, None, None, settings.config_file or UFM_CONFIG, {}, ufm=True)
+    running = _running(host, settings)
+    if _is_ufm(host, settings, running):
+        return _ufm_installation(settings, running)
+    process = _managed(settings, running)
     unit: Optional[str]
     if process is None:
         unit, argv = _stopped_unit(host, settings)
@@ -76,20 +87,26 @@ def find_installation(host: Host, settings: Settings) -> Installation:
         raise HostError("opensm is not installed. Install it, or remove this host from the subnet managers' group.")
     if argv and os.path.basename(argv[0]) != "opensm":
         argv = ()  # A wrapper script's options are not OpenSM's.
-    return Installation(process, unit, program, _config_file(host, settings, argv), _overrides(argv))
+    others = tuple(other for other in running if other != process)
+    return Installation(process, unit, program, _config_file(host, settings, argv), _overrides(argv), others=others)
 
 
 def find_process(host: Host, settings: Settings) -> Optional[Process]:
+    return _managed(settings, _running(host, settings))
+
+
+def _running(host: Host, settings: Settings) -> list[Process]:
     found = [process for process in processes_named(host, "opensm") if not _ONE_OFF_OPTIONS & set(process.argv)]
-    if settings.service:
-        found = [process for process in found if (process.unit or "").partition("@")[0] == settings.service] or [
-            process for process in found if process.unit == settings.service
-        ]
     ports = infiniband_ports(host)
     if any(port.is_up for port in ports):
         # Debian starts an instance on every port, cabled or not.
         idle = {f"opensm@{format_guid(port.guid)}" for port in ports if not port.is_up} - {settings.service}
         found = [process for process in found if process.unit not in idle]
+    return found
+
+
+def _managed(settings: Settings, running: list[Process]) -> Optional[Process]:
+    found = [process for process in running if not settings.service or _is_in_unit(process, settings.service)]
     if len(found) > 1:
         units = ", ".join(sorted(process.unit or f"process {process.pid}" for process in found))
         raise HostError(f"Several OpenSMs run here ({units}). Name this fabric's unit in opensm_service.")
@@ -117,11 +134,30 @@ def _overrides(argv: tuple[str, ...]) -> dict[str, str]:
     return {**keys, **{key: "TRUE" for flags, key in _KEY_BY_FLAGS.items() if set(flags) & set(argv)}}
 
 
-def _is_ufm(host: Host, settings: Settings, process: Optional[Process]) -> bool:
-    """UFM's files alone do not decide it: they may be left over from a UFM that a plain OpenSM has replaced."""
-    config_file = (process and process.option("-F", "--config")) or settings.config_file or ""
-    is_plain = bool(settings.service) or (process is not None and _has_own_unit(process))
-    return config_file.startswith(f"{UFM_HOME}/") or (host.path(GV_CFG).exists() and not is_plain)
+def _is_ufm(host: Host, settings: Settings, running: list[Process]) -> bool:
+    names_ufms_file = (settings.config_file or "").startswith(f"{ufm.UFM_HOME}/")
+    if names_ufms_file or any(map(ufm.is_ufms, running)) or ufm.is_installed(host):
+        return True
+    if not host.path(ufm.GV_CFG).exists():
+        return False
+    # The files alone may be left over from a UFM that a plain OpenSM has replaced: one that runs, or is being changed.
+    return not (any(_is_plain(process, settings) for process in running) or read_record(host).unproved)
+
+
+def _ufm_installation(settings: Settings, running: list[Process]) -> Installation:
+    """UFM's OpenSM may be in a container, and the program on this host says nothing about it."""
+    own = [process for process in running if not _is_plain(process, settings)]
+    process = max(own, key=ufm.is_ufms, default=None)
+    others = tuple(other for other in running if other != process and not ufm.is_ufms(other))
+    return Installation(process, None, None, settings.config_file or ufm.UFM_CONFIG, {}, ufm=True, others=others)
+
+
+def _is_plain(process: Process, settings: Settings) -> bool:
+    return not ufm.is_ufms(process) and (_has_own_unit(process) or _is_in_unit(process, settings.service))
+
+
+def _is_in_unit(process: Process, name: Optional[str]) -> bool:
+    return process.unit is not None and name in (process.unit, process.unit.partition("@")[0])
 
 
 def _has_own_unit(process: Process) -> bool:

@@ -12,6 +12,7 @@ from ..core.values import suggestion
 from . import checks, conf
 from .by_table import is_misspelt, misread_lines
 from .engines import listed_engines
+from .installation import HOW_TO_ADOPT, Installation
 from .judge_file import imaginary_keys, repeated_keys, silent_mistakes, unreadable
 from .judge_routing import judge_routing
 from .judge_run import judge_engine, judge_sweep
@@ -58,13 +59,21 @@ def obstacles(seen: Observed, plan: Reconfiguration, new_complaints: Sequence[st
             yield checks.CONFIG("fault", message, subject=key, expected=expected, actual=actual, fix=fix, blocks=ROLE)
     if plan.load == RESTART and installation.unit is None and not installation.ufm:
         message = "OpenSM was not started by its service, so it cannot be restarted safely."
-        fix = "Start OpenSM from its systemd unit, or set opensm_service to the unit that it runs in."
-        yield checks.RUNNING("fault", message, fix=fix, blocks=ROLE)
+        yield checks.RUNNING("fault", message, fix=HOW_TO_ADOPT, blocks=ROLE)
 
 
 def judge_ufm(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
     """UFM rewrites its files at every start, so a person has to make each setting in the place that UFM keeps it."""
-    findings = []
+    findings = [
+        checks.UFM(
+            "fault",
+            "An OpenSM that is not UFM's runs on a UFM host. It can take UFM's port, or become master in its place.",
+            subject=other.unit or "OpenSM",
+            fix="Check that UFM is the master. Then stop this OpenSM, and disable its unit.",
+            blocks=ROLE,
+        )
+        for other in seen.installation.others
+    ]
     for key, value in plan.declared.items():
         if value is None or conf.same_value(value, seen.keys.get(key)):
             continue
@@ -145,7 +154,21 @@ def judge_secret_file(seen: Observed, plan: Reconfiguration) -> Finding:
     return checks.SECRET_FILE("advice", message, subject=seen.installation.config_file)
 
 
+def outside_unit(installation: Installation) -> Finding:
+    unit = installation.unit
+    return checks.RUNNING(
+        "fault",
+        f"An OpenSM runs outside the unit {unit}, so Railwright does not start a second one or change its files.",
+        subject="OpenSM",
+        actual=", ".join(other.unit or f"process {other.pid}" for other in installation.others),
+        fix=f"{HOW_TO_ADOPT} If it manages another fabric, run on this host: sudo systemctl start {unit}",
+        blocks=ROLE,
+    )
+
+
 def judge_daemon(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
+    if seen.installation.runs_outside_unit:
+        return [outside_unit(seen.installation)]
     if seen.state == STOPPED:
         if seen.installation.ufm:
             fix = "No action is needed if this is the passive host of a UFM pair. Otherwise, start UFM."

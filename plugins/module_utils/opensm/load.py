@@ -12,6 +12,7 @@ from ..core.files import digest
 from ..core.host import Host
 from ..core.services import control
 from .election import SPAWN_SECONDS, StalledError, await_election, await_process
+from .installation import HOW_TO_ADOPT
 from .keys import needs_restart
 from .log import MASTER, Run
 from .logfile import Mark, mark_end
@@ -41,8 +42,10 @@ def restart(host: Host, settings: Settings) -> tuple[Observed, Run]:
 
 def _restart_once(host: Host, settings: Settings) -> tuple[Observed, Run]:
     before = observe(host, settings)
+    if before.installation.ufm:
+        raise HostError("This is a UFM host, where Railwright never starts OpenSM. Restart UFM instead.")
     if before.installation.unit is None:
-        raise HostError("OpenSM has no unit to restart it with. Set opensm_service to its systemd unit.")
+        raise HostError(f"OpenSM has no unit to restart it with. {HOW_TO_ADOPT}")
     log = before.keys.get("log_file", "")
     mark = mark_end(host, log)
     control(host, "restart", before.installation.unit)

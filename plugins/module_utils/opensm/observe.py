@@ -25,7 +25,7 @@ from .settings import Settings
 from .ufm import UFM_LOG
 
 STOPPED = "stopped"
-# It runs, but is halted, or neither its log nor sminfo tells whether it is the master.
+# It runs, but is halted or outside its unit, or neither its log nor sminfo tells whether it is the master.
 UNKNOWN_STATE = "unknown"
 # The keys that name a file whose content shapes the fabric.
 FILE_KEYS = (
@@ -77,7 +77,7 @@ class Observed:
     def state(self) -> str:
         process = self.installation.process
         if process is None:
-            return STOPPED
+            return UNKNOWN_STATE if self.installation.runs_outside_unit else STOPPED
         return UNKNOWN_STATE if process.halted else self.run.state or UNKNOWN_STATE
 
     @property

@@ -143,6 +143,8 @@ def _editing(
 def _load(plan: Reconfiguration, seen: Observed, ours: set[str], manages: bool) -> Optional[str]:
     if seen.state == STOPPED:
         return START
+    if seen.installation.runs_outside_unit:
+        return None
     if seen.loaded_keys is None:
         return RESTART if manages else None
     written = conf.parse(plan.text)

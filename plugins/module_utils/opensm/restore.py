@@ -7,12 +7,14 @@ from typing import Any
 
 from ..core.assessment import Assessment, Change
 from ..core.backup import Backup, changing
+from ..core.errors import HostError
 from ..core.files import digest
 from ..core.host import Host
 from ..core.module import describe
 from ..core.permit import UNLIMITED, Permit
 from . import conf, load
 from .detached import run_detached
+from .judge import outside_unit
 from .keys import SHARED_SECRETS
 from .observe import STOPPED, Observed, observe
 from .plan import RESTART, differences
@@ -40,6 +42,9 @@ def restore(
         secrets = [name for name in kept if name.endswith(SECRETS_SUFFIX)]
         others = [name for name in kept if name not in secrets]
         chosen = secrets if only_shared_secrets else others
+        if kept and seen.installation.runs_outside_unit:
+            refusal = outside_unit(seen.installation)
+            raise HostError(f"{refusal.message} {refusal.fix}")
         facts = {
             "state": seen.state,
             "pending": bool(others),
@@ -73,15 +78,21 @@ def undo(host: Host, settings: Settings, names: Sequence[str]) -> bool:
     backups = [backup for backup in (Backup(host, name) for name in reversed(names)) if backup.undo_steps()]
     for backup in backups:
         backup.restore()
-    seen = observe(host, settings)
-    if seen.state != STOPPED and all(name.endswith(SECRETS_SUFFIX) for name in names):
-        _reload_secrets(host, settings, seen)
-    elif seen.state == STOPPED or _has_loaded_other_files(seen):
-        load.restart(host, settings)
+    _load_restored(host, settings, only_secrets=all(name.endswith(SECRETS_SUFFIX) for name in names))
     record = read_record(host)
     record.unproved = [name for name in record.unproved if name not in names]
     record.save(host)
     return bool(backups)
+
+
+def _load_restored(host: Host, settings: Settings, only_secrets: bool) -> None:
+    seen = observe(host, settings)
+    if seen.installation.ufm:  # UFM was installed after the change, and reads none of these files.
+        return
+    if only_secrets and seen.installation.process:
+        _reload_secrets(host, settings, seen)
+    elif seen.state == STOPPED or _has_loaded_other_files(seen):
+        load.restart(host, settings)
 
 
 def _has_loaded_other_files(seen: Observed) -> bool:

@@ -65,7 +65,22 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     findings = [*_alike(managers), *judge_unknown_managers(managers, facts_about("opensm_fabric", hosts), missing)]
     if not missing:
         findings += [_master(managers, facts_about("opensm_fabric", hosts)), _standby(managers)]
-    return [*findings, *judge_failover(managers, missing)]
+    return [*findings, *judge_failover(managers, missing), *judge_beside_ufm(managers)]
+
+
+def judge_beside_ufm(managers: Facts) -> Iterator[Finding]:
+    """A plain OpenSM has none of UFM's partitions or keys, and the host may be a UFM standby that shows no sign."""
+    if not any(facts.get("ufm") for facts in managers.values()):
+        return
+    for name in (name for name, facts in managers.items() if facts["load"] == START):
+        yield checks.UFM(
+            "fault",
+            "Another subnet manager of the inventory is a UFM host, so Railwright starts no OpenSM on this fabric.",
+            subject="OpenSM",
+            fix="Remove this host from the subnet managers' group, or the UFM host if UFM no longer runs the fabric.",
+            host=name,
+            blocks=("opensm",),
+        )
 
 
 def judge_failover(managers: Facts, missing: list[str]) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
 from ...module_utils.opensm.plan import RESTART
 from ...module_utils.opensm.side_files import COMPUTE_NODES, ROOTS
-from .opensm import Facts, judge_failover, judge_unknown_managers
+from .opensm import Facts, judge_beside_ufm, judge_failover, judge_unknown_managers
 
 # Module results, by host.
 Results = Mapping[str, Mapping[str, Any]]
@@ -50,7 +50,7 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
     lost = {host: result for host, result in readings.items() if result.get("unreachable")}
     problems = problems_in({host: readings[host] for host in readings if host not in lost}, blocking=_BLOCKING)
     unknown_managers = judge_unknown_managers(facts, fabrics, missing) if fabrics else ()
-    for guard in (*judge_failover(facts, missing), *unknown_managers):
+    for guard in (*judge_failover(facts, missing), *judge_beside_ufm(facts), *unknown_managers):
         problems += problems_in({str(guard.host): {"findings": [vars(guard)]}}, blocking=_BLOCKING)
     return {
         "problems": problems,

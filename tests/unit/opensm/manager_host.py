@@ -83,10 +83,13 @@ class ManagerHost(Host):
         run = logged(f"OpenSM {self.version}", "Entering MASTER state", *sweep)
         self.write_text(LOG, (self.read_text(LOG) or "") + run)
         # Above the kernel's highest process id, so that no signal could reach a real process.
-        pid, ticks = 2**23 + self.starts, int((time.time() - ago) * os.sysconf("SC_CLK_TCK"))
+        self.spawn(2**23 + self.starts, self.argv, "system.slice/opensmd.service", ago)
+
+    def spawn(self, pid, argv, cgroup, ago=0.0):
+        ticks = int((time.time() - ago) * os.sysconf("SC_CLK_TCK"))
         self.write_text(f"/proc/{pid}/comm", "opensm\n")
-        self.write_text(f"/proc/{pid}/cmdline", "\0".join(self.argv) + "\0")
-        self.write_text(f"/proc/{pid}/cgroup", "0::/system.slice/opensmd.service\n")
+        self.write_text(f"/proc/{pid}/cmdline", "\0".join(argv) + "\0")
+        self.write_text(f"/proc/{pid}/cgroup", f"0::/{cgroup}\n")
         self.write_text(f"/proc/{pid}/stat", f"{pid} (opensm) S 1 {'0 ' * 17}{ticks} 0\n")
 
     def which(self, program, *directories):
