@@ -319,6 +319,11 @@ options:
     description: Restart the master although another SM host is unreachable or left out.
     type: bool
     default: false
+  allow_silent_managers:
+    description: Restart the master although the subnet managers on the fabric cannot be listed,
+      or an unknown one is listed and does not answer.
+    type: bool
+    default: false
   config_file:
     description: The path of opensm.conf. By default the one that the running or installed OpenSM
       reads.

@@ -47,7 +47,10 @@ changes:
   type: list
   elements: dict
 facts:
-  description: Under C(opensm_fabric), the C(managers) that answer, each with C(guid), C(lid), C(priority) and C(state).
+  description:
+    - Under C(opensm_fabric), the C(managers) that answer, each with C(guid), C(lid), C(priority) and C(state).
+    - C(silent) has the C(lid) and C(guid) of those that are listed and do not answer. C(listed) is false if the
+      listing failed.
   returned: success
   type: dict
 """

@@ -25,7 +25,7 @@ options:
     description: Discover the fabric, to find GUIDs that derived root and compute-node files lack.
     type: bool
   with_managers:
-    description: If OpenSM needs a restart, also list the subnet managers that answer on the fabric.
+    description: Also list the subnet managers on the fabric.
     type: bool
   wait:
     description: First wait, for up to two minutes, until a change that an interrupted run left going has ended.

@@ -87,6 +87,7 @@ def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:
         "managers": list(settings.managers),
         "known_managers": [format_guid(guid) for guid in settings.known_managers],
         "allow_missing_managers": settings.allow_missing_managers,
+        "allow_silent_managers": settings.allow_silent_managers,
         "configured": {"build": build, **_comparable(seen)},
         "to_be_changed": edited + plan.edited_files,
         "pending": bool(changes) and not plan.is_empty,

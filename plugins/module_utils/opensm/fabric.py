@@ -36,12 +36,17 @@ def assess_fabric(host: Host, settings: Settings, examined: Examined, deep: bool
 def assess_managers(host: Host, seen: Observed) -> Assessment:
     """Only lists them. Finding those outside the inventory needs every host's GUIDs, so the controller does that."""
     try:
-        managers = list_managers(host, seen.query_port)
+        listing = list_managers(host, seen.query_port)
     except HostError as error:
         fix = "Check that a master runs, that this host's port is up, and that infiniband-diags is installed."
-        return Assessment([checks.STRANGER("unknown", f"The subnet managers could not be listed. {error}", fix=fix)])
-    listed: list[dict[str, Any]] = [{**vars(manager), "guid": format_guid(manager.guid)} for manager in managers]
-    return Assessment(facts={"opensm_fabric": {"managers": listed}})
+        finding = checks.STRANGER("unknown", f"The subnet managers could not be listed. {error}", fix=fix)
+        return Assessment([finding], facts={"opensm_fabric": {"listed": False, "managers": [], "silent": []}})
+    facts: dict[str, Any] = {
+        "listed": True,
+        "managers": [{**vars(manager), "guid": format_guid(manager.guid)} for manager in listing.answering],
+        "silent": [{"lid": each.lid, "guid": each.guid and format_guid(each.guid)} for each in listing.silent],
+    }
+    return Assessment(facts={"opensm_fabric": facts})
 
 
 def _adaptive_routing(host: Host, wanted: bool, examined: Examined) -> Assessment:

@@ -1,4 +1,4 @@
-"""The subnet managers that answer on the fabric."""
+"""The subnet managers on the fabric: those that answer, and those that are listed and do not."""
 
 from __future__ import annotations
 
@@ -26,6 +26,20 @@ class Manager:
     state: str
 
 
+@dataclass(frozen=True)
+class Silent:
+    """It may be dead. It may also have an M_Key of its own, or be on a switch that takes no LID-routed query."""
+
+    lid: int
+    guid: Optional[int]
+
+
+@dataclass(frozen=True)
+class Listing:
+    answering: list[Manager]
+    silent: list[Silent]
+
+
 def parse_sminfo(text: str) -> Optional[Manager]:
     match = _SMINFO.search(text)
     return Manager(int(match[1]), int(match[2], 16), int(match[3]), _STATES[int(match[4])]) if match else None
@@ -46,17 +60,25 @@ def ask_master(host: Host, port: Optional[LocalPort]) -> Optional[Manager]:
     return manager if manager and manager.state == MASTER else None
 
 
-def list_managers(host: Host, port: Optional[LocalPort]) -> list[Manager]:
+def list_managers(host: Host, port: Optional[LocalPort]) -> Listing:
     """The master's records omit any SM with another sm_key, and keep dead ones for a while, so each is queried."""
     records = host.run(["saquery", *port_arguments(port), "SMIR"])
     done = host.run(["saquery", *port_arguments(port), "-s"])
     lids = parse_manager_lids(records.stdout + done.stdout)
-    if not lids:
-        raise HostError(f"saquery lists no subnet manager: {done.last_line}")
-    answers = [_ask(host, port, str(lid)) for lid in lids[:MOST_MANAGERS]]
-    if not any(answers):
-        raise HostError("No subnet manager answers sminfo. If the fabric has an m_key, give it in ibdiag.conf.")
-    return [manager for manager in answers if manager]
+    if done.returncode != 0 or not lids:
+        raise HostError(f"saquery -s gave no list: {done.last_line}")
+    if len(lids) > MOST_MANAGERS:
+        raise HostError(f"saquery lists {len(lids)}, which is too many to ask.")
+    answers = {lid: _ask(host, port, str(lid)) for lid in lids}
+    silent = [Silent(lid, _guid_at(host, port, lid)) for lid, manager in answers.items() if manager is None]
+    return Listing([manager for manager in answers.values() if manager], silent)
+
+
+def _guid_at(host: Host, port: Optional[LocalPort], lid: int) -> Optional[int]:
+    """From the master's own records, which need no M_Key."""
+    record = host.run(["saquery", *port_arguments(port), "NR", str(lid)]).stdout
+    guids = set(re.findall(r"\bport_guid\.+0x([0-9a-fA-F]{1,16})", record))
+    return int(guids.pop(), 16) if len(guids) == 1 else None
 
 
 def _ask(host: Host, port: Optional[LocalPort], *lid: str) -> Optional[Manager]:

@@ -188,6 +188,11 @@ class Settings(Routing):
     allow_missing_managers: bool = flag(
         "Restart the master although another SM host is unreachable or left out.", default=False
     )
+    allow_silent_managers: bool = flag(
+        "Restart the master although the subnet managers on the fabric cannot be listed, or an unknown one is listed "
+        "and does not answer.",
+        default=False,
+    )
     config_file: Optional[str] = variable(
         "str",
         absolute_path,

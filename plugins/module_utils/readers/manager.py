@@ -13,7 +13,6 @@ from ..core.module import describe
 from ..opensm.arguments import opensm_settings
 from ..opensm.assess import examine
 from ..opensm.fabric import assess_managers
-from ..opensm.plan import RESTART
 from ..sharp import checks as sharp_checks
 from ..sharp.assess import assess as assess_sharp
 from ..sharp.settings import parse_settings as sharp_settings
@@ -31,6 +30,6 @@ def read(host: Host, options: Mapping[str, Any]) -> dict[str, Any]:
         except HostError as error:
             status: Status = "advice" if settings.enabled is None else "unknown"
             assessment.findings.append(sharp_checks.PREREQUISITE(status, str(error), blocks=("sharp",)))
-    if options.get("with_managers") and examined.plan.load == RESTART:
+    if options.get("with_managers"):
         assessment.extend(assess_managers(host, examined.seen))
     return {**describe(assessment), "machine": host.identity()}

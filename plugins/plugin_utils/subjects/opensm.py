@@ -18,6 +18,10 @@ from .surveyed import SurveyedHost, facts_about
 
 Facts = Mapping[str, Mapping[str, Any]]
 MOST_DIFFERENCES = 10
+_TO_RESTART_ANYWAY = (
+    "To restart the master all the same, set opensm_allow_silent_managers: true, and in a rollout add opensm.stranger "
+    "to rollout_gate_ignore."
+)
 
 
 def options(site: Site) -> dict[str, Any]:
@@ -87,7 +91,7 @@ def judge_failover(managers: Facts, missing: list[str]) -> Iterator[Finding]:
     """A master is restarted only if a standby can take over, unless the site has just one subnet manager."""
     for name, facts in managers.items():
         others = {other: each for other, each in managers.items() if other != name}
-        restarts_master = facts["state"] not in (STANDBY, STOPPED) and facts["load"] == RESTART
+        restarts_master = _restarts_master(facts)
         if facts["allow_missing_managers"]:
             continue
         if missing and (restarts_master or facts["shared_secrets"]):
@@ -111,22 +115,46 @@ def _will_stand_by(facts: Mapping[str, Any]) -> bool:
     return facts["state"] in (STANDBY, MASTER) or facts["load"] in (START, RESTART)
 
 
+def _restarts_master(facts: Mapping[str, Any]) -> bool:
+    return facts["state"] not in (STANDBY, STOPPED) and facts["load"] == RESTART
+
+
 def judge_unknown_managers(managers: Facts, fabrics: Facts, missing: list[str]) -> Iterator[Finding]:
+    if not fabrics:
+        return
+    name = max(fabrics, key=lambda host: fabrics[host].get("listed", True))
+    fabric = fabrics[name]
+    # While the master restarts, any other subnet manager can take over, with its own routes and partitions.
+    is_guarded = any(_restarts_master(facts) and not facts.get("allow_silent_managers") for facts in managers.values())
+    if not fabric.get("listed", True):  # The listing has a finding of its own.
+        message = "The master is not restarted while the subnet managers on the fabric cannot be listed."
+        fix = f"See why on a subnet manager: sudo saquery -s. {_TO_RESTART_ANYWAY}"
+        yield from [checks.STRANGER("unknown", message, fix=fix, host=name, blocks=("opensm",))] * is_guarded
+        return
     ours = {guid for facts in managers.values() for guid in (*facts["port_guids"], *facts["known_managers"])}
-    for name, fabric in list(fabrics.items())[:1]:
-        others = [manager for manager in fabric["managers"] if manager["guid"] not in ours]
-        if not others:
-            yield checks.STRANGER("ok", "Every subnet manager on the fabric is known.", host=name)
-        # Each inventory host that was not read may be one of them.
-        for other in others if len(others) > len(missing) else ():
-            yield checks.STRANGER(
-                "fault",
-                f"A subnet manager that is not in the inventory{' (or was not read in this run)' * bool(missing)} "
-                f"is {other['state']} with priority {other['priority']}.",
-                subject=f"port {other['guid']}, LID {other['lid']}",
-                host=name,
-                blocks=("opensm",),
-            )
+    others = [manager for manager in fabric["managers"] if manager["guid"] not in ours]
+    silent = [manager for manager in fabric.get("silent", ()) if manager["guid"] not in ours]
+    if not others and not silent:
+        yield checks.STRANGER("ok", "Every subnet manager on the fabric is known.", host=name)
+    outside = f"A subnet manager that is not in the inventory{' (or was not read in this run)' * bool(missing)}"
+    # Each inventory host that was not read may be one of them.
+    for other in others if len(others) > len(missing) else ():
+        message = f"{outside} is {other['state']} with priority {other['priority']}."
+        yield checks.STRANGER("fault", message, subject=_place(other), host=name, blocks=("opensm",))
+    for other in silent:
+        yield checks.STRANGER(
+            "unknown",
+            f"{outside} is listed, but does not answer.",
+            subject=_place(other),
+            fix="Stop it (on a managed switch: no ib sm). If it is dead, the master forgets it at a heavy sweep, which "
+            f"SIGHUP starts. If it is yours, add its GUID to opensm_known_managers. {_TO_RESTART_ANYWAY}",
+            host=name,
+            blocks=("opensm",) * is_guarded,
+        )
+
+
+def _place(manager: Mapping[str, Any]) -> str:
+    return f"port {manager['guid']}, LID {manager['lid']}" if manager["guid"] else f"LID {manager['lid']}"
 
 
 def _master(managers: Facts, fabrics: Facts) -> Finding:

@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils.core.findings import EVERYTHING
 from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
-from ...module_utils.opensm.plan import RESTART
+from ...module_utils.opensm.plan import RESTART, START
 from ...module_utils.opensm.side_files import COMPUTE_NODES, ROOTS
 from .opensm import Facts, judge_beside_ufm, judge_failover, judge_unknown_managers
 
@@ -49,7 +49,8 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
     fabrics = {host: found for host in facts if (found := readings[host]["facts"].get("opensm_fabric"))}
     lost = {host: result for host, result in readings.items() if result.get("unreachable")}
     problems = problems_in({host: readings[host] for host in readings if host not in lost}, blocking=_BLOCKING)
-    unknown_managers = judge_unknown_managers(facts, fabrics, missing) if fabrics else ()
+    starts = not undoing and any(each["load"] in (START, RESTART) for each in facts.values())
+    unknown_managers = judge_unknown_managers(facts, fabrics, missing) if starts else ()
     for guard in (*judge_failover(facts, missing), *judge_beside_ufm(facts), *unknown_managers):
         problems += problems_in({str(guard.host): {"findings": [vars(guard)]}}, blocking=_BLOCKING)
     return {

@@ -65,6 +65,10 @@
 # Restart the master although another SM host is unreachable or left out. (bool)
 # opensm_allow_missing_managers: false
 
+# Restart the master although the subnet managers on the fabric cannot be listed, or an unknown one is listed and does
+# not answer. (bool)
+# opensm_allow_silent_managers: false
+
 # The path of opensm.conf. By default the one that the running or installed OpenSM reads. (str)
 # opensm_config_file:
 
