@@ -324,6 +324,11 @@ options:
       or an unknown one is listed and does not answer.
     type: bool
     default: false
+  allow_link_reset:
+    description: Confirms a change that makes every link bounce, such as one of C(max_op_vls).
+      Running jobs can fail.
+    type: bool
+    default: false
   config_file:
     description: The path of opensm.conf. By default the one that the running or installed OpenSM
       reads.

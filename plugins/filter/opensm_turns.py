@@ -37,7 +37,7 @@ order: "{{ readings | railwright.fabric.opensm_turns(ansible_play_batch, groups.
 
 RETURN = r"""
 _value:
-  description: The C(turns), each with its C(hosts), and the C(problems) that forbid taking them.
+  description: The C(turns), each with its C(hosts), the C(problems) that forbid taking them, and C(warnings).
   type: dict
 """
 

@@ -10,7 +10,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.module impo
 from ansible_collections.railwright.fabric.plugins.module_utils.core.permit import permit_in
 from ansible_collections.railwright.fabric.plugins.module_utils.core.services import EnableUnit
 from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Effect, Step
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, link_resets
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.undoable import write_config
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import wanted
 from tests.simulator.hosts import STATE, MemoryHost
@@ -90,6 +90,9 @@ class Manager(MemoryHost):
         elif UNPROVED in self.files:
             result.changes.append(Change("opensm", "the last change", "not proved", "proved or undone", "jobs"))
         result.findings.append(Finding("opensm.config", "drift" if result.changes else "ok", "OpenSM's settings."))
+        if resets := link_resets.resetting(edits, written):
+            is_allowed = bool(self.cluster.variables_of(self.name).get("opensm_allow_link_reset"))
+            result.findings.append(link_resets.judge_change(resets, is_allowed))
         runs, should = SHARP_AM in self.files, bool(sharp) and self.state == "master"
         if sharp is not None and runs != should:
             move = ("running", "stopped") if runs else ("stopped", "running")

@@ -327,3 +327,17 @@ def test_a_unit_that_a_rollout_enabled_is_disabled_by_its_rollback_wherever_it_w
             ending = other.railwright(*ROLLBACK)
             assert ending.code == 0 or "No rollout is recorded" in ending.output
             assert {manager.at_boot for manager in other.managers.values()} == {"disabled"}
+
+
+def test_a_link_reset_needs_consent_and_its_plan_and_rollback_say_so(cluster):
+    cluster.variables["opensm_options"] = {"max_op_vls": 2}
+    bounce, before = "max_op_vls, every link will bounce", files(cluster)
+    for ending in (cluster.playbook(), cluster.railwright(*APPLY)):
+        assert ending.code != 0
+        assert bounce in " ".join(ending.output.split())
+    assert files(cluster) == before
+    cluster.variables["opensm_allow_link_reset"] = True
+    assert bounce in " ".join(expect(0, cluster.railwright(*APPLY)).partition("[1/")[0].split())
+    del cluster.variables["opensm_allow_link_reset"]
+    shown = expect(0, cluster.railwright(*ROLLBACK)).partition("[1/")[0]
+    assert "old max_op_vls again, every link will bounce" in " ".join(shown.split())

@@ -6,7 +6,7 @@ opensm_root_guids: auto
 opensm_options:
   use_ucast_cache: true
   scatter_ports: 8
-  max_op_vls: 2
+  max_op_vls: 2  # Changing it resets every link, so that run needs -e opensm_allow_link_reset=true.
   # sm_key: "{{ vault_sm_key }}"
 
 # The port on the compute fabric, since these hosts are on the storage fabric too.

@@ -8,10 +8,10 @@ from typing import Any, Optional
 
 from ..core.assessment import Assessment
 from ..core.files import digest
-from ..core.findings import with_blockers_named
+from ..core.findings import Finding, with_blockers_named
 from ..core.host import Host
 from ..core.values import format_guid
-from . import conf, judge
+from . import conf, judge, link_resets
 from .at_boot import judge_boot
 from .build import complaints_about
 from .engines import routes_adaptively
@@ -63,10 +63,18 @@ def examine(
         plan.unit_to_enable = at_boot.to_enable
         findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan), at_boot.finding]
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
+        findings += _judge_link_resets(settings, seen, plan)
     findings = with_blockers_named(findings, "opensm")
     examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))
     examined.assessment.facts["opensm"] = _facts(settings, examined)
     return examined
+
+
+def _judge_link_resets(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:
+    """A load also takes in what someone else has saved. An edit alone is read at the next heavy sweep."""
+    is_loaded = plan.load or plan.edited_keys
+    keys = link_resets.resets_between(seen.running_keys, plan.keys) if is_loaded else []
+    return [link_resets.judge_change(keys, settings.allow_link_reset)] if keys else []
 
 
 def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:
@@ -88,6 +96,7 @@ def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:
         "known_managers": [format_guid(guid) for guid in settings.known_managers],
         "allow_missing_managers": settings.allow_missing_managers,
         "allow_silent_managers": settings.allow_silent_managers,
+        "allow_link_reset": settings.allow_link_reset,
         "configured": {"build": build, **_comparable(seen)},
         "to_be_changed": edited + plan.edited_files,
         "pending": bool(changes) and not plan.is_empty,

@@ -45,6 +45,11 @@ SECRET_FILE = Check(
     "No secret key is in an opensm.conf that every user of the host can read. An existing file keeps its mode.",
     "Run `chmod o-r` on the file, best before the key is written.",
 )
+LINK_RESET = Check(
+    "opensm.link_reset",
+    "A pending change that resets every link, such as one of max_op_vls, has the site's consent.",
+    "Wait until no job runs, and set opensm_allow_link_reset: true for that one run.",
+)
 GUID_FILES = Check(
     "opensm.guid_files",
     "The root and compute-node GUIDs that the engine needs could be derived from the fabric.",
@@ -108,3 +113,6 @@ IBDIAGNET = Check(
     "No stage in a saved output of ibdiagnet found an error.",
     "Read that stage's lines in ibdiagnet2.log.",
 )
+
+# Their advice is shown before a change, by a plan and by the role.
+WARNED_OF = (SECRET_FILE.name, LINK_RESET.name)

@@ -12,7 +12,8 @@ from ..core.files import digest
 from ..core.host import Host
 from ..core.module import describe
 from ..core.permit import UNLIMITED, Permit
-from . import conf, load
+from ..core.steps import WriteFile
+from . import conf, link_resets, load
 from .detached import run_detached
 from .judge import outside_unit
 from .keys import SHARED_SECRETS
@@ -53,7 +54,9 @@ def restore(
             "allow_missing_managers": settings.allow_missing_managers,
         }
         changes = [Change("opensm", f"backup {name}", "changed", "restored", "jobs") for name in chosen]
-        return chosen, {**describe(Assessment(changes=changes, facts={"opensm": facts})), "changed": bool(chosen)}
+        resets = link_resets.resets_between(seen.running_keys, _keys_after(host, seen, chosen)) if chosen else []
+        findings = [link_resets.judge_restore(resets)] if resets else []
+        return chosen, {**describe(Assessment(findings, changes, facts={"opensm": facts})), "changed": bool(chosen)}
 
     def act() -> dict[str, Any]:
         with changing(host):
@@ -64,6 +67,15 @@ def restore(
         return result
 
     return look()[1] if check_mode else run_detached(act)
+
+
+def _keys_after(host: Host, seen: Observed, names: Sequence[str]) -> dict[str, str]:
+    """What OpenSM would take from opensm.conf once these backups, given oldest first, are restored."""
+    text, path = seen.text, host.resolved(seen.installation.config_file)
+    for step in (step for name in reversed(names) for step in Backup(host, name).undo_steps()):
+        if isinstance(step, WriteFile) and host.resolved(step.path) == path:
+            text = step.text_over(text)
+    return seen.effective(conf.parse(text or ""))
 
 
 def undo(host: Host, settings: Settings, names: Sequence[str]) -> bool:

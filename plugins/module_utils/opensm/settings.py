@@ -193,6 +193,10 @@ class Settings(Routing):
         "and does not answer.",
         default=False,
     )
+    allow_link_reset: bool = flag(
+        "Confirms a change that makes every link bounce, such as one of `max_op_vls`. Running jobs can fail.",
+        default=False,
+    )
     config_file: Optional[str] = variable(
         "str",
         absolute_path,

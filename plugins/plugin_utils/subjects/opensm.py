@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils.core.findings import APPLY_FABRIC, Finding, Status
 from ...module_utils.core.values import Options
-from ...module_utils.opensm import checks, conf
+from ...module_utils.opensm import checks, conf, link_resets
 from ...module_utils.opensm.keys import declared_keys
 from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
@@ -69,7 +70,19 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     findings = [*_alike(managers), *judge_unknown_managers(managers, facts_about("opensm_fabric", hosts), missing)]
     if not missing:
         findings += [_master(managers, facts_about("opensm_fabric", hosts)), _standby(managers)]
-    return [*findings, *judge_failover(managers, missing), *judge_beside_ufm(managers)]
+    return [*findings, *judge_failover(managers, missing), *judge_beside_ufm(managers), *judge_takeovers(managers)]
+
+
+def judge_takeovers(managers: Facts) -> Iterator[Finding]:
+    """A host that takes over during a change programs the links from its own file, whatever is declared."""
+    master = next((facts for facts in managers.values() if facts["state"] == MASTER), None)
+    if master is None:
+        return
+    for name, facts in managers.items():
+        may_take_over = master["load"] == RESTART or facts["load"] in (START, RESTART)
+        keys = link_resets.resets_between(master["candidate"]["keys"], facts["candidate"]["keys"])
+        if may_take_over and keys:
+            yield replace(link_resets.judge_takeover(keys, bool(facts.get("allow_link_reset"))), host=name)
 
 
 def judge_beside_ufm(managers: Facts) -> Iterator[Finding]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ...module_utils.core.findings import EVERYTHING
+from ...module_utils.core.findings import EVERYTHING, Finding
+from ...module_utils.opensm.checks import WARNED_OF
 from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
 from ...module_utils.opensm.plan import RESTART, START
 from ...module_utils.opensm.side_files import COMPUTE_NODES, ROOTS
-from .opensm import Facts, judge_beside_ufm, judge_failover, judge_unknown_managers
+from .opensm import Facts, judge_beside_ufm, judge_failover, judge_takeovers, judge_unknown_managers
 
 # Module results, by host.
 Results = Mapping[str, Mapping[str, Any]]
@@ -49,12 +50,14 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
     fabrics = {host: found for host in facts if (found := readings[host]["facts"].get("opensm_fabric"))}
     lost = {host: result for host, result in readings.items() if result.get("unreachable")}
     problems = problems_in({host: readings[host] for host in readings if host not in lost}, blocking=_BLOCKING)
-    starts = not undoing and any(each["load"] in (START, RESTART) for each in facts.values())
-    unknown_managers = judge_unknown_managers(facts, fabrics, missing) if starts else ()
-    for guard in (*judge_failover(facts, missing), *judge_beside_ufm(facts), *unknown_managers):
+    guards = list(judge_failover(facts, missing))
+    if not undoing and any(each["load"] in (START, RESTART) for each in facts.values()):
+        guards += [*judge_beside_ufm(facts), *judge_unknown_managers(facts, fabrics, missing), *judge_takeovers(facts)]
+    for guard in guards:
         problems += problems_in({str(guard.host): {"findings": [vars(guard)]}}, blocking=_BLOCKING)
     return {
         "problems": problems,
+        "warnings": _warnings(readings, guards),
         "turns": _turns(facts, undoing),
         "hosts": list(facts),
         "lost": problems_in(lost),
@@ -63,6 +66,14 @@ def plan_turns(readings: Results, managers: Collection[str], undoing: bool = Fal
         "expects_master": not missing,
         "reroutes": any(each.get("reroutes") for each in facts.values()),
     }
+
+
+def _warnings(readings: Results, guards: Sequence[Finding]) -> list[str]:
+    warnings = {}
+    for host, result in readings.items():
+        findings = [*result.get("findings", ()), *(vars(guard) for guard in guards if guard.host == host)]
+        warnings[host] = {"findings": [each for each in findings if each["check"] in WARNED_OF]}
+    return problems_in(warnings, statuses=("advice",))
 
 
 def _turns(facts: Facts, undoing: bool) -> list[dict[str, Any]]:

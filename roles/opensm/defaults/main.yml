@@ -69,6 +69,9 @@
 # not answer. (bool)
 # opensm_allow_silent_managers: false
 
+# Confirms a change that makes every link bounce, such as one of `max_op_vls`. Running jobs can fail. (bool)
+# opensm_allow_link_reset: false
+
 # The path of opensm.conf. By default the one that the running or installed OpenSM reads. (str)
 # opensm_config_file:
 

@@ -121,6 +121,11 @@ argument_specs:
           listed, or an unknown one is listed and does not answer.
         type: bool
         default: false
+      opensm_allow_link_reset:
+        description: Confirms a change that makes every link bounce, such as one of C(max_op_vls).
+          Running jobs can fail.
+        type: bool
+        default: false
       opensm_config_file:
         description: The path of opensm.conf. By default the one that the running or installed
           OpenSM reads.

@@ -36,6 +36,12 @@
   run_once: true # noqa: run-once[task]
   when: __opensm_order.reroutes and __opensm_flowlet | length > 0
 
+- name: Warn of what the change brings with it
+  ansible.builtin.debug:
+    msg: "{{ __opensm_order.warnings | join(' ') }}"
+  run_once: true # noqa: run-once[task]
+  when: __opensm_order.turns | length > 0 and __opensm_order.warnings | length > 0
+
 - name: Change the subnet managers one at a time
   ansible.builtin.include_tasks: turn.yml
   loop: "{{ __opensm_order.turns }}"

@@ -20,6 +20,12 @@
       {{ ansible_play_batch | map('extract', hostvars, '__opensm_reading')
          | railwright.fabric.opensm_turns(ansible_play_batch, __opensm_options.managers, undoing=true) }}
 
+- name: Warn of what the restore brings with it
+  ansible.builtin.debug:
+    msg: "{{ __opensm_order.warnings | join(' ') }}"
+  run_once: true # noqa: run-once[task]
+  when: __opensm_order.turns | length > 0 and __opensm_order.warnings | length > 0
+
 - name: Restore the subnet managers one at a time
   ansible.builtin.include_tasks: undo_turn.yml
   loop: "{{ __opensm_order.turns }}"

@@ -22,6 +22,8 @@ UPSTREAM = {
     "qos": "FALSE",
     "sm_priority": "0",
     "sweep_interval": "10",
+    "max_op_vls": "5",
+    "force_link_speed": "15",
     "log_file": LOG,
     "log_flags": "0x03",
     "force_log_flush": "FALSE",

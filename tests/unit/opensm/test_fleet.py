@@ -22,6 +22,7 @@ def facts(state, guid, **others):
         "allow_missing_managers": False,
         "configured": {"lmc": "0"},
         "to_be_changed": [],
+        "candidate": {"keys": {}},
         "pending": True,
         "load": "restart",
         "shared_secrets": False,
@@ -83,7 +84,7 @@ def test_one_host_that_cannot_be_read_stops_all():
 
 def test_a_guid_that_one_host_lists_reaches_the_others():
     def listing(state, roots):
-        return facts(state, state, pending=False, derived=["root_guid_file"], candidate={"root_guids": roots})
+        return facts(state, state, pending=False, derived=["root_guid_file"], candidate={"keys": {}, "root_guids": roots})
 
     assert turns(a=listing("master", ["0x1", "0x2"]), b=listing("standby", ["0x1"]))[0] == ["b"]
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.findings import Finding
-from ....module_utils.opensm.checks import SECRET_FILE
+from ....module_utils.opensm.checks import WARNED_OF
 from ....module_utils.topology.checks import WHAT_TO_EXPECT
 from ...inventory.hostnames import by_reason
 from ...plaintext import first_few
@@ -72,12 +72,12 @@ def _advice_on(plan: Plan, findings: Sequence[Finding]) -> list[str]:
     """The advice that bears on the decision to go ahead."""
     changes = [change for name in plan.hosts for change in plan.changes(name, "fabric")]
     enabled = {feature for change in changes for feature in change.enables}
-    exposed = {
-        finding.host or "": f"{finding.message} {finding.fix}"
-        for finding in findings
-        if changes and (finding.check, finding.status) == (SECRET_FILE.name, "advice")
-    }
-    return by_reason(exposed) + [each.message for each in findings if WHAT_TO_EXPECT.get(each.check) in enabled]
+    warned: dict[str, list[str]] = {}
+    for finding in findings:
+        if changes and finding.check in WARNED_OF and finding.status == "advice":
+            warned.setdefault(f"{finding.message} {finding.fix}", []).append(finding.host or "")
+    warnings = [line for text, hosts in warned.items() for line in by_reason(dict.fromkeys(hosts, text))]
+    return warnings + [each.message for each in findings if WHAT_TO_EXPECT.get(each.check) in enabled]
 
 
 def _leave_out(plan: Plan, names: Collection[str], scope: Scope) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from ....module_utils.core.errors import InputError
 from ....module_utils.core.values import natural_order
 from ....module_utils.nccl.changes import variable_of
 from ....module_utils.nccl.variables import COLLNET
+from ....module_utils.opensm import link_resets
 from ....module_utils.opensm.observe import STOPPED
 from ....module_utils.opensm.undoable import SHARP_SUFFIX
 from ....module_utils.sharp.judge import ON
@@ -203,13 +204,21 @@ def _add_fabric(rollout: Rollout, survey: Survey, plan: Plan, managers: list[str
         if any(changes.values()) or any(before.values()):
             changes[name] += sharp_move(survey, name, should_run=any(ran) and is_offered and name == master)
         plan.hosts[name].changes = changes[name]
-    plan.notes += failover_notes(survey, changes)
+    plan.notes += failover_notes(survey, changes) + _link_reset_notes(survey, changes)
 
     # The fabric must offer SHARP before nodes ask for it again.
     undone = [change for name in plan.hosts for change in plan.changes(name, "fleet")]
     asks_again = any(variable_of(change) == COLLNET and change.after not in (None, "0") for change in undone)
     phase: Phase = "fabric_first" if asks_again else "fabric_last"
     plan.stages.insert(0 if asks_again else len(plan.stages), Stage("fabric", phase, managers))
+
+
+def _link_reset_notes(survey: Survey, changes: Mapping[str, Sequence[Change]]) -> list[str]:
+    keys: set[str] = set()
+    for name, facts in facts_about("opensm", survey.hosts).items():
+        undone = {change.target: change.after or "" for change in changes.get(name, ()) if change.role == "opensm"}
+        keys.update(link_resets.resetting(undone, {**facts["candidate"]["keys"], **undone}))
+    return [link_resets.judge_restore(sorted(keys)).message] if keys else []
 
 
 def _runs_sharp(survey: Survey, name: str) -> bool:
