@@ -19,6 +19,7 @@ from .keys import PER_HOST
 from .observe import FILE_KEYS, Observed, observe
 from .partitions import pkeys_in
 from .plan import ROUTING, Reconfiguration, describe_changes, make_plan
+from .protection import judge_protection
 from .settings import Settings
 from .side_files import COMPUTE_NODES, ROOTS, SideFiles, guids_in, wanted_files
 
@@ -64,6 +65,7 @@ def examine(
         findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan), at_boot.finding]
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
         findings += _judge_link_resets(settings, seen, plan)
+    findings += judge_protection(host, seen, plan.keys)
     findings = with_blockers_named(findings, "opensm")
     examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))
     examined.assessment.facts["opensm"] = _facts(settings, examined)

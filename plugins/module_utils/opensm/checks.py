@@ -50,6 +50,12 @@ LINK_RESET = Check(
     "A pending change that resets every link, such as one of max_op_vls, has the site's consent.",
     "Wait until no job runs, and set opensm_allow_link_reset: true for that one run.",
 )
+LOCKOUT = Check(
+    "opensm.lockout",
+    "No key that protects the fabric, now or after a pending change, keeps out the programs that Railwright reads it "
+    "with.",
+    "Give the keys to infiniband-diags in ibdiag.conf, and to flint in mft.conf.",
+)
 GUID_FILES = Check(
     "opensm.guid_files",
     "The root and compute-node GUIDs that the engine needs could be derived from the fabric.",
@@ -115,4 +121,4 @@ IBDIAGNET = Check(
 )
 
 # Their advice is shown before a change, by a plan and by the role.
-WARNED_OF = (SECRET_FILE.name, LINK_RESET.name)
+WARNED_OF = (SECRET_FILE.name, LINK_RESET.name, LOCKOUT.name)

@@ -16,6 +16,7 @@ from .ibdiagnet import ask_switches, judge_adaptive_routing
 from .managers import list_managers
 from .observe import Observed
 from .pkey_tables import assess_partitions
+from .protection import how_to_read
 from .settings import Settings
 
 
@@ -28,7 +29,12 @@ def assess_fabric(host: Host, settings: Settings, examined: Examined, deep: bool
     if settings.partitions and not seen.installation.ufm:
         is_pending = plan.load is not None
         assessment.findings += assess_partitions(
-            host, settings.partitions, seen.query_port, deep=deep, is_pending=is_pending
+            host,
+            settings.partitions,
+            seen.query_port,
+            deep=deep,
+            is_pending=is_pending,
+            timeout=settings.discovery_timeout,
         )
     return assessment
 
@@ -39,6 +45,7 @@ def assess_managers(host: Host, seen: Observed) -> Assessment:
         listing = list_managers(host, seen.query_port)
     except HostError as error:
         fix = "Check that a master runs, that this host's port is up, and that infiniband-diags is installed."
+        fix += how_to_read(host, seen)
         finding = checks.STRANGER("unknown", f"The subnet managers could not be listed. {error}", fix=fix)
         return Assessment([finding], facts={"opensm_fabric": {"listed": False, "managers": [], "silent": []}})
     facts: dict[str, Any] = {

@@ -11,7 +11,7 @@ from ..core.errors import HostError
 from ..core.findings import APPLY_FABRIC, Finding
 from ..core.host import Host
 from ..core.values import format_guid
-from ..topology.discovery import LocalPort, discover, port_arguments
+from ..topology.discovery import DISCOVERY_TIMEOUT, LocalPort, discover, port_arguments
 from ..topology.model import Node, Topology
 from . import checks
 from .managers import ask_master
@@ -30,11 +30,17 @@ class Port(NamedTuple):
 
 
 def assess_partitions(
-    host: Host, partitions: Sequence[Partition], local: Optional[LocalPort], *, deep: bool, is_pending: bool
+    host: Host,
+    partitions: Sequence[Partition],
+    local: Optional[LocalPort],
+    *,
+    deep: bool,
+    is_pending: bool,
+    timeout: float = DISCOVERY_TIMEOUT,
 ) -> list[Finding]:
     """`is_pending` says that a rollout has yet to load the partitions."""
     try:
-        topology = discover(host, local)
+        topology = discover(host, local, timeout)
     except HostError as error:
         return [checks.PARTITIONS("unknown", str(error), fix="See why on a subnet manager: sudo ibnetdiscover")]
     ports = {
@@ -112,7 +118,7 @@ def _judge_table(
     partition: Partition, port: str, is_full: bool, table: Optional[set[int]], is_pending: bool
 ) -> list[Finding]:
     if table is None:
-        fix = "Check that the port is active. If the fabric has an m_key, give it in ibdiag.conf."
+        fix = "Check that the port is active. If keys protect the fabric, opensm.lockout says what to set."
         return [checks.PARTITIONS("unknown", "A port's PKey table could not be read.", subject=port, fix=fix)]
     expected = "full" if is_full else "limited"
     actual = "full" if partition.pkey | FULL_MEMBER in table else "limited" if partition.pkey in table else "none"

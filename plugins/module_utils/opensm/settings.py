@@ -11,6 +11,7 @@ from ..core import values
 from ..core.values import Options
 from ..core.variables import Variables, flag, one_of, read_variables, variable
 from ..sharp.settings import absolute_path, unit_name, wanted
+from ..topology.discovery import DISCOVERY_TIMEOUT
 from .engines import (
     ADAPTIVE_ENGINE_BY_SHAPE,
     ENGINES,
@@ -215,6 +216,8 @@ class Settings(Routing):
     sharp: Optional[bool] = None
     # The inventory's names for all subnet managers, this one included.
     managers: tuple[str, ...] = ()
+    # topology_timeout, in seconds.
+    discovery_timeout: int = DISCOVERY_TIMEOUT
 
     @property
     def declares_routing(self) -> bool:
@@ -240,7 +243,10 @@ def fabric_intent(opensm: Mapping[str, Any], sharp_state: Any = None) -> FabricI
 
 
 def parse_settings(given: Mapping[str, Any]) -> Settings:
-    """`given` holds the role's variables without their prefix, and may hold `sharp_state`, `managers`, `secrets`."""
+    """`given` holds the role's variables without their prefix.
+
+    It may also hold `sharp_state`, `managers`, `secrets` and `discovery_timeout`.
+    """
     options = Options("opensm", given)
     settings = _resolved(options, read_variables(options, Settings))
     settings = replace(
@@ -249,6 +255,7 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         asks_for_granularity=str(given.get("adaptive_routing")).strip().lower() in _FLOWLET_WORDS,
         sharp=wanted(given.get("sharp_state")),
         managers=tuple(given.get("managers") or ()),
+        discovery_timeout=int(given.get("discovery_timeout") or DISCOVERY_TIMEOUT),
     )
     _refuse_misplaced_keys(options, settings)
     _refuse_contradictions(options, settings)

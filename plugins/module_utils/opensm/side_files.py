@@ -15,10 +15,12 @@ from ..core.host import Host
 from ..core.values import format_guid
 from ..topology.discovery import discover
 from ..topology.layout import Layout, lay_out
+from ..topology.silent_ports import shows_the_roots
 from . import checks, conf
 from .engines import engine_named
 from .observe import Observed
 from .partitions import with_partitions
+from .protection import how_to_read
 from .settings import AUTO, UNMANAGED, Guids, Settings
 from .wanted import wanted_engines
 
@@ -65,7 +67,7 @@ def wanted_files(
             settings, COMPUTE_NODES, settings.compute_guids, any(one.uses_compute_nodes for one in engines), current
         ),
     }
-    layout = functools.cache(lambda: _discovered_layout(host, seen))
+    layout = functools.cache(lambda: _discovered_layout(host, settings, seen))
 
     def guid_text(key: str, old: Optional[str]) -> Optional[str]:
         mode = modes[key]
@@ -121,11 +123,14 @@ def _path(key: str, settings: Settings, seen: Observed) -> str:
     return path or posixpath.join(posixpath.dirname(seen.installation.config_file), _NAMES[key])
 
 
-def _discovered_layout(host: Host, seen: Observed) -> Layout:
-    topology = discover(host, seen.query_port)
-    if topology.partial:
-        raise HostError(f"Only part of the fabric answered ibnetdiscover: {topology.gaps[0]}")
-    return lay_out(topology)
+def _discovered_layout(host: Host, settings: Settings, seen: Observed) -> Layout:
+    try:
+        layout = lay_out(discover(host, seen.query_port, settings.discovery_timeout))
+        if not shows_the_roots(layout):
+            raise HostError(f"Only part of the fabric answered ibnetdiscover: {layout.topology.gaps[0]}.")
+    except HostError as error:
+        raise HostError(f"{error}{how_to_read(host, seen)}") from error
+    return layout
 
 
 def _derive(key: str, layout: Callable[[], Layout], has_list: bool, findings: list[Finding]) -> list[int]:
@@ -134,6 +139,9 @@ def _derive(key: str, layout: Callable[[], Layout], has_list: bool, findings: li
     except HostError as error:
         findings.append(checks.GUID_FILES("unknown", str(error), subject=key, blocks=() if has_list else ("opensm",)))
         return []
+    if layout().topology.partial:
+        message = "Some ports did not answer ibnetdiscover. No root can be behind them, so the rest was used."
+        findings.append(checks.GUID_FILES("advice", message, subject=key, fix="See which ports: sudo ibnetdiscover"))
     if not guids and not has_list:
         message = "The cabling is not a tree, so the GUIDs cannot be derived and the engine has to guess them."
         findings.append(checks.GUID_FILES("advice", message, subject=key))

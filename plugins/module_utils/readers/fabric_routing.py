@@ -19,5 +19,7 @@ def read(host: Host, options: Mapping[str, Any]) -> dict[str, Any]:
     examined = examine(host, settings)
     assessment = assess_fabric(host, settings, examined, bool(options.get("deep")))
     if sharp.enabled and options.get("deep"):
-        assessment.findings += assess_switches(host, examined.seen.query_port, sharp.streaming)
+        assessment.findings += assess_switches(
+            host, examined.seen.query_port, sharp.streaming, settings.discovery_timeout
+        )
     return describe(assessment)

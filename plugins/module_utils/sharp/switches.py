@@ -10,21 +10,24 @@ from ..core.errors import HostError
 from ..core.findings import Finding
 from ..core.host import Host
 from ..firmware.chips import BY_DEVICE_ID
-from ..topology.discovery import LocalPort, discover
+from ..topology.discovery import DISCOVERY_TIMEOUT, LocalPort, discover
+from ..topology.silent_ports import has_every_switch
 from . import checks
 
 # The first switch that aggregates at all, though only small messages.
 _SMALL_MESSAGES_ONLY = "switchib2"
 
 
-def assess_switches(host: Host, port: Optional[LocalPort], streaming: bool) -> list[Finding]:
+def assess_switches(
+    host: Host, port: Optional[LocalPort], streaming: bool, timeout: float = DISCOVERY_TIMEOUT
+) -> list[Finding]:
     try:
-        topology = discover(host, port)
+        topology = discover(host, port, timeout)
     except HostError as error:
         fix = "Find out why the fabric cannot be read from this host: sudo ibnetdiscover"
         return [checks.SWITCHES("unknown", str(error), fix=fix, blocks=("sharp",))]
     findings = judge_switches((switch.device_id for switch in topology.switches), streaming)
-    if topology.partial:
+    if not has_every_switch(topology):
         unread = checks.SWITCHES("unknown", "Only part of the fabric answered.", fix="Run ibnetdiscover to see why.")
         return [*(finding for finding in findings if finding.status != "ok"), unread]
     return findings

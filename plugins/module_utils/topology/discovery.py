@@ -46,5 +46,6 @@ def discover_with(host: Host, command: Sequence[str], timeout: float = DISCOVERY
         topology = parse_topology(done.stdout.split("\n"))
     except InputError as error:
         raise HostError(f"ibnetdiscover gave no usable topology. {error}") from error
-    topology.gaps += failed_queries(done.stderr.splitlines())
+    topology.messages = done.stderr.splitlines()
+    topology.gaps += failed_queries(topology.messages)
     return topology

@@ -113,6 +113,8 @@ class Topology:
     origin: Optional[int] = None
     # Reasons why this may be only part of the fabric. If there is any, nothing may be reported as missing.
     gaps: list[str] = field(default_factory=list)
+    # What ibnetdiscover said beside the topology, where Railwright ran it. It names the queries that failed.
+    messages: list[str] = field(default_factory=list)
 
     @property
     def partial(self) -> bool:

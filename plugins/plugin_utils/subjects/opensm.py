@@ -14,6 +14,7 @@ from ...module_utils.opensm.log import MASTER, STANDBY
 from ...module_utils.opensm.observe import STOPPED
 from ...module_utils.opensm.plan import RESTART, START
 from ...module_utils.opensm.settings import ROUTING_VARIABLES, VARIABLES, FabricIntent, fabric_intent, parse_settings
+from ...module_utils.topology.settings import parse_settings as topology_settings
 from ..inventory.site import Site
 from .surveyed import SurveyedHost, facts_about
 
@@ -30,6 +31,7 @@ def options(site: Site) -> dict[str, Any]:
         **site.declared(VARIABLES),
         "sharp_state": site.get("sharp_state"),
         "managers": site.group("subnet_managers"),
+        "discovery_timeout": topology_settings({"timeout": site.get("topology_timeout")}).timeout,
     }
     parse_settings(given)
     return without_secrets(given)

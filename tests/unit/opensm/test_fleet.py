@@ -84,7 +84,9 @@ def test_one_host_that_cannot_be_read_stops_all():
 
 def test_a_guid_that_one_host_lists_reaches_the_others():
     def listing(state, roots):
-        return facts(state, state, pending=False, derived=["root_guid_file"], candidate={"keys": {}, "root_guids": roots})
+        return facts(
+            state, state, pending=False, derived=["root_guid_file"], candidate={"keys": {}, "root_guids": roots}
+        )
 
     assert turns(a=listing("master", ["0x1", "0x2"]), b=listing("standby", ["0x1"]))[0] == ["b"]
 

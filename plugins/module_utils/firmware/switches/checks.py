@@ -7,7 +7,8 @@ from ...core.findings import Check
 READ = Check(
     "firmware.switch_read",
     "The version of the switch's chip firmware could be read: in-band, over SSH or from UFM.",
-    "Check that the switch answers flint, SSH or UFM, whichever is used to read it. "
+    "Check that the switch answers flint, SSH or UFM, whichever is used to read it. Where keys protect the fabric, "
+    "flint needs mkey_enable, vskey_enable and sm_config_dir in /etc/mft/mft.conf. "
     "To turn on SHARP without knowing its firmware, set firmware_allow_old to true.",
 )
 MINIMUM = Check(

@@ -12,6 +12,7 @@ from ...core.host import Host
 from ...core.values import format_guid
 from ...topology.discovery import LocalPort, discover
 from ...topology.model import Node
+from ...topology.silent_ports import has_every_switch
 from ..chips import BY_DEVICE_ID
 from ..flint import parse_flint
 from ..settings import SwitchSettings
@@ -36,7 +37,7 @@ def assess(
     with ThreadPoolExecutor(settings.parallel) as pool:
         readings = list(pool.map(lambda switch: _query(host, str(flint), switch, port, settings.timeout), switches))
     assessment = assess_readings(settings.required, readings)
-    if topology.partial:
+    if not has_every_switch(topology):
         problem = f"Part of the fabric did not answer, so some switches may be missing: {topology.gaps[0]}"
         assessment.findings.append(unread(settings.required, problem))
     return assessment
