@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Optional
 
@@ -9,6 +10,7 @@ from ..core.boot import find_obstacle
 from ..core.findings import Finding
 from ..core.host import Host
 from ..core.services import is_enabled, read_unit
+from ..core.unit_files import read_unit_files
 from . import checks
 from .installation import HOW_TO_ADOPT, Installation
 from .settings import Settings
@@ -34,11 +36,26 @@ def judge_boot(host: Host, settings: Settings, installation: Installation) -> At
     if is_enabled(host, starter):
         return AtBoot(checks.BOOT("ok", "OpenSM starts at boot."))
     message, subject = "OpenSM's unit is disabled, so it would not start at boot.", f"{starter}.service"
+    if _lacks_run_levels(host, starter):
+        fix = (
+            f"Write `# Default-Start: 2 3 4 5` in the header of /etc/init.d/{starter}, then run on this host: "
+            f"sudo systemctl enable {starter}"
+        )
+        message = "OpenSM would not start at boot, and cannot be enabled: its init script names no run level."
+        return AtBoot(checks.BOOT("fault", message, subject=subject, fix=fix))
     if settings.declares_routing:
         return AtBoot(checks.BOOT("drift", message, subject=subject, expected="enabled", actual="disabled"), starter)
     return AtBoot(
         checks.BOOT("fault", message, subject=subject, fix=f"Run on this host: sudo systemctl enable {starter}")
     )
+
+
+def _lacks_run_levels(host: Host, unit: str) -> bool:
+    """NVIDIA's opensmd is an init script. Debian's update-rc.d refuses to enable one without a Default-Start."""
+    script = host.read_text(f"/etc/init.d/{unit}")
+    if script is None or read_unit_files(host, unit).main or not host.which("update-rc.d"):
+        return False
+    return not re.search(r"(?m)^#\s*Default-Start:.*\b[2-5S]\b", script)
 
 
 def _starter(host: Host, unit: str) -> str:

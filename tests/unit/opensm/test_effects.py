@@ -45,6 +45,15 @@ def test_a_disabled_unit_is_enabled_without_a_restart_and_only_where_routing_is_
     assert host.read_text("/units/opensmd.service") == "disabled"
 
 
+@pytest.mark.parametrize(("levels", "status"), [("", "fault"), ("null", "fault"), ("2 3 4 5", "drift")])
+def test_an_init_script_that_cannot_be_enabled_is_found_at_plan_time(host, levels, status):
+    host.run(["systemctl", "disable", "opensmd.service"])
+    host.write_text("/etc/init.d/opensmd", f"# Default-Start: {levels}\n# Default-Stop: 0 1 2 3 4 5 6\n")
+    host.which = lambda program, *_: program if program in ("opensm", "update-rc.d") else None
+    assert found(host) == {("opensm.boot", status, "opensmd.service")}
+    assert apply(host, **MINHOP)["changed"] == (status == "drift")
+
+
 @pytest.mark.parametrize(("suffix", "pack"), [("xz", lzma.compress), ("bz2", bz2.compress)])
 def test_the_engine_is_found_in_a_packed_log(host, suffix, pack):
     host.start(ago=5)
