@@ -11,18 +11,19 @@ from ...module_utils.core.findings import Finding, Status
 from ...module_utils.firmware.switches.readings import ChipFirmware, reported
 from ...module_utils.opensm import conf
 from ...module_utils.opensm.checks import GUID_FILES
-from ...module_utils.opensm.engines import ADAPTIVE_ENGINE_BY_SHAPE, listed_engines
+from ...module_utils.opensm.engines import ADAPTIVE_ENGINE_BY_SHAPE, is_turned_off, listed_engines, routes_adaptively
 from ...module_utils.opensm.judge_routing import judge_routing
 from ...module_utils.opensm.judge_run import judge_engine
 from ...module_utils.opensm.log import Run
 from ...module_utils.opensm.settings import Settings
-from ...module_utils.opensm.ufm import UFM_LOG, how_to_set
+from ...module_utils.opensm.ufm import UFM_CONFIG, UFM_LOG, how_to_set
 from ...module_utils.opensm.wanted import acceptable_engines, wanted_engines, wanted_keys
 from ...module_utils.sharp.judge import judge_routing_for_sharp
 from ..plaintext import shortened, visible
 from . import checks
 
 ACTIVE_ENGINE = "routing_engine_active"
+_ADAPTIVE_KEYS = ("ar_mode", "ar_sl_mask")
 _OTHER_TYPES = ("host", "gateway", "router")
 
 
@@ -75,9 +76,27 @@ def judge_manager(settings: Settings, current: Mapping[str, str]) -> list[Findin
     findings = [
         _differs(key, value, current.get(key)) for key, value in wanted.items() if not _agrees(key, value, current)
     ]
+    findings += [_undisclosed(key) for key in _deciding_keys(settings) if key not in {*current, *wanted}]
     if wanted and not findings:
         findings.append(checks.SETTINGS("ok", "UFM has the declared settings."))
     return [engine, *findings, *_judge_keys(settings, current, engine.status == "drift"), *_not_compared(settings)]
+
+
+def adaptive_state(current: Mapping[str, str]) -> bool | None:
+    """Whether UFM asks the switches for adaptive routing. Not known while a key that can turn it off is missing."""
+    is_told = is_turned_off(current) or all(key in current for key in _ADAPTIVE_KEYS)
+    return routes_adaptively(current[ACTIVE_ENGINE], current if is_told else None)
+
+
+def _deciding_keys(settings: Settings) -> list[str]:
+    """Those that decide a declared feature. A file that lacks one has the default, but a reply may just omit it."""
+    keys = list(_ADAPTIVE_KEYS) if settings.adaptive_routing else []
+    return keys + ["shield_mode"] * (settings.shield is not None)
+
+
+def _undisclosed(key: str) -> Finding:
+    fix = f"Read it on UFM's host: grep ^{key} {UFM_CONFIG}"
+    return checks.SETTINGS("unknown", f"UFM does not report {key}.", subject=key, fix=fix)
 
 
 def _agrees(key: str, value: str, current: Mapping[str, str]) -> bool:

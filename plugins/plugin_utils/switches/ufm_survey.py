@@ -10,7 +10,6 @@ from ...module_utils.core.errors import HostError
 from ...module_utils.firmware.settings import SwitchSettings
 from ...module_utils.firmware.switches.inband import short_name
 from ...module_utils.firmware.switches.readings import assess_readings, unread
-from ...module_utils.opensm.engines import routes_adaptively
 from ...module_utils.opensm.settings import Settings
 from . import checks, ufm
 from .access import UfmAccess
@@ -33,8 +32,7 @@ def assess(
         ]
     else:
         assessment.findings += [checks.READ("ok", "UFM answered."), *ufm.judge_manager(routing, keys)]
-        engine = keys[ufm.ACTIVE_ENGINE]
-        assessment.facts["ufm"] = {"engine": engine, "routes_adaptively": routes_adaptively(engine, keys)}
+        assessment.facts["ufm"] = {"engine": keys[ufm.ACTIVE_ENGINE], "routes_adaptively": ufm.adaptive_state(keys)}
         assessment.extend(_assess_switches(access, settings, read_elsewhere))
     assessment.findings = [replace(finding, host=finding.host or access.host) for finding in assessment.findings]
     return assessment

@@ -22,12 +22,14 @@ from railwright.lab.options import LabOptions
 OPTIONS = LabOptions(racks=(1,))
 FABRIC = plan_fabric(OPTIONS, plan_hosts(OPTIONS).values())
 TUNED = {"routing_algorithm": "adaptive", "sharp_state": "enabled"}
+ADAPTIVE = {"ar_mode": "3", "ar_sl_mask": "0xFFFF"}
 SECRET = "0x5ec2e75ec2e75ec2"
 
 
 @pytest.fixture
 def access(credentials, state, listen):
     state.engine, state.loaded = "ar_updn", {"routing_engine": "ar_updn", "sharp_enabled": "2", "m_key": SECRET}
+    state.loaded |= ADAPTIVE
     port = listen(Ufm(credentials, lambda: state, lambda: FABRIC).serve)
     return UfmAccess(("127.0.0.1", port), token=credentials.token, ca_path=str(credentials.certificate))
 
@@ -67,7 +69,7 @@ def test_logs_in_with_a_password_too(access, credentials):
 
 
 def test_drift_comes_with_the_settings_to_make(access, state):
-    state.engine, state.loaded = "minhop", {"routing_engine": "minhop", "sharp_enabled": "0"}
+    state.engine, state.loaded = "minhop", {"routing_engine": "minhop", "sharp_enabled": "0", **ADAPTIVE}
     state.firmware["leaf03"] = "31.2010.4102"
     engine, sharp, firmware = wrong(survey(access).findings)
     assert "/opt/ufm/files/conf/opensm/opensm.conf set `routing_engine ar_updn`" in engine.fix
@@ -137,13 +139,24 @@ def test_a_fallback_is_a_fault_not_a_setting_to_make():
 
 
 def test_a_key_that_ufm_does_not_report_is_unknown():
-    (finding,) = wrong(judged(TUNED, routing_engine_active="ar_updn"))
+    (finding,) = wrong(judged(TUNED, routing_engine_active="ar_updn", **ADAPTIVE))
     assert (finding.status, finding.subject) == ("unknown", "sharp_enabled")
+
+
+@pytest.mark.parametrize("key", ["ar_mode", "ar_sl_mask", "shield_mode"])
+def test_a_mode_that_ufm_does_not_report_is_not_taken_to_be_the_default(key):
+    declared = {"routing_algorithm": "adaptive", "shield": True}
+    reply = {"routing_engine_active": "ar_updn", "shield_mode": 3, **ADAPTIVE}
+    assert wrong(judged(declared, **reply)) == []
+    del reply[key]
+    verdicts = [(each.status, each.subject) for each in judged(declared, **reply) if each.check == "ufm.settings"]
+    assert verdicts == [("unknown", key)]
+    assert ufm.adaptive_state(ufm.manager_keys(reply)) is (True if key == "shield_mode" else None)
 
 
 def test_values_are_compared_as_opensm_reads_them():
     declared = {"qos": "yes", "routing_algorithm": "ar_updn,updn", "adaptive_routing_service_levels": [0, 1]}
-    assert wrong(judged(declared, routing_engine_active="ar_updn", qos=True, ar_sl_mask=3)) == []
+    assert wrong(judged(declared, routing_engine_active="ar_updn", qos=True, ar_sl_mask=3, ar_mode=3)) == []
     (finding,) = wrong(judged(declared, routing_engine_active="ar_updn", qos=True, ar_sl_mask=3, ar_mode=0))
     assert "`ar_mode 3`" in finding.fix
 
