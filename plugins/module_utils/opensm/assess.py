@@ -64,7 +64,7 @@ def examine(
         plan.unit_to_enable = at_boot.to_enable
         findings += [*judge.judge_config(seen, plan), judge.judge_secret_file(seen, plan), at_boot.finding]
         findings += judge.obstacles(seen, plan, [complaint for complaint in new if complaint not in old])
-        findings += _judge_link_resets(settings, seen, plan)
+        findings += [*judge.unclear_booleans(settings, seen), *_judge_link_resets(settings, seen, plan)]
     findings += judge_protection(host, seen, plan.keys)
     findings = with_blockers_named(findings, "opensm")
     examined = Examined(seen, plan, Assessment(findings, describe_changes(plan, seen) if may_edit else []))

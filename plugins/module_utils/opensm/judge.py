@@ -16,7 +16,7 @@ from .installation import HOW_TO_ADOPT, Installation
 from .judge_file import imaginary_keys, repeated_keys, silent_mistakes, unreadable
 from .judge_routing import judge_routing
 from .judge_run import judge_engine, judge_sweep
-from .keys import IMAGINARY_KEYS, needs_restart
+from .keys import HOW_TO_FIND_NUMBER, IMAGINARY_KEYS, is_three_way, needs_restart
 from .known_keys import BOOLEAN_KEYS, KNOWN_KEYS
 from .log import MASTER, STANDBY
 from .observe import STOPPED, Observed
@@ -60,6 +60,15 @@ def obstacles(seen: Observed, plan: Reconfiguration, new_complaints: Sequence[st
     if plan.load == RESTART and installation.unit is None and not installation.ufm:
         message = "OpenSM was not started by its service, so it cannot be restarted safely."
         yield checks.RUNNING("fault", message, fix=HOW_TO_ADOPT, blocks=ROLE)
+
+
+def unclear_booleans(settings: Settings, seen: Observed) -> Iterator[Finding]:
+    """Among NVIDIA's numeric keys, 1 often means disabled. So true is not guessed at for one that is not known."""
+    for key, value in settings.options.items():
+        is_known = key in KNOWN_KEYS or is_three_way(key)
+        if isinstance(value, bool) and not is_known and conf.number(seen.build.defaults.get(key)) is not None:
+            message = f"{key} takes a number, and Railwright does not know which means {str(value).lower()}."
+            yield checks.SYNTAX("fault", message, subject=key, fix=HOW_TO_FIND_NUMBER, blocks=ROLE)
 
 
 def judge_ufm(settings: Settings, seen: Observed, plan: Reconfiguration) -> list[Finding]:

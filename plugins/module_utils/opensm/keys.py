@@ -20,6 +20,8 @@ IMAGINARY_KEYS = {
     "adaptive_routing_policy": "The nearest real keys are adv_routing_engine and ar_tree_asymmetric_flow.",
 }
 
+HOW_TO_FIND_NUMBER = "Give the one that you mean. Its comment in the file that `opensm -c FILE` writes lists them."
+
 # Subnet managers that differ in these do not recognise each other, so all hosts take them at once.
 SHARED_SECRETS = ("m_key", "sm_key", "sa_key")
 # These may differ between the subnet managers of one fabric.
@@ -27,6 +29,10 @@ PER_HOST = frozenset({"guid", "sm_priority", "log_file", "log_prefix", "log_flag
 
 # 0 leaves the switches as they are, 1 disables and 2 enables.
 _THREE_WAY = re.compile(r"sharp_enabled|mlnx_congestion_control|virt_enabled|fast_recovery_enabled|\w+_key_enable")
+# For these, 1 enables and 2 disables.
+_THREE_WAY_REVERSED = ("rtr_aguid_enable", "fdr10")
+# 0 ignores, and which number enables is not known.
+_NUMBER_ONLY = ("port_recovery_policy_enabled",)
 
 # Upstream reads these again on SIGHUP. Any other key, NVIDIA's included, is taken to need a restart. So is
 # sm_priority: a handover that a reload sets off has been seen to leave a master that never sweeps.
@@ -76,7 +82,15 @@ def _declared_value(key: str, value: Any) -> Value:
         return f"0x{parsed:016x}"
     if isinstance(value, Mapping) or not re.fullmatch(r"[^#\x00-\x1f\x7f]{1,900}", written):
         raise ValueError(f"{key} must be one line of under 900 characters, without '#'. Use null to remove the key.")
-    return values.boolean(written) if written.lower() in ("true", "false", "yes", "no", "on", "off") else written
+    if written.lower() not in ("true", "false", "yes", "no", "on", "off"):
+        return written
+    if key in _NUMBER_ONLY:
+        raise ValueError(f"{key} takes a number. {HOW_TO_FIND_NUMBER}")
+    return values.boolean(written)
+
+
+def is_three_way(key: str) -> bool:
+    return bool(_THREE_WAY.fullmatch(key)) or key in _THREE_WAY_REVERSED
 
 
 def spelt(key: str, value: Value, default: Optional[str]) -> Optional[str]:
@@ -85,8 +99,9 @@ def spelt(key: str, value: Value, default: Optional[str]) -> Optional[str]:
         value = value == "1"
     if not isinstance(value, bool):
         return value
-    if _THREE_WAY.fullmatch(key):
-        return "2" if value else "1"
+    if is_three_way(key):
+        on, off = ("1", "2") if key in _THREE_WAY_REVERSED else ("2", "1")
+        return on if value else off
     if conf.number(default) is not None:
         return "1" if value else "0"
     if default == "off" and not value:

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.backup import changing
-from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, RailwrightError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf, election, load, proof
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.assess import examine
@@ -162,6 +162,20 @@ def test_what_cannot_work_blocks_and_changes_nothing(tmp_path, declared, argv, r
     with pytest.raises(HostError, match=reason):
         apply(host, **declared)
     assert (host.read_text(CONFIG), host.starts) == (SITE, 1)
+
+
+@pytest.mark.parametrize(("key", "spelt"), [("rtr_aguid_enable", "12"), ("fdr10", "12"), ("virt_enabled", "21")])
+def test_true_and_false_are_spelt_as_each_three_way_key_reads_them(tmp_path, key, spelt):
+    host = ManagerHost(tmp_path, SITE, {**NVIDIA, key: "0"})
+    assert [look(host, options={key: value}).plan.declared[key] for value in (True, False)] == list(spelt)
+
+
+@pytest.mark.parametrize("key", ["port_recovery_policy_enabled", "newer_feature_enabled"])
+def test_true_is_not_guessed_at_for_a_numeric_key_whose_values_are_not_known(tmp_path, key):
+    host = ManagerHost(tmp_path, SITE, {**NVIDIA, key: "0"})
+    with pytest.raises(RailwrightError, match=f"{key} takes a number"):
+        apply(host, options={key: True})
+    assert look(host, options={key: 2}).plan.declared[key] == "2"
 
 
 def test_ufm_is_told_the_setting_and_never_edited(tmp_path):
