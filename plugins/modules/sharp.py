@@ -79,7 +79,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.sharp.change imp
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.service import UNPROVED
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import VARIABLES, parse_settings
 
-OPTIONS = VARIABLES.without("test_host", "test_device")
+OPTIONS = VARIABLES.without("test_host", "test_device", "ready_timeout")
 
 
 def main() -> None:

@@ -14,11 +14,20 @@ extends_documentation_fragment:
   - railwright.fabric.variables.sharp_hello_options
 attributes:
   check_mode:
-    description: Checks only that this node has sharp_hello, IPoIB and a suitable HCA. It takes no tree.
+    description: Checks only that this node has sharp_hello, a suitable HCA, and IPoIB if it is needed. It takes no tree.
     support: full
   diff_mode:
     description: Shows no differences.
     support: none
+options:
+  manager:
+    description:
+      - The master's facts under C(sharp), from M(railwright.fabric.opensm_info).
+      - They tell check mode SHARP's release, and whether IPoIB is needed.
+    type: dict
+  wait:
+    description: While no sharp_am has registered, try again for up to O(ready_timeout).
+    type: bool
 """
 
 EXAMPLES = r"""
@@ -55,20 +64,23 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments i
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import PAIRS, parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.hello import check_readiness, run_hello
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import VARIABLES, parse_settings
 
-OPTIONS = VARIABLES.only("streaming", "test_device", "prefix")
+OPTIONS = {**VARIABLES.only("streaming", "test_device", "prefix", "ready_timeout"), **PAIRS}
 
 
 def main() -> None:
-    module = VariablesModule(variables_spec(OPTIONS), supports_check_mode=True)
+    spec: dict[str, dict[str, Any]] = {**variables_spec(OPTIONS), "manager": {"type": "dict"}, "wait": {"type": "bool"}}
+    module = VariablesModule(spec, supports_check_mode=True)
 
     def work() -> dict[str, Any]:
-        host, settings = Host(), parse_settings(options_in(module.params))
+        options = options_in(module.params)
+        host, settings, pairs = Host(), parse_settings(options), parse_pairs(options)
         if module.check_mode:
-            return describe(Assessment(check_readiness(host, settings)))
-        return describe(Assessment([run_hello(host, settings.test_device, settings.streaming, settings.prefix)]))
+            return describe(Assessment(check_readiness(host, settings, pairs, module.params["manager"] or {})))
+        return describe(Assessment([run_hello(host, settings, pairs, bool(module.params["wait"]))]))
 
     finish(module, work)
 

@@ -10,7 +10,7 @@ from tests.lab.sabotage import cases
 from tests.lab.sabotage.campaign import MASTER, STANDBY, UNTOUCHED, Campaign
 from tests.lab.watching import wait_until
 
-ROUNDS = len(cases.MASTER)
+ROUNDS = max(map(len, (cases.MASTER, cases.STANDBY, *cases.ON_NODES.values())))
 
 
 def tenant(*guids):
@@ -50,7 +50,7 @@ def campaign(lab):
     assert node["nccl"].keys() == {"NCCL_IB_HCA", "NCCL_IB_ADAPTIVE_ROUTING", "NCCL_COLLNET_ENABLE", "PLUGIN"}
     assert all([*node.values(), standby["answers"]])
     assert fabric == {"sharp": True, "pkeys": {"0xffff", "0x8011"}, "engine": "ar_updn"}
-    assert {len(own) for _, own in campaign.lists.values()} == {ROUNDS}
+    assert max(len(own) for _, own in campaign.lists.values()) == ROUNDS
     return campaign
 
 

@@ -17,8 +17,8 @@ from tests.simulator.hosts import STATE, MemoryHost
 
 OPENSM_CONF = "/etc/opensm/opensm.conf"
 LOADED, SHARP_AM, UNPROVED = "/proc/opensm", "/proc/sharp_am", f"{STATE}/unproved"
-# Exists while OpenSM's unit is disabled.
-DISABLED = "/etc/systemd/opensmd-disabled"
+# Each exists while its unit is disabled. sharp_am's counts only while it runs.
+DISABLED, SHARP_DISABLED = "/etc/systemd/opensmd-disabled", "/etc/systemd/sharp_am-disabled"
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,10 @@ class Manager(MemoryHost):
     def run(self, argv, timeout=30, env=None, check=False):
         if argv[0] != "systemctl":
             return super().run(argv, timeout, env, check)
+        mark = SHARP_DISABLED if argv[-1] == "sharp_am.service" else DISABLED
         if argv[1] != "is-enabled":
-            self.write_text(DISABLED, "") if argv[1] == "disable" else self.remove(DISABLED)
-        return Completed(0, self.at_boot, "")
+            self.write_text(mark, "") if argv[1] == "disable" else self.remove(mark)
+        return Completed(0, "disabled" if mark in self.files else "enabled", "")
 
     @property
     def at_boot(self):
@@ -66,7 +67,11 @@ class Manager(MemoryHost):
 
     def settings(self):
         daemons = {"sharp_am": self.files.get(SHARP_AM, "stopped"), "OpenSM": self.files.get(LOADED)}
-        return {**conf.parse(self.files[OPENSM_CONF]), **daemons, "opensmd.service": self.at_boot}
+        units = {
+            "opensmd.service": self.at_boot,
+            "sharp_am.service": "disabled" if SHARP_DISABLED in self.files else "enabled",
+        }
+        return {**conf.parse(self.files[OPENSM_CONF]), **daemons, **units}
 
     def declared(self):
         variables = self.cluster.variables_of(self.name)
@@ -98,6 +103,9 @@ class Manager(MemoryHost):
             move = ("running", "stopped") if runs else ("stopped", "running")
             result.changes.append(Change("sharp", "sharp_am", *move, "jobs"))
             result.findings.append(Finding("sharp.manager", "drift", "sharp_am is misplaced."))
+        elif should and SHARP_DISABLED in self.files:
+            result.changes.append(Change("sharp", "sharp_am.service", "disabled", "enabled"))
+            result.findings.append(Finding("sharp.manager", "drift", "sharp_am would not start at boot."))
         result.facts = {
             "opensm": self._facts(load, {**written, **keys}, list(edits)),
             "sharp": self._sharp_facts(sharp, loaded),
@@ -156,10 +164,11 @@ class Manager(MemoryHost):
 
     def place_sharp(self, ids, permit):
         for change in self.assess().changes:
-            if change.target == "sharp_am":
+            if change.role == "sharp":
                 backup = Backup(self, f"{ids[0]}.sharp")
                 backup.require_opened(permit)
-                backup.apply([SetSharpManager(change.after == "running")])
+                is_unit = change.target == "sharp_am.service"
+                backup.apply([EnableUnit("sharp_am", True) if is_unit else SetSharpManager(change.after == "running")])
 
 
 class FabricRoles:
@@ -189,9 +198,10 @@ class FabricRoles:
     def before_restore(self, calls):
         def stop(host, ids, permit):
             undo = [step for backup in host.pending(ids, ".sharp") for step in backup.undo_steps()]
-            self.sharp_before[host.name] = undo[-1].was_in_use if undo else SHARP_AM in host.files
+            moves = [step for step in undo if isinstance(step, SetSharpManager)]
+            self.sharp_before[host.name] = moves[-1].was_in_use if moves else SHARP_AM in host.files
             self.is_touched |= bool(undo or host.pending(ids, ".opensm"))
-            if undo:
+            if moves:
                 host.remove(SHARP_AM)
 
         return self._in_turn(calls, stop)

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps import table
 from tests.simulator.cluster import Cluster
 from tests.simulator.hosts import NCCL_CONF, REGISTER
-from tests.simulator.managers import DISABLED, LOADED
+from tests.simulator.managers import DISABLED, LOADED, SHARP_AM, SHARP_DISABLED
 from tests.simulator.test_known_faults import APPLY, COLLNET, ROLLBACK, expect, files
 
 LOCK = "/var/lib/railwright/rollout-lock.json"
@@ -341,3 +341,14 @@ def test_a_link_reset_needs_consent_and_its_plan_and_rollback_say_so(cluster):
     del cluster.variables["opensm_allow_link_reset"]
     shown = expect(0, cluster.railwright(*ROLLBACK)).partition("[1/")[0]
     assert "old max_op_vls again, every link will bounce" in " ".join(shown.split())
+
+
+def test_enabling_a_running_sharp_am_is_planned_and_undone_without_a_restart(cluster):
+    expect(0, cluster.playbook())
+    master = cluster.master
+    master.files[SHARP_DISABLED] = ""
+    cluster.rules.disturbed(master)
+    for command, is_disabled in ((APPLY, False), (ROLLBACK, True)):
+        output = expect(0, cluster.railwright(*command))
+        assert re.findall(r"(?m)^ +(?:sharp|opensm) +(\S+):", output) == ["sharp_am.service"]
+        assert (SHARP_DISABLED in master.files, SHARP_AM in master.files) == (is_disabled, True)

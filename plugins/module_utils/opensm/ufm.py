@@ -9,6 +9,7 @@ from ..core.unit_files import read_unit_files
 UFM_HOME = "/opt/ufm"
 UFM_CONFIG = f"{UFM_HOME}/files/conf/opensm/opensm.conf"
 UFM_LOG = f"{UFM_HOME}/files/log/opensm.log"
+UFM_SHARP_CONFIG = f"{UFM_HOME}/files/conf/sharp/sharp_am.cfg"
 GV_CFG = f"{UFM_HOME}/files/conf/gv.cfg"
 _HA_STATE = "/var/lib/ufm_ha/ha_state"
 

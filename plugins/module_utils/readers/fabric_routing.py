@@ -10,6 +10,7 @@ from ..core.module import describe
 from ..opensm.arguments import opensm_settings
 from ..opensm.assess import examine
 from ..opensm.fabric import assess_fabric
+from ..sharp.service import installed_release
 from ..sharp.settings import parse_settings as sharp_settings
 from ..sharp.switches import assess_switches
 
@@ -19,7 +20,8 @@ def read(host: Host, options: Mapping[str, Any]) -> dict[str, Any]:
     examined = examine(host, settings)
     assessment = assess_fabric(host, settings, examined, bool(options.get("deep")))
     if sharp.enabled and options.get("deep"):
+        release = None if examined.seen.installation.ufm else installed_release(host, sharp)
         assessment.findings += assess_switches(
-            host, examined.seen.query_port, sharp.streaming, settings.discovery_timeout
+            host, examined.seen.query_port, sharp.streaming, release, settings.discovery_timeout
         )
     return describe(assessment)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Optional
 
 from ..core.assessment import Assessment, Change
 from ..core.boot import find_obstacle
+from ..core.errors import HostError
 from ..core.findings import APPLY, APPLY_FABRIC, Finding, with_blockers_named
 from ..core.host import Host
-from ..core.services import FROZEN, Process, changed_since_start, how_to_wake
+from ..core.services import FROZEN, EnableUnit, Process, changed_since_start, how_to_wake
 from ..core.steps import RunCommand
 from ..core.values import format_guid, suggestion
 from ..opensm import conf
@@ -19,11 +21,15 @@ from ..opensm.log import MASTER
 from ..opensm.observe import STOPPED, UNKNOWN_STATE
 from ..opensm.partitions import DEFAULT_PKEY, full_members
 from ..opensm.plan import differences
+from ..opensm.ufm import UFM_SHARP_CONFIG
 from ..opensm.undoable import write_config
+from ..pcie.adapters import is_ipoib_up
 from . import checks
 from .judge import BLOCKS, ON, PKEY, declared_keys, judge_config, judge_routing_for_sharp
+from .release import HOW_TO_UPGRADE, read_release, why_too_new
 from .service import UNIT, UNPROVED, Manager, SetManager, find_manager, known_keys
 from .settings import Settings
+from .transport import HOW_TO_GET_IPOIB, PROTOCOL, needs_ipoib
 
 
 def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
@@ -43,6 +49,7 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
     ran = None if opensm.assessment.facts["opensm"]["reroutes"] else seen.run.engine
     assessment.findings += judge_routing_for_sharp(settings.enabled, opensm.plan.keys, ran)
     if seen.installation.ufm:  # UFM runs its own sharp_am, and is told through gv.cfg.
+        facts["needs_ipoib"] = needs_ipoib(host, conf.parse(host.read_text(UFM_SHARP_CONFIG) or ""))
         return assessment
     manager = find_manager(host, settings)
     facts["running"] = manager.unit.active
@@ -50,9 +57,16 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
     is_closed = pkey == DEFAULT_PKEY and members is not None
     facts["members"] = None if is_closed or members is None else sorted(map(format_guid, members))
     is_alive = manager.unit.active and not (manager.process and manager.process.halted)
-    facts["serves"] = bool(facts["in_opensm"] and facts["beside_master"] and is_alive and not is_closed)
-    if is_closed and (facts["in_opensm"] if settings.enabled is None else settings.enabled):
+    is_wanted = facts["in_opensm"] if settings.enabled is None else settings.enabled
+    facts["needs_ipoib"] = not is_wanted or needs_ipoib(host, _transport_keys(host, settings, manager))
+    is_cut_off = facts["needs_ipoib"] and not is_ipoib_up(host)
+    facts["serves"] = bool(facts["in_opensm"] and facts["beside_master"] and is_alive and not (is_closed or is_cut_off))
+    if is_wanted and is_closed:
         assessment.findings.append(_closed_default(settings))
+    if is_wanted and is_cut_off:
+        # Once SHARP is on, a standby's IPoIB must not block a fix on the master.
+        blocks = bool(settings.enabled) and (facts["beside_master"] or not facts["in_opensm"])
+        assessment.findings.append(_no_ipoib(blocks))
     if settings.enabled is None:
         assessment.findings += _report_only(manager, bool(facts["in_opensm"]), seen.state == MASTER)
         _plan_config(assessment, host, settings, manager, {})
@@ -62,7 +76,8 @@ def assess(host: Host, settings: Settings, opensm: Examined) -> Assessment:
     else:
         _plan_enabled(assessment, host, settings, manager, opensm)
     assessment.findings = with_blockers_named(assessment.findings, "sharp")
-    facts.update(pending=bool(assessment.steps), needs_proof=bool(assessment.steps) or host.path(UNPROVED).exists())
+    disturbs = any(not isinstance(step, EnableUnit) for step in assessment.steps)
+    facts.update(pending=bool(assessment.steps), needs_proof=disturbs or host.path(UNPROVED).exists())
     return assessment
 
 
@@ -80,6 +95,9 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
     declared = declared_keys(settings, known)
     assessment.findings[:0] = _not_installed(settings, manager)
     assessment.findings += [*_missing_partition(settings, opensm), *_unknown_keys(declared, known)]
+    if manager.program:
+        release = assessment.facts["sharp"]["release"] = read_release(host, manager.program)
+        assessment.findings += _judge_release(release, opensm.seen.build.version)
     if not any(finding.blocks for finding in assessment.findings):
         assessment.findings.append(checks.PREREQUISITE("ok", "This host can run sharp_am."))
     if not manager.unit.exists and manager.installer:
@@ -108,15 +126,26 @@ def _plan_enabled(assessment: Assessment, host: Host, settings: Settings, manage
         assessment.changes.append(Change("sharp", UNIT, before, after, "jobs"))
         assessment.steps.append(SetManager(run=True))
         return
-    doubt = find_obstacle(host, UNIT)
-    assessment.findings.append(
-        doubt.as_finding(checks.MANAGER, UNIT) if doubt else checks.MANAGER("ok", "sharp_am runs on the master.")
-    )
+    if manager.unit.enabled:
+        doubt = find_obstacle(host, UNIT)
+        assessment.findings.append(
+            doubt.as_finding(checks.MANAGER, UNIT) if doubt else checks.MANAGER("ok", "sharp_am runs on the master.")
+        )
+    else:
+        _plan_enable(assessment)
     if host.path(UNPROVED).exists():
         fix = f"When a SHARP tree is free, repeat the run that started sharp_am. For a rollout, run: {APPLY}"
         assessment.findings.append(
             checks.PROOF("unknown", "sharp_hello has not passed since sharp_am started.", fix=fix)
         )
+
+
+def _plan_enable(assessment: Assessment) -> None:
+    """Without a restart, which would reset the trees of running jobs."""
+    message = "sharp_am would not start at boot."
+    assessment.findings.append(checks.MANAGER("drift", message, subject=UNIT, expected="enabled", actual="disabled"))
+    assessment.changes.append(Change("sharp", f"{UNIT}.service", "disabled", "enabled"))
+    assessment.steps.append(EnableUnit(UNIT, True))
 
 
 def _obstacle(host: Host, manager: Manager) -> Optional[Finding]:
@@ -140,7 +169,7 @@ def _reason_to_start(host: Host, manager: Manager, is_edited: bool) -> Optional[
         return _halted(manager.process)
     if is_edited or (manager.process and changed_since_start(host, manager.config_file, manager.process)):
         return "sharp_am has not loaded its settings."
-    return None if manager.unit.enabled else "sharp_am would not start at boot."
+    return None
 
 
 def _plan_stop(assessment: Assessment, manager: Manager, why: str) -> None:
@@ -185,6 +214,29 @@ def _partition_of(host: Host, settings: Settings, manager: Manager, opensm: Exam
     # With reservations, SHARP uses each tenant's partition.
     is_reserved = str(keys.get("reservation_mode")).upper() == "TRUE"
     return pkey, None if is_reserved else full_members(opensm.file_after("partition_config_file"), pkey)
+
+
+def _transport_keys(host: Host, settings: Settings, manager: Manager) -> dict[str, str]:
+    """As they will be. The default protocol differs between releases, so it is asked of the program."""
+    keys = conf.parse(conf.edit(host.read_text(manager.config_file) or "", declared_keys(settings, {})))
+    with contextlib.suppress(HostError):
+        if manager.program and PROTOCOL not in keys:
+            return {**known_keys(host, manager.program), **keys}
+    return keys
+
+
+def _no_ipoib(blocks: bool) -> Finding:
+    message = "No IPoIB interface is up on this subnet manager, and sharp_am listens for jobs on one."
+    return checks.PREREQUISITE("fault", message, subject="IPoIB", fix=HOW_TO_GET_IPOIB, blocks=BLOCKS if blocks else ())
+
+
+def _judge_release(release: Optional[str], opensm_version: str) -> Iterator[Finding]:
+    if release is None:
+        message = "sharp_am -v shows no release, so it was not compared with OpenSM and the chips."
+        fix = "Compare them in SHARP's release notes. sharp_hello tests them together."
+        yield checks.PREREQUISITE("advice", message, subject="release", fix=fix)
+    elif reason := why_too_new(release, opensm_version):
+        yield checks.PREREQUISITE("fault", reason, subject="release", fix=HOW_TO_UPGRADE, blocks=BLOCKS)
 
 
 def _closed_default(settings: Settings) -> Finding:

@@ -63,7 +63,8 @@ def _take_steps(host: Host, settings: Settings, assessment: Assessment, backup: 
     if starts and not assessment.facts["sharp"]["in_opensm"]:
         raise HostError(f"The master subnet manager has not loaded sharp_enabled 2. Change OpenSM too: {APPLY_FABRIC}")
     mark = mark_end(host, LOG)
-    backup.apply([WriteFile(UNPROVED, "" if starts else None), *assessment.steps])
+    starts_or_stops = any(isinstance(step, SetManager) for step in assessment.steps)
+    backup.apply([*[WriteFile(UNPROVED, "" if starts else None)] * starts_or_stops, *assessment.steps])
     if starts:
         await_settled(host, settings.settle_time, mark)
 
@@ -113,7 +114,9 @@ def restore(
                 backup.restore()
             unit = read_unit(host, UNIT)
             should_run = seen.state == MASTER and seen.running_keys.get("sharp_enabled") == ON
-            is_misplaced = seen.state != UNKNOWN_STATE and (unit.active != should_run or unit.enabled != should_run)
+            is_misplaced = seen.state != UNKNOWN_STATE and (
+                not unit.active if should_run else unit.active or unit.enabled
+            )
             if resume and unit.exists and is_misplaced:
                 mark, changed = mark_end(host, LOG), True
                 SetManager(should_run).apply(host)

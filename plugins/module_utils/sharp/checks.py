@@ -6,17 +6,17 @@ from ..core.findings import APPLY_FABRIC, Check
 
 PREREQUISITE = Check(
     "sharp.prerequisite",
-    "The subnet manager host has sharp_am, and an engine and partitions that SHARP can use.",
+    "The subnet manager host has a sharp_am that jobs can reach, and an OpenSM, engine and partitions that it can use.",
     "Check sharp_prefix, sharp_config_file and `systemctl status sharp_am`, or set sharp_state to unmanaged.",
 )
 SWITCHES = Check(
     "sharp.switches",
-    "Every switch supports SHARP, including streaming aggregation.",
+    "Every switch supports the installed SHARP, including streaming aggregation.",
     "Replace the switches, or set sharp_streaming to false if they are Switch-IB 2.",
 )
 NODE = Check(
     "sharp.node",
-    "A compute node has IPoIB up, and HCAs that can take part in streaming aggregation.",
+    "A compute node has HCAs that can take part in streaming aggregation, and IPoIB up if sharp_am is reached over it.",
     "Bring up an IPoIB interface. Streaming needs ConnectX-6 or later.",
 )
 CONFIG = Check("sharp.config", "The sharp_am.cfg that the unit reads matches the inventory.", APPLY_FABRIC)

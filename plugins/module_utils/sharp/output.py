@@ -19,6 +19,11 @@ class Failure:
     # Jobs hold the trees. That says nothing about whether SHARP is set up well.
     busy: bool = False
 
+    @property
+    def may_pass(self) -> bool:
+        """A sharp_am that has just started registers itself only once it has read the fabric."""
+        return (self.meaning, self.fix) == _NO_MANAGER
+
 
 _NO_MANAGER = (
     "No sharp_am is registered on this fabric.",

@@ -15,6 +15,7 @@ from ..core.services import Process, Unit, control, option_in, read_process, rea
 from ..core.steps import Effect, Step
 from ..opensm.logfile import Mark, mark_end
 from .output import parse_output
+from .release import read_release
 from .settings import Settings
 
 UNIT = "sharp_am"
@@ -50,6 +51,13 @@ def find_manager(host: Host, settings: Settings) -> Manager:
         installer=host.which("sharp_daemons_setup.sh", f"{settings.prefix}/sbin"),
         config_file=named or settings.config_file or DOCUMENTED_CONFIG,
     )
+
+
+def installed_release(host: Host, settings: Settings) -> Optional[str]:
+    try:
+        return read_release(host, find_manager(host, settings).program)
+    except HostError:  # The host's own reading reports that.
+        return None
 
 
 def known_keys(host: Host, program: str) -> dict[str, str]:

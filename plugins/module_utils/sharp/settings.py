@@ -66,11 +66,15 @@ class Settings:
     )
     # sharp_am has been seen to look healthy and then exit after 22 s.
     settle_time: int = variable("str", values.duration, "How long sharp_am must stay up after a start.", default="30s")
+    # NVIDIA's settings for large fabrics let it wait this long for OpenSM's topology file.
+    ready_timeout: int = variable(
+        "str", values.duration, "How long a sharp_am that has just started may take to serve jobs.", default="5m"
+    )
     test_host: Optional[str] = variable(
         "str", values.text, "The compute node that runs sharp_hello. By default the first GPU node that answers."
     )
     test_device: Optional[str] = variable(
-        "str", _device, "The port that sharp_hello uses, such as `mlx5_0:1`. By default one on the master's fabric."
+        "str", _device, "The port that sharp_hello uses, such as `mlx5_0:1`. By default an active rail."
     )
     prefix: str = variable("str", absolute_path, "Where SHARP is installed.", default="/opt/mellanox/sharp")
     config_file: Optional[str] = variable(

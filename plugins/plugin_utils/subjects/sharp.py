@@ -31,7 +31,9 @@ def options(site: Site) -> dict[str, Any]:
         raise InputError("sharp_test_host: SHARP refuses clients on a subnet manager's port. Name a compute node.")
     candidates = [settings.test_host] if settings.test_host else site.group("gpu_nodes")
     test_hosts = candidates[:: max(1, len(candidates) // TEST_HOSTS)][:TEST_HOSTS]
-    return {**without_secrets(given), "enabled": settings.enabled, "test_hosts": test_hosts}
+    nodes = site.group("gpu_nodes")
+    test_pairs = {name: site.of(name).get("gpudirect_pairs") if name in nodes else None for name in test_hosts}
+    return {**without_secrets(given), "enabled": settings.enabled, "test_hosts": test_hosts, "test_pairs": test_pairs}
 
 
 def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
@@ -40,14 +42,16 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
         return []
     # Once SHARP is on, a problem on one node must not block a fix to sharp_am that the other nodes need.
     blocks = () if any(facts["in_opensm"] for facts in managers) else ("sharp",)
-    members = members_in(managers[0])
+    master = max(managers, key=lambda facts: bool(facts.get("beside_master")))
+    members = members_in(master)
     return [
         replace(finding, host=name, blocks=() if finding.status == "ok" else blocks)
         for name, node in facts_about("node", hosts).items()
         for finding in judge_node(
             node["ipoib_up"],
             [BY_NAME.get(rail["chip"]) for rail in node["rails"]],
-            managers[0]["streaming"],
+            master["streaming"],
+            master,
             rails_outside(members, node),
         )
     ]

@@ -22,8 +22,13 @@ def describe_state(hosts: Hosts) -> dict[str, Any]:
     master = masters[0] if len(masters) == 1 else {}
     routing: Mapping[str, Any] = master.get("opensm") or next(iter(facts_about("ufm", hosts).values()), {})
     offered = {"adaptive_routing": _adaptive_routing(routing, hosts), "sharp": _sharp(master)}
-    members = members_in(master.get("sharp", {}))
-    nodes = {name: _on_node(host.facts, members) for name, host in hosts.items() if "gpu_nodes" in host.groups}
+    sharp = master.get("sharp", {})
+    members = members_in(sharp)
+    # The fact is about the declared transport, which a pending change has yet to bring.
+    needs_ipoib = sharp.get("needs_ipoib", True) or sharp.get("pending", False)
+    nodes = {
+        name: _on_node(host.facts, members, needs_ipoib) for name, host in hosts.items() if "gpu_nodes" in host.groups
+    }
     state: dict[str, Any] = {"engine": routing.get("engine")}
     off_on = {}
     for feature in ("adaptive_routing", "sharp", "gpudirect"):
@@ -58,10 +63,11 @@ def _sharp(master: Mapping[str, Any]) -> bool | None:
     return _all([sharp.get("serves"), True if engine else None])
 
 
-def _on_node(facts: Mapping[str, Any], sharp_members: set[str] | None) -> dict[str, bool | None]:
+def _on_node(facts: Mapping[str, Any], sharp_members: set[str] | None, needs_ipoib: bool) -> dict[str, bool | None]:
     node, in_nccl = facts.get("node", {}), facts.get("nccl", {}).get("features", {})
+    reaches_sharp_am = node.get("ipoib_up") if needs_ipoib else True
     return {
         "adaptive_routing": in_nccl.get("adaptive_routing"),
-        "sharp": _all([in_nccl.get("sharp"), node.get("ipoib_up"), not rails_outside(sharp_members, node)]),
+        "sharp": _all([in_nccl.get("sharp"), reaches_sharp_am, not rails_outside(sharp_members, node)]),
         "gpudirect": _all([in_nccl.get("gpudirect"), node.get("gpudirect")]),
     }

@@ -78,6 +78,7 @@ def run(task: Task) -> dict[str, Any]:
         "findings": records.dump(list(dict.fromkeys(findings))),
         "facts": facts,
         "hello_host": next(iter(tested), None),
+        "hello_pairs": task.site.of(tested[0]).get("gpudirect_pairs") if tested else None,
     }
 
 

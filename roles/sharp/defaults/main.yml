@@ -18,10 +18,13 @@
 # How long sharp_am must stay up after a start. (str)
 # sharp_settle_time: 30s
 
+# How long a sharp_am that has just started may take to serve jobs. (str)
+# sharp_ready_timeout: 5m
+
 # The compute node that runs sharp_hello. By default the first GPU node that answers. (str)
 # sharp_test_host:
 
-# The port that sharp_hello uses, such as `mlx5_0:1`. By default one on the master's fabric. (str)
+# The port that sharp_hello uses, such as `mlx5_0:1`. By default an active rail. (str)
 # sharp_test_device:
 
 # Where SHARP is installed. (str)

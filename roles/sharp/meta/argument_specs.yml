@@ -31,13 +31,17 @@ argument_specs:
         description: How long sharp_am must stay up after a start.
         type: str
         default: 30s
+      sharp_ready_timeout:
+        description: How long a sharp_am that has just started may take to serve jobs.
+        type: str
+        default: 5m
       sharp_test_host:
         description: The compute node that runs sharp_hello. By default the first GPU node that
           answers.
         type: str
       sharp_test_device:
-        description: The port that sharp_hello uses, such as C(mlx5_0:1). By default one on
-          the master's fabric.
+        description: The port that sharp_hello uses, such as C(mlx5_0:1). By default an active
+          rail.
         type: str
       sharp_prefix:
         description: Where SHARP is installed.

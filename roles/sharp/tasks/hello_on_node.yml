@@ -4,7 +4,10 @@
   block:
     - name: Run sharp_hello, or check that it could run, on {{ __sharp_node }}
       railwright.fabric.sharp_hello:
-        settings: "{{ __sharp_options }}"
+        settings: "{{ __sharp_options | combine({'pairs': __sharp_options.test_pairs[__sharp_node]}) }}"
+        manager: "{{ __sharp_facts | sort(attribute='beside_master') | last | default({}) }}"
+        # One wait is enough: a later node would only wait for the same sharp_am again.
+        wait: "{{ __sharp_hello.findings is undefined }}"
       become: "{{ railwright_become | default(true) }}"
       check_mode: "{{ not __sharp_takes_a_tree }}"
       delegate_to: "{{ __sharp_node }}"

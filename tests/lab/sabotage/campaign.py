@@ -48,7 +48,7 @@ class Campaign:
         self.healthy = self.look()
 
     def round(self, number):
-        chosen = {host: own[number] for host, (_, own) in self.lists.items()}
+        chosen = {host: own[number] if number < len(own) else cases.NOTHING for host, (_, own) in self.lists.items()}
         if any(case.after_a_reading for case in chosen.values()):
             assert self.drift() == {}
         try:

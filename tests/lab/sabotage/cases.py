@@ -19,6 +19,9 @@ def harmless(name, command):
     return Case(name, command, harms=False)
 
 
+# For a host whose list has ended.
+NOTHING = harmless("left alone", "true")
+
 FUNCTIONS = """
 drop_in() {
     folder=/etc/systemd/system/$1.d section=$2; shift 2
@@ -33,6 +36,7 @@ PLUGIN = "/opt/hpcx/nccl_rdma_sharp_plugin/lib/libnccl-net.so"
 MODULE = "/lib/modules/$(uname -r)/updates/dkms/nvidia-peermem.ko"
 PARTITIONS = "/etc/opensm/partitions.conf"
 FREEZER = "/sys/fs/cgroup/system.slice/sharp_am.service/cgroup.freeze"
+IPOIB_STATES = "/sys/class/net/ib*/operstate"
 RELOAD = "pkill -HUP -x opensm; sleep 2"
 
 ACS_FILES = [
@@ -172,6 +176,7 @@ MASTER = [
     ),
     harmless("log rotated to .xz", "cd /var/log; mv opensm.log opensm.log.1; xz opensm.log.1"),
     Case("log rotated away", "rm -f /var/log/opensm.log*", harms=False, after_a_reading=True),
+    Case("IPoIB down", f"echo down | tee {IPOIB_STATES}", undo=f"echo up | tee {IPOIB_STATES}"),
 ]
 
 ON_NODES = {"ACS files": ACS_FILES, "drop-ins": DROP_INS, "module": MODULES, "NCCL": NCCL_FILES, "login": LOGINS}

@@ -50,6 +50,8 @@ class ManagerHost(Host):
         self.version = "5.21.12.MLNX" if "ar_mode" in defaults else "3.3.23"
         self.failing_engines, self.fatal_keys, self.stalls = set(), set(), 0
         self.units = {"opensmd.service": ""}
+        self.write_text("/sys/class/net/ib0/type", "32")
+        self.write_text("/sys/class/net/ib0/operstate", "up")
         self.write_text(CONFIG, text)
         self.start()
 

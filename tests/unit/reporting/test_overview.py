@@ -101,6 +101,14 @@ def test_a_feature_is_on_only_if_all_that_it_needs_was_seen(host, subject, facts
     assert tuple(report_of(changed).facts["state"].values()) == state
 
 
+@pytest.mark.parametrize("is_pending", [False, True])
+def test_sharp_needs_no_ipoib_once_it_runs_over_ucx(is_pending):
+    changed = cluster()
+    changed["r01n02"]["node"]["ipoib_up"] = False
+    changed["sm01"]["sharp"].update(needs_ipoib=False, pending=is_pending)
+    assert report_of(changed).facts["state"]["sharp"] is not is_pending
+
+
 def test_a_silent_node_leaves_the_state_unknown():
     report = report_of({**cluster(), "r01n02": {}})
     assert (report.facts["state"]["gpudirect"], report.facts["coverage"]["hosts_not_read"]) == (None, ["r01n02"])

@@ -129,4 +129,5 @@ def _set_limits(rollout: Rollout) -> None:
     if stage.scope == "fabric":  # One module waits for an election, and if that fails for another on the old files.
         manager = rollout.site.of(stage.hosts[0])
         limits.to_answer += 2 * opensm_settings(subject_options("opensm", manager)).timeout
-        limits.to_answer += sharp_settings(manager.declared(subject_variables("sharp"))).settle_time
+        sharp = sharp_settings(manager.declared(subject_variables("sharp")))
+        limits.to_answer += sharp.settle_time + sharp.ready_timeout

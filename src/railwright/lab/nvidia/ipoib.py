@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from railwright.lab.nvidia.state import changing_state
 
 if TYPE_CHECKING:
     from railwright.lab.cluster import Cluster
+
+
+def has_ipoib() -> bool:
+    """Call it on a host."""
+    return any(state.read_text().strip() == "up" for state in Path("/sys/class/net").glob("ib*/operstate"))
 
 
 def set_ipoib(lab: Cluster, host: str, *, up: bool) -> None:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from railwright.lab.cluster import Cluster
 from railwright.lab.fabric import hca_name
-from railwright.lab.nvidia.state import State, holding, listening, live_master, read_state
+from railwright.lab.nvidia.ipoib import has_ipoib
+from railwright.lab.nvidia.state import OVER_SOCKETS, OVER_UCX, State, holding, listening, live_master, read_state
 
 VERSION = "3.8.0"
 LOG = Path("/var/log/sharp_am.log")
@@ -41,7 +42,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="sharp_am", description="A stand-in for sharp_am.")
     parser.add_argument("-O", "--config_file", dest="config", default="-/etc/sharp/sharp_am.cfg")
     parser.add_argument("-c", "--create-config", dest="output")
-    parser.add_argument("-v", "--version", action="version", version=f"sharp_am (stand-in) {VERSION}")
+    parser.add_argument("-v", "--version", action="version", version=f"sharp_am (sharp) {VERSION}, a stand-in")
     # The units pass "-O -/path", whose dash makes the file optional, and which argparse takes for an option.
     options = parser.parse_args(_joined_config(sys.argv[1:]))
     path = Path(options.config.removeprefix("-"))
@@ -51,7 +52,8 @@ def main() -> int:
     if options.output:
         Path(options.output).write_text("".join(f"{key} {settings[key]}\n\n" for key in DEFAULTS))
         return 0
-    return _exit(_bad_pkey(settings["ib_qpc_pkey"]) or _serve(Cluster.here(), socket.gethostname()))
+    over_ucx = settings["smx_protocol"] == "1"
+    return _exit(_bad_pkey(settings["ib_qpc_pkey"]) or _serve(Cluster.here(), socket.gethostname(), over_ucx))
 
 
 def _joined_config(arguments: list[str]) -> list[str]:
@@ -72,7 +74,7 @@ def _bad_pkey(written: str) -> str | None:
     return f"ib_qpc_pkey {written} is not a full member's PKey. Exiting."
 
 
-def _serve(lab: Cluster, host: str) -> str:
+def _serve(lab: Cluster, host: str, over_ucx: bool) -> str:
     """Returns why it cannot go on."""
     started = time.monotonic()
     while live_master(lab) is None and time.monotonic() - started < WAIT_FOR_MASTER:
@@ -83,7 +85,8 @@ def _serve(lab: Cluster, host: str) -> str:
     with holding(lab, "sharp_am", host), listening(lab, host) as clients:
         while not problem:
             if select.select([clients], [], [], POLL)[0]:
-                clients.accept()[0].close()
+                with clients.accept()[0] as client, contextlib.suppress(OSError):
+                    client.sendall(OVER_UCX if over_ucx else OVER_SOCKETS if has_ipoib() else b"")
             master, state = live_master(lab), read_state(lab)
             if state.sharp_am_exits_after is not None and time.monotonic() - started > state.sharp_am_exits_after:
                 problem = "LoadFabric critical error. Exiting."

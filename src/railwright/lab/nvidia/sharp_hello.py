@@ -53,7 +53,7 @@ def _unreachable(lab: Cluster, host: str, port: str, state: State) -> list[str]:
     if host == state.master:
         return [f"Port {port} is not valid (port is used by SM)"]
     cabled = any(cable.up for cable in lab.fabric.cables_of(hca_name(host, device)))
-    if cabled and host not in state.ipoib_down and sharp_serving(lab) and sharp_answers(lab):
+    if cabled and sharp_serving(lab) and sharp_answers(lab, host not in state.ipoib_down):
         return []
     return [
         "No Aggregation Manager (sharp_am) detected in sharp_create_job.",

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SWITCH_FIRMWARE = "31.2014.2084"
 MANAGED_SWITCHES = {"spine01": "mlnx-os", "spine02": "nvos"}
 ANSWER_SECONDS = 10
+OVER_UCX, OVER_SOCKETS = b"u", b"s"
 
 Conduct = Literal["normal", "hang", "refuse", "garbage"]
 
@@ -112,7 +113,7 @@ def sharp_serving(lab: Cluster) -> bool:
 
 
 def listening(lab: Cluster, host: str) -> socket.socket:
-    """Where sharp_am's stand-in shows that it is alive, by closing each connection."""
+    """Where sharp_am's stand-in shows that it is alive, by telling each client its transport."""
     address = lab.shared / f"{host}.sharp_am.socket"
     address.unlink(missing_ok=True)
     server = socket.create_server(str(address), family=socket.AF_UNIX)
@@ -120,12 +121,12 @@ def listening(lab: Cluster, host: str) -> socket.socket:
     return server
 
 
-def sharp_answers(lab: Cluster) -> bool:
+def sharp_answers(lab: Cluster, has_ipoib: bool) -> bool:
     """Call it on a host. One that is halted still has its lock, and answers nobody."""
     with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(OSError):
         client.settimeout(ANSWER_SECONDS)
         client.connect(str(lab.shared / f"{live_master(lab)}.sharp_am.socket"))
-        return client.recv(1) == b""
+        return client.recv(1) in ((OVER_UCX, OVER_SOCKETS) if has_ipoib else (OVER_UCX,))
     return False
 
 

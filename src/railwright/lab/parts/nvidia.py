@@ -72,7 +72,7 @@ class Nvidia(Part):
 
     def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         # The stand-in settles at once, and a simulated fabric is routed in a second.
-        inventory.declare(sharp_settle_time="2s", opensm_timeout="60s")
+        inventory.declare(sharp_settle_time="2s", sharp_ready_timeout="10s", opensm_timeout="60s")
 
 
 def _install_opensm(files: HostFiles) -> None:
