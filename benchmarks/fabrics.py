@@ -9,6 +9,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdi
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Kind, Link, Node, Topology
 
 QUANTUM2, CONNECTX7 = 0xD2F2, 0x1021
+QUANTUM3, CONNECTX8, PLANES = 0xD2F4, 0x1023, (1, 2, 3, 4)
 SWITCH_PORTS, FIRST_UPLINK = 64, 33
 
 
@@ -20,12 +21,12 @@ class Fabric:
         self.named: dict[str, Node] = {}
 
     def switch(self, name: str, description: str | None = None, ports: int = SWITCH_PORTS) -> str:
-        node = self._add(name, "switch", description or f"MF0;{name}:MQM9700/U1", QUANTUM2, 0)
+        node = self.add(name, "switch", description or f"MF0;{name}:MQM9700/U1", QUANTUM2, 0)
         node.port_count = ports
         return name
 
     def adapter(self, description: str, switch: str, port: int, name: str | None = None) -> None:
-        self._add(name or description, "hca", description, CONNECTX7, 1)
+        self.add(name or description, "hca", description, CONNECTX7, 1)
         self.join(name or description, 1, switch, port)
 
     def join(self, one: str, port: int, other: str, other_port: int, width: int = 4, speed: str = "NDR") -> None:
@@ -46,11 +47,11 @@ class Fabric:
     def enable_sharp(self) -> "Fabric":
         for name in [name for name, node in self.named.items() if node.is_switch]:
             self.named[name].port_count += 1
-            self._add(f"{name} sharp", "aggregation", AGGREGATION_DESCRIPTION, AGGREGATION_DEVICE_ID, 1)
+            self.add(f"{name} sharp", "aggregation", AGGREGATION_DESCRIPTION, AGGREGATION_DEVICE_ID, 1)
             self.join(f"{name} sharp", 1, name, self.named[name].port_count)
         return self
 
-    def _add(self, name: str, kind: Kind, description: str, device_id: int, port: int) -> Node:
+    def add(self, name: str, kind: Kind, description: str, device_id: int, port: int) -> Node:
         lid = len(self.named) + 1
         guid = 0x0002C90300000000 + (lid << 4)
         node = Node(guid, kind, description, 1, 0x2C9, device_id, lids={port: lid}, port_guids={port: guid})
@@ -106,3 +107,32 @@ def dragonfly_plus(groups: int = 3, size: int = 2) -> Fabric:
         for near, far in zip(pods[one], pods[other], strict=True):
             fabric.join(near, FIRST_UPLINK + other, far, FIRST_UPLINK + one)
     return fabric
+
+
+def quantum_x800(design: Fabric, *, internal_links: bool = True) -> Fabric:
+    """The same cabling in Q3400s and ConnectX-8s, as discovery shows it. The chips are named as leaf01/U1."""
+    fabric = Fabric()
+    names = {node.guid: name for name, node in design.named.items()}
+    for guid, name in names.items():
+        node = design.named[name]
+        if node.is_switch:
+            _add_q3400(fabric, name, 0xB8E9240300000000 + (guid << 8 & 0xFFFFFFFF), internal_links)
+        else:
+            adapter = fabric.add(name, "hca", node.description, CONNECTX8, 1)
+            adapter.port_count, adapter.port_guids = len(PLANES), dict.fromkeys(PLANES, adapter.guid)
+    for (end, link), plane in itertools.product(design.topology.cables(), PLANES):
+        peer = names[link.peer]
+        far = (f"{peer}/U{plane}", link.peer_port) if design.named[peer].is_switch else (peer, plane)
+        fabric.join(f"{names[end.guid]}/U{plane}", end.port, *far, 1, link.speed if link.speed == "HDR" else "XDR")
+    # What the design has lost was added too, so that the rest keeps its GUIDs.
+    lost = {name for guid, name in names.items() if guid not in design.topology.nodes}
+    fabric.topology.nodes = {n.guid: n for name, n in fabric.named.items() if name.partition("/")[0] not in lost}
+    return fabric
+
+
+def _add_q3400(fabric: Fabric, name: str, system_guid: int, internal_links: bool) -> None:
+    for plane in PLANES:
+        chip = fabric.add(f"{name}/U{plane}", "switch", f"MF0;{name}:Q3400_RA/U{plane}", QUANTUM3, 0)
+        chip.port_count, chip.system_guid = 149, system_guid
+    for plane in PLANES if internal_links else ():
+        fabric.join(f"{name}/U{plane}", 146, f"{name}/U{plane % len(PLANES) + 1}", 147, 1, "HDR")

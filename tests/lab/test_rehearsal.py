@@ -15,7 +15,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout 
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import End
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
-from benchmarks.fabrics import three_level, two_level
+from benchmarks.fabrics import quantum_x800, three_level, two_level
 from railwright.cli.rehearse import rehearse_survey, simulator_tools
 from railwright.inspection.kinds.topology import read_topology
 from railwright.rehearsal.candidate import Candidate
@@ -65,6 +65,18 @@ def test_engines_side_by_side_with_a_cut_cable(tmp_path):
         ("updn", 112, 1.0),
         ("updn", 224, 0.995),
     ]
+
+
+def test_a_quantum_x800_fabric_is_rehearsed_as_it_is_cabled():
+    questions = Questions(engines=["ftree", "updn"], failures=["leaf02:36"], derive_guids=True)
+    planes, plain = (
+        compare(simulator_tools, fabric.topology, Candidate({}), questions).facts["runs"]
+        for fabric in (quantum_x800(two_level()).enable_sharp(), two_level())
+    )
+    assert [(run["engine"], run["unreachable_pairs"], run["mean_hops"]) for run in planes] == [
+        (run["engine"], 0, run["mean_hops"]) for run in plain
+    ]
+    assert planes[0]["engine"] == "ftree"
 
 
 def test_a_dead_leaf_cuts_its_hosts_off():

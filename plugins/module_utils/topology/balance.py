@@ -57,10 +57,15 @@ def _uplink_loads(layout: Layout, leaf: Node, first: Counters, second: Counters)
     loads = {}
     seconds = second.time - first.time
     for port, link in layout.uplinks(leaf).items():
-        before, after = (reading.ports.get(End(leaf.guid, port), {}).get(SENT) for reading in (first, second))
-        if before is None or after is None or after < before or after == STOPPED or not link.gbps or seconds <= 0:
+        sent = 0
+        for lane in layout.topology.lanes_of(End(leaf.guid, port)):
+            before, after = (reading.ports.get(lane, {}).get(SENT) for reading in (first, second))
+            if before is None or after is None or after < before or after == STOPPED:
+                return None
+            sent += after - before
+        if not link.gbps or seconds <= 0:
             return None
-        loads[port] = (after - before) * BITS_PER_COUNT / seconds / (link.gbps * 1e9)
+        loads[port] = sent * BITS_PER_COUNT / seconds / (link.gbps * 1e9)
     return loads if max(loads.values()) < IMPOSSIBLE_LOAD else None
 
 

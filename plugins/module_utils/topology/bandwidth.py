@@ -26,23 +26,37 @@ def judge_link_rates(layout: Layout) -> Iterator[Defect]:
 
     for end, link in cables:
         expected = next((usual[group] for group in peer_groups.get(end, ()) if group in usual), link)
-        if (link.gbps or 0) < (expected.gbps or 0):
+        if link.planes_down and not layout.topology.partial:
+            message = "A cable has a plane that is down, or that ends in the wrong place."
+            yield _bad_link(layout, end, message, "every plane up", f"{link.planes_down} plane(s) down")
+        elif (link.plane_gbps or 0) < (expected.plane_gbps or 0):
             message = "A link runs below the rate of its peers."
-            fix = f"Clean and reseat, or replace, {cable_name(layout.topology, end)}. {WHY_SLOW}"
-            yield cable_defect(
-                LINK_RATE,
-                "fault",
-                message,
-                layout.topology,
-                end,
-                expected=expected.rate,
-                actual=link.rate,
-                named_fix=fix,
-            )
+            yield _bad_link(layout, end, message, expected._replace(planes=link.planes).rate, link.rate)
+    if not layout.topology.partial:
+        yield from (_missing_chips(switch) for switch in layout.switches if switch.chips_missing)
     if len(peer_groups) < len(cables):
         message = f"The width or speed of {len(cables) - len(peer_groups)} link(s) is not stated."
         fix = "Use a version of ibnetdiscover that knows the speed of these switches, and save all of its output."
         yield Defect(LINK_RATE("unknown", message, fix=fix))
+
+
+def _bad_link(layout: Layout, end: End, message: str, expected: str, actual: str) -> Defect:
+    topology = layout.topology
+    fix = f"Clean and reseat, or replace, {cable_name(topology, end)}. {WHY_SLOW}"
+    return cable_defect(LINK_RATE, "fault", message, topology, end, expected=expected, actual=actual, named_fix=fix)
+
+
+def _missing_chips(switch: Node) -> Defect:
+    finding = LINK_RATE(
+        "fault",
+        "A chip of a switch is missing from the fabric, so each of the switch's cables has lost a plane.",
+        subject=switch.name,
+        host=switch.name,
+        expected=f"{len(switch.chips) + switch.chips_missing} chips",
+        actual=f"{len(switch.chips)} chips",
+        fix="Check the switch's health and its log. Restart it in a maintenance window, or replace it.",
+    )
+    return Defect(finding, [(switch.guid, None)])
 
 
 def _peer_groups(layout: Layout, end: End, link: Link) -> tuple[Hashable, ...]:
@@ -50,12 +64,14 @@ def _peer_groups(layout: Layout, end: End, link: Link) -> tuple[Hashable, ...]:
     near, far = layout.topology.nodes[end.guid], layout.topology.nodes[link.peer]
     if far.is_switch:
         return (frozenset((layout.tiers.get(node.guid), node.device_id) for node in (near, far)),)
-    return (near.guid, far.device_id), ("any switch", near.device_id, far.device_id)
+    # A cable without planes on a switch that has them is on a management port.
+    adapter = far.device_id, link.planes + link.planes_down > 1
+    return (near.guid, adapter), ("any switch", near.device_id, adapter)
 
 
 def _usual(links: list[Link]) -> Link:
-    gbps = commonest(link.gbps or 0 for link in links)
-    return next(link for link in links if link.gbps == gbps)
+    gbps = commonest(link.plane_gbps or 0 for link in links)
+    return next(link for link in links if link.plane_gbps == gbps)
 
 
 def oversubscription(layout: Layout, leaf: Node) -> Optional[float]:

@@ -111,6 +111,8 @@ def _judge_cable(accepted: Topology, now: Topology, end: End, link: Link) -> Opt
     repair, reconnect = "Reseat or replace", "Reconnect"
     current = _links(now, end).get(end.port)
     if current and current.far_end == link.far_end:
+        if now.partial:  # A plane may only have failed to answer.
+            current = current._replace(planes=link.planes)
         slower = current.gbps and link.gbps and current.gbps < link.gbps
         return changed("A link is slower than in the baseline.", link.rate, current.rate, repair) if slower else None
     moved = _links(now, link.far_end).get(link.peer_port)

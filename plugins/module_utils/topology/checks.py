@@ -31,7 +31,7 @@ GLOBAL_LINKS = Check(
 )
 LINK_RATE = Check(
     "topology.link_rate",
-    "No link runs below the width or speed of its peers.",
+    "No link runs below the width or speed of its peers, and no cable or switch of several planes lacks one.",
     f"Clean and reseat both ends, or replace the cable. {WHY_SLOW}",
 )
 HOST_CABLE = Check(

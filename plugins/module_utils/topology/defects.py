@@ -19,6 +19,8 @@ class Defect(NamedTuple):
     cables: Sequence[tuple[int, Optional[int]]] = ()
     # The finding's fix, reworded to name both ends of the cable. See `with_named_cables`.
     named_fix: Optional[str] = None
+    # The port that it was found at.
+    end: Optional[End] = None
 
 
 def cable_defect(
@@ -33,22 +35,35 @@ def cable_defect(
     fix: Optional[str] = None,
     named_fix: Optional[str] = None,
 ) -> Defect:
-    """A defect of the cable at one port. Its host is the node at the cable's end, or else the switch."""
+    """A defect of the cable at one port."""
+    finding = check(status, message, expected=expected, actual=actual, fix=fix)
+    return _on_cable(finding, topology, end)._replace(named_fix=named_fix, end=end)
+
+
+def _on_cable(finding: Finding, topology: Topology, end: End) -> Defect:
+    """Its host is the node at the cable's end, or else the switch."""
     far = topology.nodes[end.guid].links[end.port].far_end
     if not topology.nodes[end.guid].is_switch:
         end, far = far, end
     switch, peer = topology.nodes[end.guid], topology.nodes[far.guid]
-    finding = check(
-        status,
-        message,
-        subject=f"{topology.port_name(end)} to {topology.port_name(far)}",
-        host=peer.identity.host if peer.identity else switch.name,
-        expected=expected,
-        actual=actual,
-        fix=fix,
-    )
-    cables = [(switch.guid, peer.guid if peer.is_switch else None)] if status == "fault" else []
-    return Defect(finding, cables, named_fix)
+    subject = f"{topology.port_name(end)} to {topology.port_name(far)}"
+    cables = [(switch.guid, peer.guid if peer.is_switch else None)] if finding.status == "fault" else []
+    return Defect(replace(finding, subject=subject, host=peer.identity.host if peer.identity else switch.name), cables)
+
+
+def by_cable(defects: Iterable[Defect], cabled: Topology) -> list[Defect]:
+    """The defects of single planes as those of their cables. Each end keeps the worst of its planes'."""
+    if not cabled.lanes:
+        return list(defects)
+    ends = {lane: end for end, lanes in cabled.lanes.items() for lane in lanes}
+    worst: dict[End, Defect] = {}
+    inside_switches = []
+    for defect in sorted(defects, key=lambda each: (each.finding.status != "fault", each.finding.status == "advice")):
+        if defect.end in ends:
+            worst.setdefault(ends[defect.end], _on_cable(defect.finding, cabled, ends[defect.end]))
+        else:
+            inside_switches.append(Defect(defect.finding))
+    return [*worst.values(), *inside_switches]
 
 
 def cable_name(topology: Topology, end: End) -> str:

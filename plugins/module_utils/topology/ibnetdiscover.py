@@ -9,6 +9,7 @@ from typing import NamedTuple, Optional
 
 from ..core.errors import InputError
 from .model import LANE_GBPS, Kind, Link, Node, Topology
+from .planes import undiscovered_planes
 
 AGGREGATION_DEVICE_ID = 0xCF09
 AGGREGATION_DESCRIPTION = "Mellanox Technologies Aggregation Node"
@@ -67,6 +68,7 @@ def parse_topology(lines: Iterable[str]) -> Topology:
         topology.gaps.append(f"{records.unreadable + unplaced} line(s) could not be read")
     if not records.ports:
         topology.gaps.append("no cable is listed")
+    topology.gaps += undiscovered_planes(topology)
     return topology
 
 

@@ -14,6 +14,7 @@ from .baseline import judge_changes
 from .defects import Defect, with_named_cables
 from .layout import Layout
 from .model import Topology
+from .planes import as_cabled
 from .rails import Neighbourhood, judge_host_cables, judge_rails, wirings_by_description
 from .settings import Settings
 from .trunks import judge_global_links, judge_stray_cables, judge_uplinks
@@ -46,6 +47,7 @@ class Verdict:
 
 def judge_cabling(layout: Layout, settings: Settings, accepted: Optional[Topology] = None) -> Verdict:
     topology = layout.topology
+    accepted = as_cabled(accepted) if accepted else None
     verdict = Verdict(layout, accepted)
     gaps = [
         Defect(checks.DISCOVERY("unknown", f"Discovery is incomplete, so missing devices are not reported: {gap}."))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from .model import Link, Node, Topology
+from .model import End, Link, Node, Topology
+from .planes import as_cabled
 
 Shape = Literal["single-switch", "fat-tree", "dragonfly+", "irregular"]
 Neighbours = Mapping[int, frozenset[int]]
@@ -21,6 +22,7 @@ STRAY_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Layout:
+    # As it is cabled, with planes joined.
     topology: Topology
     # By switch GUID.
     tiers: dict[int, int]
@@ -90,12 +92,13 @@ class Layout:
         return "fat-tree" if len(sideways) / 2 <= max(1, STRAY_SHARE * upward) else "irregular"
 
     def root_guids(self) -> list[int]:
-        """For root_guid_file: the top tier. Empty where the fabric has none."""
+        """For root_guid_file: every chip of the top tier. Empty where the fabric has none."""
         if self.shape == "irregular":
             return []
         reach = {top.guid: len({link.peer for link in self.downlinks(top).values()}) for top in self.tier(self.levels)}
         # A spare switch that is cabled to only one other is not a root: updn would route nothing through it.
-        return sorted(guid for guid, below in reach.items() if below > 1 or max(reach.values()) <= 1)
+        roots = [guid for guid, below in reach.items() if below > 1 or max(reach.values()) <= 1]
+        return sorted(chip for guid in roots for chip in self.topology.nodes[guid].chips or (guid,))
 
     def compute_ports(self) -> list[tuple[Node, int]]:
         """The HCA ports on leaves. ftree refuses a fabric with compute nodes on any other tier."""
@@ -108,10 +111,14 @@ class Layout:
 
     def compute_port_guids(self) -> list[int]:
         """For cn_guid_file."""
-        return sorted(hca.port_guids[port] for hca, port in self.compute_ports() if port in hca.port_guids)
+        planes = (
+            (hca, end) for hca, port in self.compute_ports() for end in self.topology.lanes_of(End(hca.guid, port))
+        )
+        return sorted({hca.port_guids[end.port] for hca, end in planes if end.port in hca.port_guids})
 
 
-def lay_out(topology: Topology) -> Layout:
+def lay_out(discovered: Topology) -> Layout:
+    topology = as_cabled(discovered)
     switches = topology.of_kind("switch")
     hosts = {switch.guid: len(topology.links_to("hca", switch)) for switch in switches}
     neighbours = {

@@ -17,7 +17,9 @@ Kind = Literal["switch", "hca", "aggregation", "router"]
 LANE_GBPS = {"SDR": 2, "DDR": 4, "QDR": 8, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
 
 # "MF0;leaf01:MQM9700/U1", or for one board of a director "MF0;core1:MCS8500/L07/U1".
-_MANAGED_SWITCH = re.compile(r"MF0;(?P<name>[^:]+):(?P<model>[^/]*)(?:/(?P<board>[LS][0-9]+))?(?:/U(?P<chip>[0-9]+))?")
+_MANAGED_SWITCH = re.compile(
+    r"MF0;(?P<name>[^:]+):(?P<model>[^/]*)(?:/(?P<board>[LS][0-9]+))?(?:/U(?P<chip>[0-9]{1,9}))?"
+)
 _FACTORY_TEXT = re.compile(r"Mellanox Technologies|^MT[0-9]+ |ConnectX-?[0-9]* |^NVIDIA |^Infiniscale|^\s*$", re.I)
 _HOST_AND_DEVICE = re.compile(r"(?P<host>[A-Za-z0-9][A-Za-z0-9_.-]*)(?: +(?P<device>[A-Za-z0-9_.:-]+))?")
 # What a machine calls itself before it has been given a name.
@@ -36,18 +38,26 @@ class Link(NamedTuple):
     peer_port: int
     width: Optional[int] = None
     speed: Optional[str] = None
+    # For a cable of several planes, whose width and speed are those of its slowest plane.
+    planes: int = 1
+    planes_down: int = 0
 
     @property
     def far_end(self) -> End:
         return End(self.peer, self.peer_port)
 
     @property
-    def gbps(self) -> Optional[int]:
+    def plane_gbps(self) -> Optional[int]:
         return self.width * LANE_GBPS[self.speed] if self.width and self.speed else None
 
     @property
+    def gbps(self) -> Optional[int]:
+        return self.planes * self.width * LANE_GBPS[self.speed] if self.width and self.speed else None
+
+    @property
     def rate(self) -> str:
-        return f"{self.width}x{self.speed}" if self.gbps else "unknown"
+        planes = f"{self.planes} planes of " if self.planes > 1 else ""
+        return f"{planes}{self.width}x{self.speed}" if self.gbps else "unknown"
 
 
 class Identity(NamedTuple):
@@ -68,6 +78,11 @@ class Node:
     links: dict[int, Link] = field(default_factory=dict)
     lids: dict[int, int] = field(default_factory=dict)
     port_guids: dict[int, int] = field(default_factory=dict)
+    # For a switch that has a chip for each plane: the GUIDs of those that were found, and how many were not.
+    chips: tuple[int, ...] = ()
+    chips_missing: int = 0
+    # Its chips may each use one port number for something else. By the number that such a port has here, its own.
+    renumbered: dict[int, int] = field(default_factory=dict)
 
     @property
     def is_switch(self) -> bool:
@@ -83,6 +98,21 @@ class Node:
         """Where a chip sits in a director switch: L07 is a leaf board, S02 a spine board."""
         managed = _MANAGED_SWITCH.match(self.description)
         return managed["board"] if managed else None
+
+    @cached_property
+    def model(self) -> str:
+        managed = _MANAGED_SWITCH.match(self.description)
+        return managed["model"] if managed else ""
+
+    @cached_property
+    def chip_number(self) -> Optional[int]:
+        managed = _MANAGED_SWITCH.match(self.description)
+        return int(managed["chip"]) if managed and managed["chip"] else None
+
+    @property
+    def box_name(self) -> str:
+        """The name that all the chips of a switch share."""
+        return self.name.partition("/")[0]
 
     @cached_property
     def identity(self) -> Optional[Identity]:
@@ -115,6 +145,8 @@ class Topology:
     gaps: list[str] = field(default_factory=list)
     # What ibnetdiscover said beside the topology, where Railwright ran it. It names the queries that failed.
     messages: list[str] = field(default_factory=list)
+    # Where planes were joined into cables: for each end of a cable, its ports as discovery names them.
+    lanes: dict[End, tuple[End, ...]] = field(default_factory=dict)
 
     @property
     def partial(self) -> bool:
@@ -149,6 +181,10 @@ class Topology:
                 if first and peer.kind != "aggregation":
                     yield End(node.guid, port), link
 
+    def lanes_of(self, end: End) -> tuple[End, ...]:
+        return self.lanes.get(end, (end,))
+
     def port_name(self, end: End) -> str:
         node = self.nodes[end.guid]
-        return f"{node.name} port {end.port}" if node.is_switch or node.port_count > 1 else node.name
+        port = node.renumbered.get(end.port, end.port)
+        return f"{node.name} port {port}" if node.is_switch or node.port_count > 1 else node.name

@@ -23,7 +23,7 @@ def summarise(verdict: Verdict) -> dict[str, Any]:
         "levels": layout.levels,
         "switches_by_tier": [len(layout.tier(tier + 1)) for tier in range(layout.levels)],
         "groups": len(set(layout.groups.values())),
-        "directors": len({switch.name.partition("/")[0] for switch in layout.switches if switch.board}),
+        "directors": len({switch.box_name for switch in layout.switches if switch.board}),
         "partial": topology.partial,
         "leaves": _leaves(layout),
         "picture": _picture(verdict),

@@ -15,10 +15,11 @@ from . import checks
 from .balance import LeafLoad, judge_balance, measure_loads
 from .baseline import Baseline, format_baseline, parse_baseline
 from .counters import Counters, read_errors, read_traffic
-from .defects import Defect
+from .defects import Defect, by_cable
 from .discovery import discover
 from .judge import Verdict, judge_cabling, untold_rails
 from .layout import Layout, lay_out
+from .model import Topology
 from .port_errors import judge_congestion, judge_port_errors
 from .settings import Settings
 from .summary import hca_ports, summarise
@@ -50,8 +51,8 @@ def assess(host: Host, settings: Settings, request: Optional[Request] = None) ->
     baseline, remarks = _baseline(settings, request.baseline_text)
     verdict = judge_cabling(lay_out(topology), settings, baseline.topology if baseline else None)
     verdict.note(*remarks)
-    counters = _judge_counters(host, verdict, settings, baseline) if settings.counters else None
-    loads = _judge_traffic(host, verdict, settings, request.deep)
+    counters = _judge_counters(host, topology, verdict, settings, baseline) if settings.counters else None
+    loads = _judge_traffic(host, topology, verdict, settings, request.deep)
 
     facts = summarise(verdict)
     if busy := [each for each in loads if each.is_busy(settings)]:
@@ -79,9 +80,9 @@ def _baseline(settings: Settings, text: Optional[str]) -> tuple[Optional[Baselin
 
 
 def _judge_counters(
-    host: Host, verdict: Verdict, settings: Settings, baseline: Optional[Baseline]
+    host: Host, topology: Topology, verdict: Verdict, settings: Settings, baseline: Optional[Baseline]
 ) -> Optional[Counters]:
-    topology = verdict.layout.topology
+    """Counters belong to the ports of single chips, so `topology` is the fabric as it was discovered."""
     fix = "Set topology_counters to false to skip this check. To see the cause, run on a subnet manager: ibqueryerrors"
     try:
         first = second = read_errors(host, topology, settings.port, settings.timeout)
@@ -98,15 +99,15 @@ def _judge_counters(
         (checks.CONGESTION, judge_congestion(topology, first, second, settings), "No port is discarding packets."),
     ):
         unread = [Defect(check("unknown", f"Not every port could be read: {gap}.", fix=fix))] if gap else []
-        verdict.add(check, [*defects, *unread], all_well)
+        verdict.add(check, [*by_cable(defects, verdict.layout.topology), *unread], all_well)
     return None if gap else second
 
 
-def _judge_traffic(host: Host, verdict: Verdict, settings: Settings, deep: bool) -> list[LeafLoad]:
+def _judge_traffic(host: Host, topology: Topology, verdict: Verdict, settings: Settings, deep: bool) -> list[LeafLoad]:
     if not (deep if settings.balance is None else settings.balance):
         return []
     try:
-        loads = _sample(host, verdict.layout, settings)
+        loads = _sample(host, topology, verdict.layout, settings)
     except HostError as error:
         fix = "To see the cause, run on a subnet manager: ibqueryerrors --switch --counters"
         verdict.note(checks.BALANCE("unknown" if settings.balance else "advice", str(error), fix=fix))
@@ -122,9 +123,9 @@ def _judge_traffic(host: Host, verdict: Verdict, settings: Settings, deep: bool)
     return loads
 
 
-def _sample(host: Host, layout: Layout, settings: Settings) -> list[LeafLoad]:
+def _sample(host: Host, topology: Topology, layout: Layout, settings: Settings) -> list[LeafLoad]:
     def read() -> Counters:
-        return read_traffic(host, layout.topology, settings.port, settings.timeout)
+        return read_traffic(host, topology, settings.port, settings.timeout)
 
     first = read()
     if not settings.balance:

@@ -37,7 +37,9 @@ class Adoption:
     root_guids: list[str]
 
 
-def adopt(topology: Topology, rack_pattern: str | None = None, subnet_managers: Sequence[str] = ()) -> Adoption:
+def adopt(discovered: Topology, rack_pattern: str | None = None, subnet_managers: Sequence[str] = ()) -> Adoption:
+    layout = lay_out(discovered)
+    topology = layout.topology
     if topology.partial:
         raise InputError(f"The topology may be only part of the fabric: {topology.gaps[0]}. Save a whole one.")
     pattern = _compiled(rack_pattern) if rack_pattern else None
@@ -62,7 +64,7 @@ def adopt(topology: Topology, rack_pattern: str | None = None, subnet_managers: 
             (_unnamed(topology, hca) for hca in topology.hcas if not hca.identity),
             key=lambda each: natural_order(each.cabled_to),
         ),
-        root_guids=[format_guid(guid) for guid in lay_out(topology).root_guids()],
+        root_guids=[format_guid(guid) for guid in layout.root_guids()],
     )
 
 
@@ -101,7 +103,7 @@ def _racks_by_leaves(topology: Topology, leaves_of: Mapping[str, frozenset[int]]
 
 def _managed_switches(topology: Topology) -> list[str]:
     """A director's boards share one name."""
-    names = (switch.name.partition("/")[0] for switch in topology.switches if switch.description.startswith("MF0;"))
+    names = (switch.box_name for switch in topology.switches if switch.description.startswith("MF0;"))
     return list(dict.fromkeys(filter(PLAIN_NAME.fullmatch, names)))
 
 

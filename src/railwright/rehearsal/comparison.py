@@ -42,8 +42,10 @@ def compare(
             "unknown", message, fix="Save the complete topology on a subnet manager: ibnetdiscover >fabric.txt"
         )
         return Report(kind="rehearsal", facts={"engine": None}, findings=[finding])
-    without(topology, questions.failures)  # A misspelt name is refused before the first long run.
     layout = lay_out(topology)
+    # Upstream OpenSM knows no planes. They are all cabled alike, so one stands for them all.
+    topology = layout.topology
+    without(topology, questions.failures)  # A misspelt name is refused before the first long run.
     candidate = candidate.with_derived(layout) if questions.derive_guids else candidate
     findings = list(ignored_lines(candidate))
     scenarios: list[Sequence[str]] = [(), questions.failures] if questions.failures else [()]

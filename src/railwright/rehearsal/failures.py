@@ -48,5 +48,5 @@ def _named(topology: Topology, name: str) -> list[Node]:
     return [
         node
         for node in topology.nodes.values()
-        if node.guid == number or name.lower() in (node.name.lower(), node.description.lower())
+        if number in (node.guid, *node.chips) or name.lower() in (node.name.lower(), node.description.lower())
     ]

@@ -9,6 +9,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.findings im
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import guid
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import parse_topology
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.planes import as_cabled
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .candidate import COMPUTE_NODES, ROOTS, Candidate
@@ -49,7 +50,7 @@ def _rehearse(candidate: Candidate, dump: str | None, get_tools: Callable[[], To
             raise RehearsalError("The survey did not give the whole fabric and the new opensm.conf.")
         if missing := candidate.missing_files():
             raise RehearsalError(f"The survey does not fetch {' or '.join(missing)} from the subnet manager.")
-        trial = run_trial(get_tools(), parse_topology(dump.split("\n")), candidate)
+        trial = run_trial(get_tools(), as_cabled(parse_topology(dump.split("\n"))), candidate)
     except RailwrightError as error:
         fix = "Rehearse it by hand: railwright rehearse TOPOLOGY --config FILE"
         return [ENGINE("advice", f"The routing change was not rehearsed. {error}", fix=fix)]

@@ -42,7 +42,8 @@ def make_twin(real: Topology) -> Twin:
         for port, twin_guid in nodes[guids[guid]].port_guids.items()
     }
     ports = {real.nodes[end.guid].port_guids.get(end.port, end.guid): guid for guid, end in ends.items()}
-    return Twin(Topology(nodes), node_id(nodes[guids[_manager(real)]]), guids, ports, ends)
+    chips = {chip: guids[guid] for guid, node in real.nodes.items() for chip in node.chips}
+    return Twin(Topology(nodes), node_id(nodes[guids[_manager(real)]]), guids | chips, ports, ends)
 
 
 def _node_guids(real: Topology) -> dict[int, int]:

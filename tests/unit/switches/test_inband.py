@@ -9,6 +9,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.host import
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.settings import parse_switch_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.switches import inband
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.discovery import LocalPort
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
+from benchmarks.fabrics import quantum_x800, two_level
 
 GOOD = Completed(0, "FW Version:  31.2014.2084\nPSID:  MT_0000000577\n", "")
 TIMED_OUT = "umad (DR path slid 0; dlid 0; 0,1,3 Attr 0x11:0) bad status 110; Connection timed out"
@@ -112,3 +114,19 @@ def test_a_failed_discovery_is_unknown():
     host = Scripted()
     host.discovery = Completed(255, "", "can't open UMAD port")
     assert [finding.status for finding in not_ok(host)] == ["unknown"]
+
+
+def test_a_switch_of_four_chips_passes_only_if_all_four_do():
+    fabric = quantum_x800(two_level(nodes=2, rails=2))
+    fabric.cut("spine02/U2")
+    old = f"lid-{fabric.named['leaf02/U3'].lid:#x}"
+    host = Scripted(flint=lambda device: Completed(0, f"FW Version:  35.{2012 if device == old else 2014}.2012\n", ""))
+    host.discovery = Completed(0, format_topology(fabric.topology), "")
+    findings = inband.assess(host, parse_switch_settings({})).findings
+    assert len(host.calls[1:]) == 15
+    assert [(each.host, each.status) for each in findings if each.check == "firmware.switch_minimum"] == [
+        ("leaf01", "ok"),
+        ("leaf02", "fault"),
+        ("spine01", "ok"),
+    ]
+    assert [(each.host, each.blocks) for each in findings if each.status == "unknown"] == [("spine02", ("sharp",))]

@@ -14,7 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.baselin
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import End
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
-from benchmarks.fabrics import two_level
+from benchmarks.fabrics import PLANES, quantum_x800, two_level
 
 WORDS_A_SECOND = 400e9 / 32
 
@@ -30,6 +30,7 @@ class Manager(Host):
         self.sent = lambda leaf, port, seconds: 0
         self.stderr = {}
         self.commands = []
+        self.leaves = [f"leaf0{leaf}" for leaf in range(1, 9)]
 
     def time(self):
         return self.now
@@ -47,7 +48,7 @@ class Manager(Host):
         seconds = self.now - 1_000_000
         rows = [(*key, count(seconds)) for key, count in self.errors.items()]
         if "--counters" in argv:
-            ports = [(f"leaf0{leaf}", port) for leaf in range(1, 9) for port in range(33, 37)]
+            ports = [(leaf, port) for leaf in self.leaves for port in range(33, 37)]
             rows = [(*each, "PortXmitData", self.sent(*each, seconds)) for each in ports]
         lines = [
             f"   GUID {self.fabric.named[node].guid:#x} port {port}: [{name} == {value:.0f} (1.0K)]\n"
@@ -204,3 +205,24 @@ def test_counters_survive_noise_and_a_baseline(values, noise):
     assert ports == {End(guid, port): {"PortRcvErrors": value} for port, value in values.items()}
     baseline = Baseline(fabric.topology, counters.Counters(ports, 5))
     assert parse_baseline(format_baseline(baseline).split("\n")) == baseline
+
+
+def test_errors_on_the_planes_of_a_cable_are_one_fault(manager):
+    manager.fabric = quantum_x800(two_level())
+    manager.errors = {(f"leaf02/U{plane}", 33, "SymbolErrorCounter"): lambda seconds: 1 + seconds for plane in (2, 3)}
+    manager.errors["leaf02/U1", 33, "SymbolErrorCounter"] = lambda seconds: 50
+    manager.errors["leaf03/U2", 146, "SymbolErrorCounter"] = lambda seconds: 1 + seconds
+    cable, inside = manager.survey("port_errors")
+    assert (cable.status, cable.host, cable.subject) == ("fault", "leaf02", "leaf02 port 33 to spine01 port 3")
+    assert cable.actual.endswith("at leaf02/U2 port 33")
+    assert inside.subject == "leaf03/U2 port 146 to leaf03/U3 port 147"
+    assert [link for link in manager.result.facts["topology"]["picture"]["links"] if link[3]] == [[1, 8, 2, 1]]
+
+
+def test_the_load_of_a_cable_is_that_of_all_its_planes(manager):
+    manager.fabric = quantum_x800(two_level())
+    manager.leaves = [f"{leaf}/U{plane}" for leaf in manager.leaves for plane in PLANES]
+    busy = {("leaf01/U3", 33), ("leaf01/U4", 33)}
+    manager.sent = lambda chip, port, seconds: seconds * WORDS_A_SECOND / 2 * ((chip, port) in busy)
+    (finding,) = manager.survey("balance", balance=True)
+    assert (finding.host, "port 33 to spine01 at 50%" in finding.message) == ("leaf01", True)

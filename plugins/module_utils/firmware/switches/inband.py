@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Optional
 
 from ...core.assessment import Assessment
@@ -12,6 +13,7 @@ from ...core.host import Host
 from ...core.values import format_guid
 from ...topology.discovery import LocalPort, discover
 from ...topology.model import Node
+from ...topology.planes import as_cabled
 from ...topology.silent_ports import has_every_switch
 from ..chips import BY_DEVICE_ID
 from ..flint import parse_flint
@@ -28,14 +30,17 @@ def assess(
     except HostError as error:
         return Assessment([unread(settings.required, f"The switches could not be listed: {error}")])
     skipped = set(map(short_name, read_elsewhere))
-    switches = [switch for switch in topology.switches if short_name(switch.name) not in skipped]
+    switches = [switch for switch in as_cabled(topology).switches if short_name(switch.name) not in skipped]
     flint = host.which("flint") or host.which("mstflint")
     if switches and not flint:
         problem = "Neither flint nor mstflint is installed. Install one, or set firmware_in_band to false."
         return Assessment([unread(settings.required, problem)])
 
+    chips = [(switch.name, topology.nodes[guid]) for switch in switches for guid in switch.chips or (switch.guid,)]
     with ThreadPoolExecutor(settings.parallel) as pool:
-        readings = list(pool.map(lambda switch: _query(host, str(flint), switch, port, settings.timeout), switches))
+        readings = list(pool.map(partial(_query, host, str(flint), port, settings.timeout), chips))
+    missing = "A chip of the switch is missing from the fabric."
+    readings += [ChipFirmware(switch.name, problem=missing) for switch in switches if switch.chips_missing]
     assessment = assess_readings(settings.required, readings)
     if not has_every_switch(topology):
         problem = f"Part of the fabric did not answer, so some switches may be missing: {topology.gaps[0]}"
@@ -49,9 +54,12 @@ def short_name(name: str) -> str:
     return name if first.isdigit() else first
 
 
-def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], timeout: float) -> ChipFirmware:
+def _query(host: Host, flint: str, port: Optional[LocalPort], timeout: float, named: tuple[str, Node]) -> ChipFirmware:
+    """`named` is a chip, with the name of the switch that it is in."""
+    name, switch = named
+
     def failed(problem: str) -> ChipFirmware:
-        return ChipFirmware(switch.name, format_guid(switch.guid), problem=problem)
+        return ChipFirmware(name, format_guid(switch.guid), problem=problem)
 
     if switch.lid is None:
         return failed("The switch has no LID, so no subnet manager has set it up.")
@@ -69,7 +77,7 @@ def _query(host: Host, flint: str, switch: Node, port: Optional[LocalPort], time
     chip = BY_DEVICE_ID.get(switch.device_id)
     if chip and chip.family != image.running.family:
         return failed(f"flint gave {image.running}, which is not a {chip.title} version. Its LID may have changed.")
-    return ChipFirmware(switch.name, format_guid(switch.guid), image.running, image.flashed, image.psid)
+    return ChipFirmware(name, format_guid(switch.guid), image.running, image.flashed, image.psid)
 
 
 def _device(lid: int, port: Optional[LocalPort]) -> str:
