@@ -488,12 +488,14 @@ options:
       which need not exist.
     type: str
   uplinks:
-    description: The number of uplinks that each leaf should have. With it, a spine that every
-      leaf has lost is found without a baseline. By default each leaf is compared with the others.
+    description: The number of uplinks that each compute leaf should have. With it, a spine
+      that every leaf has lost is found without a baseline. By default each leaf is compared
+      with the others.
     type: int
   oversubscription:
-    description: The most that a leaf's hosts may send for each unit that its uplinks carry,
-      as C(2) or C("2:1"). A leaf above it is a fault. By default a leaf above 1.1 is only advice.
+    description: The most that a compute leaf's hosts may send for each unit that its uplinks
+      carry, as C(2) or C("2:1"). A leaf above it is a fault. By default a leaf above 1.1 is
+      only advice.
     type: raw
   counters:
     description: Whether to read the error and congestion counters of every port. They are never

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Optional
 
 from ..core.findings import Finding
@@ -20,9 +20,11 @@ NVL72_TRAYS, NVL72_ADAPTERS = 18, 4
 UNEVEN_OVERSUBSCRIPTION = 1.25
 
 
-def advise(layout: Layout, wirings: Sequence[Wiring], nvlink_domain: Optional[int]) -> list[Finding]:
+def advise(
+    layout: Layout, wirings: Sequence[Wiring], service: Collection[int], nvlink_domain: Optional[int]
+) -> list[Finding]:
     routing = [ADAPTIVE_ROUTING_GAIN("advice", reason) for reason in _little_gain(layout, wirings, nvlink_domain)]
-    return routing + [SHARP_FIT("advice", reason) for reason in _sharp_limits(layout, wirings)]
+    return routing + [SHARP_FIT("advice", reason) for reason in _sharp_limits(layout, wirings, service)]
 
 
 def _little_gain(layout: Layout, wirings: Sequence[Wiring], nvlink_domain: Optional[int]) -> Iterator[str]:
@@ -47,13 +49,13 @@ def _looks_like_nvl72(layout: Layout, wirings: Sequence[Wiring]) -> bool:
     return adapters == NVL72_ADAPTERS and commonest(hosts_per_leaf.values()) == NVL72_TRAYS
 
 
-def _sharp_limits(layout: Layout, wirings: Sequence[Wiring]) -> Iterator[str]:
+def _sharp_limits(layout: Layout, wirings: Sequence[Wiring], service: Collection[int]) -> Iterator[str]:
     if is_rail_aligned(wirings) is False:
         yield (
             "Most nodes have several adapters on one leaf. NCCL opens a streaming SHARP flow for each rail and a switch"
             " serves only a few at once, so SHARP works best with one rail per leaf."
         )
-    ratios = [ratio for leaf in layout.leaves if (ratio := oversubscription(layout, leaf))]
+    ratios = [ratio for leaf in layout.leaves if leaf.guid not in service and (ratio := oversubscription(layout, leaf))]
     if ratios and max(ratios) > UNEVEN_OVERSUBSCRIPTION * max(1, min(ratios)):
         yield (
             f"Oversubscription ranges from {min(ratios):.2f}:1 to {max(ratios):.2f}:1 across the leaves."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from typing import Optional
 
 from .checks import LINK_RATE, OVERSUBSCRIPTION, WHY_SLOW
@@ -81,18 +81,20 @@ def oversubscription(layout: Layout, leaf: Node) -> Optional[float]:
     return sum(down) / sum(up) if up and all(down + up) else None
 
 
-def judge_oversubscription(layout: Layout, declared: Optional[float]) -> Iterator[Defect]:
+def judge_oversubscription(layout: Layout, limit: Optional[float], service: Collection[int]) -> Iterator[Defect]:
+    """The site's limit is that of its compute leaves."""
     for leaf in layout.leaves:
+        declared = None if leaf.guid in service else limit
         ratio = oversubscription(layout, leaf)
         if ratio is None:
             if declared:
                 yield Defect(OVERSUBSCRIPTION("unknown", "The rates of its links are not known.", host=leaf.name))
-        elif round(ratio, 2) > (declared or NOTABLE_OVERSUBSCRIPTION):
+        elif round(ratio, 2) > (limit or NOTABLE_OVERSUBSCRIPTION):
             finding = OVERSUBSCRIPTION(
                 "fault" if declared else "advice",
                 "The hosts of a leaf can send more than its uplinks carry.",
                 host=leaf.name,
-                expected=f"{declared or 1:g}:1",
+                expected=f"{limit or 1:g}:1",
                 actual=f"{ratio:.2f}:1",
             )
             yield Defect(finding, [(leaf.guid, None)] if declared else [])

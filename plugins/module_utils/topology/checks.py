@@ -16,7 +16,7 @@ DISCOVERY = Check(
 )
 UPLINKS = Check(
     "topology.uplinks",
-    "Each switch has as many uplinks as the others of its tier, and reaches the same switches above it.",
+    "Each switch has as many uplinks as the others of its tier and kind, and reaches the same switches above it.",
     "Reseat or replace the cable, or power on the switch at its far end. List the down ports with: iblinkinfo -d",
 )
 STRAY_CABLE = Check(
@@ -36,7 +36,7 @@ LINK_RATE = Check(
 )
 HOST_CABLE = Check(
     "topology.host_cable",
-    "Each node has a link to every leaf that its neighbouring nodes use.",
+    "Each node has a link to every leaf that its neighbouring nodes use, and no rail's leaf is missing.",
     "Reseat or replace the cable. Then check the adapter on the node: ibstat",
 )
 RAIL = Check(

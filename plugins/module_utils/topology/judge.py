@@ -16,6 +16,7 @@ from .layout import Layout
 from .model import Topology
 from .planes import as_cabled
 from .rails import Neighbourhood, judge_host_cables, judge_rails, wirings_by_description
+from .service import Likes, service_switches
 from .settings import Settings
 from .trunks import judge_global_links, judge_stray_cables, judge_uplinks
 
@@ -60,7 +61,8 @@ def judge_cabling(layout: Layout, settings: Settings, accepted: Optional[Topolog
     if topology.partial:
         return verdict
 
-    _judge_switch_cables(verdict, settings)
+    service = service_switches(layout)
+    _judge_switch_cables(verdict, settings, service)
     wirings = wirings_by_description(layout)
     around = Neighbourhood(wirings, {leaf.guid: leaf.name for leaf in layout.leaves})
     rails = judge_rails(around)
@@ -68,21 +70,23 @@ def judge_cabling(layout: Layout, settings: Settings, accepted: Optional[Topolog
     verdict.untold = {hca.guid for hca, _ in layout.compute_ports()} - rails.told - verdict.lone
     if rails.told - verdict.lone:
         verdict.add(checks.RAIL, rails.defects, "Every adapter with a known rail is on the leaf of that rail.")
-        verdict.add(checks.HOST_CABLE, judge_host_cables(layout, around), "No identified node is missing a cable.")
-    verdict.note(*advise(layout, wirings, settings.nvlink_domain))
+        verdict.add(
+            checks.HOST_CABLE, judge_host_cables(layout, around, service), "No identified node is missing a cable."
+        )
+    verdict.note(*advise(layout, wirings, service, settings.nvlink_domain))
     return verdict
 
 
-def _judge_switch_cables(verdict: Verdict, settings: Settings) -> None:
+def _judge_switch_cables(verdict: Verdict, settings: Settings, service: Likes) -> None:
     layout = verdict.layout
     if layout.shape == "irregular":
         message = "The fabric is neither a fat tree nor Dragonfly+, so finding a missing cable needs a baseline."
         verdict.note(checks.UPLINKS("advice", message, fix=f"Accept the cabling as a baseline: {checks.ACCEPT}"))
     if layout.shape not in ("fat-tree", "dragonfly+"):
         return
-    verdict.add(checks.UPLINKS, judge_uplinks(layout, settings.uplinks), "No switch is missing an uplink.")
+    verdict.add(checks.UPLINKS, judge_uplinks(layout, settings.uplinks, service), "No switch is missing an uplink.")
     verdict.add(checks.STRAY_CABLE, judge_stray_cables(layout), "No cable runs within a tier.")
-    ratios = list(judge_oversubscription(layout, settings.oversubscription))
+    ratios = list(judge_oversubscription(layout, settings.oversubscription, service))
     if ratios:
         verdict.defects += ratios
     else:

@@ -16,6 +16,9 @@ Kind = Literal["switch", "hca", "aggregation", "router"]
 # Data rate of one lane, in Gb/s.
 LANE_GBPS = {"SDR": 2, "DDR": 4, "QDR": 8, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
 
+# Storage and management hosts have up to this many ports, and two of them need not be cabled alike.
+MANAGEMENT_PORTS = 2
+
 # "MF0;leaf01:MQM9700/U1", or for one board of a director "MF0;core1:MCS8500/L07/U1".
 _MANAGED_SWITCH = re.compile(
     r"MF0;(?P<name>[^:]+):(?P<model>[^/]*)(?:/(?P<board>[LS][0-9]+))?(?:/U(?P<chip>[0-9]{1,9}))?"
@@ -24,6 +27,11 @@ _FACTORY_TEXT = re.compile(r"Mellanox Technologies|^MT[0-9]+ |ConnectX-?[0-9]* |
 _HOST_AND_DEVICE = re.compile(r"(?P<host>[A-Za-z0-9][A-Za-z0-9_.-]*)(?: +(?P<device>[A-Za-z0-9_.:-]+))?")
 # What a machine calls itself before it has been given a name.
 _PLACEHOLDER_HOSTS = frozenset({"localhost", "ubuntu", "debian", "linux", "unknown", "none"})
+
+
+def name_stem(host: str) -> str:
+    """What the names of one kind of host have in common: the same for gpu01 and GPU17.example.org."""
+    return re.sub(r"[0-9]+", "", host.partition(".")[0].lower())
 
 
 class End(NamedTuple):

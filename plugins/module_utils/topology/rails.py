@@ -7,17 +7,16 @@ Nodes of different builds name their adapters differently, so they are never com
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Optional
 
+from ..core.findings import Status
 from ..core.values import natural_order
 from .checks import HOST_CABLE, RAIL
 from .defects import Defect
 from .layout import Layout
-
-# Storage and management hosts have up to this many ports, and two of them need not be cabled alike.
-MANAGEMENT_PORTS = 2
+from .model import MANAGEMENT_PORTS, name_stem
 
 
 class Socket(NamedTuple):
@@ -65,17 +64,37 @@ def wirings_by_description(layout: Layout) -> list[Wiring]:
         host: {device: plugs[0] for device, plugs in devices.items() if len(plugs) == 1}
         for host, devices in claims.items()
     }
-    builds = _builds(Counter(frozenset(plugs) for plugs in nodes.values()))
+    alike: dict[frozenset[str], list[Wiring]] = defaultdict(list)
+    for host, plugs in nodes.items():
+        if plugs:
+            alike[frozenset(plugs)].append(Wiring(host, frozenset(plugs), plugs))
+    builds = _builds(alike)
     return [Wiring(host, builds[frozenset(plugs)], plugs) for host, plugs in nodes.items() if plugs]
 
 
-def _builds(seen: Counter[frozenset[str]]) -> dict[frozenset[str], frozenset[str]]:
+def _builds(alike: Mapping[frozenset[str], Sequence[Wiring]]) -> dict[frozenset[str], frozenset[str]]:
     """A node that lacks a few of the adapters of a build that is at least as common belongs to that build."""
-    common = sorted(seen, key=lambda devices: (-seen[devices], -len(devices), sorted(devices)))[:32]
-    return {
-        devices: next((full for full in common if devices <= full and 2 * len(devices) > len(full)), devices)
-        for devices in seen
-    }
+    common = sorted(alike, key=lambda devices: (-len(alike[devices]), -len(devices), sorted(devices)))[:32]
+
+    def build_of(devices: frozenset[str]) -> frozenset[str]:
+        usual = next((full for full in common if devices <= full and 2 * len(devices) > len(full)), devices)
+        return next((full for full in common if usual < full and _lost_leaves(alike[usual], alike[full])), usual)
+
+    return {devices: build_of(devices) for devices in alike}
+
+
+def _lost_leaves(nodes: Sequence[Wiring], fuller: Sequence[Wiring]) -> bool:
+    """Whether nodes are named like those of a fuller build on other leaves, and lack one of its rails, or under half.
+
+    They may then outnumber it, as when the larger of two units has lost a leaf.
+    """
+    have, full = len(nodes[0].plugs), len(fuller[0].plugs)
+    if min(len(nodes), len(fuller)) < 2 or not (2 * have > full or have == full - 1) or not is_rail_aligned(fuller):
+        return False
+    stems = {name_stem(wiring.host) for wiring in fuller}
+    leaves = {leaf for wiring in fuller for leaf in wiring.leaves}
+    apart = [wiring for wiring in nodes if name_stem(wiring.host) in stems and leaves.isdisjoint(wiring.leaves)]
+    return 2 * len(apart) > len(nodes)
 
 
 class Neighbourhood:
@@ -170,33 +189,59 @@ def missing_cable(
     return Defect(finding, [(leaf, None)])
 
 
-def judge_host_cables(layout: Layout, around: Neighbourhood) -> Iterator[Defect]:
+def judge_host_cables(layout: Layout, around: Neighbourhood, service: Collection[int]) -> Iterator[Defect]:
+    """`service` has the service leaves, whose hosts need not have every rail."""
     named = {plug.socket for wiring in around.wirings for plug in wiring.plugs.values()}
     sockets = [Socket(*hca.links[port].far_end) for hca, port in layout.compute_ports()]
     taken = {socket: socket in named for socket in sockets}
-    leaves_with_unnamed = {socket.leaf for socket in sockets if socket not in named}
+    nameless = Counter(socket.leaf for socket in sockets if socket not in named)
+    lost: list[tuple[Wiring, str]] = []
     for wiring in around.wirings:
         rails = wiring.build if isinstance(wiring.build, frozenset) else frozenset()
         same_port = len({plug.socket.port for plug in wiring.plugs.values()}) == 1
         for rail in sorted(rails - wiring.plugs.keys(), key=natural_order):
             home = around.home(wiring, rail)
             if home is None:
-                yield _missing_leaf(around, wiring, rail)
-            elif same_port or home not in leaves_with_unnamed:
+                lost += [] if wiring.leaves.issubset(service) else [(wiring, rail)]
+            elif same_port or home not in nameless:
                 yield from filter(None, [missing_cable(around, wiring, rail, rail, taken)])
+    yield from _judge_lost_rails(around, lost, nameless)
 
 
-def _missing_leaf(around: Neighbourhood, wiring: Wiring, rail: str) -> Defect:
-    """A leaf that is down is not discovered, so only a leaf that its nodes still share can be named."""
+def _judge_lost_rails(
+    around: Neighbourhood, lost: Sequence[tuple[Wiring, str]], nameless: Mapping[int, int]
+) -> Iterator[Defect]:
+    """Rails that a node and all its neighbours lack. `nameless` counts each leaf's unnamed adapters."""
+    stems = {(each.build, name_stem(each.host)) for each in around.wirings if each.build == frozenset(each.plugs)}
+    in_use = {leaf for each in around.wirings if len(each.plugs) > 1 for leaf in each.leaves}
+    most_nameless = max((count for leaf, count in nameless.items() if leaf not in in_use), default=0)
+    for wiring, rail in lost:
+        if (wiring.build, name_stem(wiring.host)) not in stems and len(wiring.leaves) <= MANAGEMENT_PORTS:
+            yield missing_leaf(around, wiring, rail, "advice")  # It may be another kind of host.
+        elif most_nameless >= _unit(around, wiring)[1]:
+            finding = missing_leaf(around, wiring, rail, "unknown").finding
+            message = f"{finding.message} It may be a leaf whose adapters have no names."
+            yield Defect(replace(finding, message=message, fix=f"{finding.fix} To name adapters, start rdma-ndd."))
+        else:
+            yield missing_leaf(around, wiring, rail)
+
+
+def _unit(around: Neighbourhood, wiring: Wiring) -> tuple[str, int]:
+    """The leaf that a node shares with most of its like, and how many they are."""
     shared = min(wiring.leaves, key=lambda leaf: (-len(around.beside(wiring, leaf)), leaf))
-    count, name = len(around.beside(wiring, shared)), around.leaf_names[shared]
+    return around.leaf_names[shared], len(around.beside(wiring, shared))
+
+
+def missing_leaf(around: Neighbourhood, wiring: Wiring, rail: str, status: Status = "fault") -> Defect:
+    """A leaf that is down is not discovered, so only a leaf that its nodes still share can be named."""
+    name, count = _unit(around, wiring)
     message = (
         f"A leaf seems to be missing: {count} nodes that share {name} have no link on rail {rail}."
         if count > 1
         else f"A leaf or a cable seems to be missing: a node on {name} has no link on rail {rail}."
     )
     fix = "Check the power and the cables of this rail's leaf. If there is a baseline, topology.baseline names it."
-    return Defect(HOST_CABLE("advice", message, subject=rail, host=wiring.host, fix=fix))
+    return Defect(HOST_CABLE(status, message, subject=rail, host=wiring.host, fix=fix))
 
 
 def is_rail_aligned(wirings: Sequence[Wiring]) -> Optional[bool]:

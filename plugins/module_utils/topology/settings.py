@@ -61,14 +61,14 @@ class Settings:
     uplinks: Optional[int] = variable(
         "int",
         integer(1, 255),
-        "The number of uplinks that each leaf should have. With it, a spine that every leaf has lost is found without "
-        "a baseline. By default each leaf is compared with the others.",
+        "The number of uplinks that each compute leaf should have. With it, a spine that every leaf has lost is found "
+        "without a baseline. By default each leaf is compared with the others.",
     )
     oversubscription: Optional[float] = variable(
         "raw",
         _ratio,
-        'The most that a leaf\'s hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf above '
-        "it is a fault. By default a leaf above 1.1 is only advice.",
+        'The most that a compute leaf\'s hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf '
+        "above it is a fault. By default a leaf above 1.1 is only advice.",
     )
     counters: bool = flag(
         "Whether to read the error and congestion counters of every port. They are never cleared.", default=True

@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Optional
 
-from .checks import GLOBAL_LINKS, STRAY_CABLE, UPLINKS
+from .checks import ACCEPT, GLOBAL_LINKS, STRAY_CABLE, UPLINKS
 from .defects import Defect, as_designed, cable_defect, commonest, ports_text
 from .layout import LEAF, SPINE, Layout
 from .model import End, Node
+from .service import Likes
 
 
 class _Pattern:
@@ -35,18 +36,50 @@ class _Pattern:
         return [port for port in usual if port not in switch.links][:missing]
 
 
-def judge_uplinks(layout: Layout, declared: Optional[int]) -> Iterator[Defect]:
+def judge_uplinks(layout: Layout, declared: Optional[int], service: Likes) -> Iterator[Defect]:
     for tier in range(LEAF, layout.levels):
-        switches = layout.tier(tier)
-        usual = as_designed([len(layout.uplinks(switch)) for switch in switches])
-        wanted = declared if declared and tier == LEAF else usual
-        for siblings in _sibling_sets(layout, switches):
+        compute = [switch for switch in layout.tier(tier) if switch.guid not in service]
+        wanted = declared if declared and tier == LEAF else _usual_uplinks(layout, compute)
+        for siblings in _sibling_sets(layout, compute):
             pattern = _Pattern(layout, siblings)
             yield from filter(None, (_judge_switch(layout, switch, pattern, wanted) for switch in siblings))
+        for switch in layout.tier(tier):
+            if switch.guid in service:
+                yield from _judge_service_switch(layout, switch, service[switch.guid], wanted)
+
+
+def _usual_uplinks(layout: Layout, switches: Sequence[Node]) -> int:
+    return as_designed([len(layout.uplinks(switch)) for switch in switches])
+
+
+def _judge_service_switch(layout: Layout, switch: Node, likes: Sequence[Node], of_compute: int) -> Iterator[Defect]:
+    """Such switches often take turns at the upper switches, so only the number of their uplinks is compared."""
+    have, wanted = len(layout.uplinks(switch)), _usual_uplinks(layout, likes)
+    if have < wanted:
+        finding = UPLINKS(
+            "fault",
+            "A service switch has fewer uplinks than the others of its kind.",
+            subject=switch.name,
+            host=switch.name,
+            expected=f"{wanted} uplinks",
+            actual=f"{have} uplinks",
+        )
+        yield Defect(finding, [(switch.guid, None)])
+    elif have < of_compute:
+        finding = UPLINKS(
+            "advice",
+            "A switch that serves no GPU node has fewer uplinks than those that do. It is compared only with its like.",
+            subject=switch.name,
+            host=switch.name,
+            actual=f"{have} uplinks",
+            fix=f"If it is cabled as designed, nothing needs fixing. A baseline finds a cable that it loses: {ACCEPT}",
+        )
+        yield Defect(finding)
 
 
 def _sibling_sets(layout: Layout, switches: Sequence[Node]) -> Iterator[list[Node]]:
     """The leaves of a pod, or the spines of a plane."""
+    members = {switch.guid for switch in switches}
     seen: set[int] = set()
     for first in switches:
         if first.guid in seen:
@@ -55,7 +88,8 @@ def _sibling_sets(layout: Layout, switches: Sequence[Node]) -> Iterator[list[Nod
         siblings = [first]
         for switch in siblings:
             for upper in {link.peer for link in layout.uplinks(switch).values()} - seen:
-                found = {link.peer for link in layout.downlinks(layout.topology.nodes[upper]).values()} - seen
+                below = {link.peer for link in layout.downlinks(layout.topology.nodes[upper]).values()}
+                found = (below & members) - seen
                 seen |= {upper, *found}
                 siblings += [layout.topology.nodes[guid] for guid in sorted(found)]
         yield siblings

@@ -12,8 +12,7 @@ from ...module_utils.core.errors import InputError
 from ...module_utils.core.values import format_guid, natural_order
 from ...module_utils.topology.defects import commonest
 from ...module_utils.topology.layout import lay_out
-from ...module_utils.topology.model import Node, Topology
-from ...module_utils.topology.rails import MANAGEMENT_PORTS
+from ...module_utils.topology.model import MANAGEMENT_PORTS, Node, Topology
 
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils.core.findings import Finding
 from ...module_utils.topology.checks import RAIL
 from ...module_utils.topology.judge import untold_rails
-from ...module_utils.topology.rails import Neighbourhood, Plug, Socket, Wiring, judge_rails, missing_cable
+from ...module_utils.topology.rails import Neighbourhood, Plug, Socket, Wiring, judge_rails, missing_cable, missing_leaf
 from ...module_utils.topology.settings import VARIABLES, parse_settings
 from ..inventory.saved_topology import read_saved
 from ..inventory.site import GROUP_VARIABLES, Site
@@ -56,7 +56,9 @@ def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:
     if untold & verdict.told and not findings:
         findings.append(RAIL("ok", "Every adapter that was identified by its GUID is on its rail's leaf."))
     taken = dict.fromkeys(sockets.values(), True)
-    findings += [finding for wiring in unjudged for finding in _down(around, wiring, rails[wiring.host], taken)]
+    for wiring in unjudged:
+        is_named = untold.isdisjoint(plug.guid for plug in wiring.plugs.values())
+        findings += _down(around, wiring, rails[wiring.host], taken, is_named)
     return findings + untold_rails(len(untold - verdict.told))
 
 
@@ -71,9 +73,15 @@ def _wiring(host: str, rails: list[dict[str, Any]], sockets: Mapping[int, Socket
 
 
 def _down(
-    around: Neighbourhood, wiring: Wiring, rails: list[dict[str, Any]], taken: Mapping[Socket, bool]
+    around: Neighbourhood, wiring: Wiring, rails: list[dict[str, Any]], taken: Mapping[Socket, bool], is_named: bool
 ) -> Iterator[Finding]:
+    """The descriptions of a node that `is_named` have shown its missing leaf already."""
     for place, rail in enumerate(rails):
-        absent = str(place) not in wiring.plugs and rail.get("state") == "down"
-        if absent and (defect := missing_cable(around, wiring, str(place), rail["device"], taken)):
+        if str(place) in wiring.plugs or rail.get("state") != "down":
+            continue
+        if defect := missing_cable(around, wiring, str(place), rail["device"], taken):
             yield defect.finding
+        elif not is_named and any(
+            other.build == wiring.build and str(place) in other.plugs for other in around.wirings
+        ):
+            yield missing_leaf(around, wiring, rail["device"]).finding

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils.core.findings import Finding, Status
 from ...module_utils.topology.defects import commonest
-from ...module_utils.topology.rails import MANAGEMENT_PORTS
+from ...module_utils.topology.model import MANAGEMENT_PORTS
 from ..inventory.hostnames import Names, hosts_by, parse_names, short_name
 from ..plaintext import first_few
 from ..subjects.surveyed import SurveyedHost, facts_about

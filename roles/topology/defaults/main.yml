@@ -14,12 +14,12 @@
 # ibnetdiscover dump. By default `cabling-baseline.txt`, which need not exist. (str)
 # topology_baseline:
 
-# The number of uplinks that each leaf should have. With it, a spine that every leaf has lost is found without a
+# The number of uplinks that each compute leaf should have. With it, a spine that every leaf has lost is found without a
 # baseline. By default each leaf is compared with the others. (int)
 # topology_uplinks:
 
-# The most that a leaf's hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf above it is a
-# fault. By default a leaf above 1.1 is only advice.
+# The most that a compute leaf's hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf above it
+# is a fault. By default a leaf above 1.1 is only advice.
 # topology_oversubscription:
 
 # Whether to read the error and congestion counters of every port. They are never cleared. (bool)

@@ -14,6 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.baselin
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.defects import as_designed
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import Topology
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.service import service_switches
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.adoption import Adoption
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import first_few, table
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.topology import BASELINE_NAME
@@ -41,13 +42,15 @@ def site_files(
     )
     templates.filters["quoted"] = json.dumps
     layout = lay_out(topology or Topology())
+    service = service_switches(layout)
     unnamed = adoption.unnamed if adoption else []
     values = {
         "adoption": adoption,
         "subnet_managers": subnet_managers,
         "scheduler": scheduler,
         "windows": windows,
-        "uplinks": as_designed([len(layout.uplinks(leaf)) for leaf in layout.leaves]) or _USUAL_UPLINKS,
+        "uplinks": as_designed([len(layout.uplinks(leaf)) for leaf in layout.leaves if leaf.guid not in service])
+        or _USUAL_UPLINKS,
         "unnamed": table([("Node GUID", "Cabled to", "Description"), *unnamed]),
     }
     paths = [GITIGNORE, "ansible.cfg", "site.yml", HOSTS, SETTINGS, *([UNNAMED] if unnamed else [])]

@@ -106,10 +106,10 @@ def test_an_adapter_with_a_factory_description_is_not_missing_and_not_guessed():
     assert judged(fabric).untold == {fabric.named["r01n02 mlx5_2"].guid}
 
 
-def test_a_rail_that_a_whole_unit_lacks_is_pointed_out():
+def test_a_rail_that_a_whole_unit_lacks_is_a_fault():
     fabric = two_level(nodes=12)
     fabric.cut("leaf02")
-    (entry,) = fold_findings(having("advice", fabric, check="topology.host_cable"))
+    (entry,) = fold_findings(having("fault", fabric, check="topology.host_cable"))
     assert entry.hosts == [f"r01n0{n}" for n in (1, 2, 3, 4)]
     assert entry.verdict.message == "A leaf seems to be missing: 4 nodes that share leaf01 have no link on rail mlx5_1."
 
@@ -318,4 +318,7 @@ def test_the_real_ndr_cluster(samples):
     short = {finding.host for finding in faults if finding.check == "topology.uplinks"}
     assert len(short) == 12
     assert short == {leaf["name"] for leaf in report.facts["leaves"] if leaf["uplinks"] < 18}
-    assert [finding.host for finding in faults if finding.host not in short] == ["b08-p1-dgx-08-c01"] * 2
+    without_leaf = [finding for finding in faults if finding.message.startswith("A leaf seems to be missing: 10 nodes")]
+    assert [(finding.host[:13], finding.subject) for finding in without_leaf] == [("a05-p1-dgx-01", "HCA-5")] * 10
+    rest = [finding for finding in faults if finding.host not in short and finding not in without_leaf]
+    assert [finding.host for finding in rest] == ["b08-p1-dgx-08-c01"] * 2
