@@ -13,6 +13,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings 
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import ControllerAction, Task
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import intent_of
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.topology import which_opensm
 from ansible_collections.railwright.fabric.plugins.plugin_utils.switches import ufm_survey
 
 
@@ -29,7 +30,9 @@ class ActionModule(ControllerAction):
             return describe(Assessment(facts={"switch_firmware_skipped": True}))
 
         options = {**site.declared(SWITCH_VARIABLES), "port": site.get("topology_port")}
-        result = task.execute("switch_firmware_info", {"settings": options, "skip": managed})
+        result = task.execute(
+            "switch_firmware_info", {"settings": options, "skip": managed, "opensm": which_opensm(site)}
+        )
         return {name: result[name] for name in ("findings", "changes", "facts")}
 
 

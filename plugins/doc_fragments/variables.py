@@ -399,7 +399,8 @@ options:
 options:
   port:
     description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that is
-      on several fabrics. By default the first active port.
+      on several fabrics. By default the port that OpenSM is bound to. A port on another fabric
+      is used, and is reported as C(topology.fabric).
     type: str
   settings:
     description: All of these options as one mapping, as the options lookup gives them. One
@@ -464,7 +465,8 @@ options:
     default: 8
   port:
     description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that is
-      on several fabrics. By default the first active port.
+      on several fabrics. By default the port that OpenSM is bound to. A port on another fabric
+      is used, and is reported as C(topology.fabric).
     type: str
   settings:
     description: All of these options as one mapping, as the options lookup gives them. One
@@ -476,7 +478,8 @@ options:
 options:
   port:
     description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that is
-      on several fabrics. By default the first active port.
+      on several fabrics. By default the port that OpenSM is bound to. A port on another fabric
+      is used, and is reported as C(topology.fabric).
     type: str
   timeout:
     description: How long one sweep of the fabric may take.

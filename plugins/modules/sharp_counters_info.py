@@ -14,6 +14,12 @@ requirements:
 extends_documentation_fragment:
   - railwright.fabric.common.read_only
   - railwright.fabric.variables.sharp_counters_info_options
+options:
+  opensm:
+    description: >-
+      The opensm role's C(service) and C(config_file), where the role needs them. Without O(port), queries are sent
+      from the port that this OpenSM is bound to.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -54,7 +60,7 @@ OPTIONS = VARIABLES.only("port")
 
 
 def main() -> None:
-    module = VariablesModule(variables_spec(OPTIONS), supports_check_mode=True)
+    module = VariablesModule({**variables_spec(OPTIONS), "opensm": {"type": "dict"}}, supports_check_mode=True)
     finish(module, lambda: read(request_for(sharp_counters, options_in(module.params))))
 
 

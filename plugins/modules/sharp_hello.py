@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - railwright.fabric.variables.sharp_hello_options
 attributes:
   check_mode:
-    description: Checks only that this node has sharp_hello, a suitable HCA, and IPoIB if it is needed. It takes no tree.
+    description: Checks only that this node has sharp_hello, a suitable HCA, and IPoIB if needed. It takes no tree.
     support: full
   diff_mode:
     description: Shows no differences.

@@ -20,6 +20,11 @@ options:
     description: The names of switches that are read in another way.
     type: list
     elements: str
+  opensm:
+    description: >-
+      The opensm role's C(service) and C(config_file), where the role needs them. Without O(port), queries are sent
+      from the port that this OpenSM is bound to.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -63,7 +68,7 @@ OPTIONS = {**SWITCH_VARIABLES.without("in_band"), **topology.VARIABLES.only("por
 
 
 def main() -> None:
-    spec = {**variables_spec(OPTIONS), "skip": {"type": "list", "elements": "str"}}
+    spec = {**variables_spec(OPTIONS), "skip": {"type": "list", "elements": "str"}, "opensm": {"type": "dict"}}
     module = VariablesModule(spec, supports_check_mode=True)
     finish(module, lambda: read(request_for(switch_firmware, options_in(module.params))))
 

@@ -38,6 +38,11 @@ options:
     description: >-
       Also return where each adapter is cabled, so that the controller can tell rails from the GUIDs of nodes.
     type: bool
+  opensm:
+    description: >-
+      The opensm role's C(service) and C(config_file), where the role needs them. Without O(port), queries are sent
+      from the port that this OpenSM is bound to.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -90,6 +95,7 @@ def main() -> None:
         "deep": {"type": "bool"},
         "dump": {"type": "bool"},
         "with_nodes": {"type": "bool"},
+        "opensm": {"type": "dict"},
     }
     module = VariablesModule(spec, supports_check_mode=True)
     request = request_for(cabling, options_in(module.params))

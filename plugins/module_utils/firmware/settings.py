@@ -85,7 +85,8 @@ class SwitchSettings:
     required: FirmwareSettings = field(default_factory=FirmwareSettings)
     timeout: int = variable("str", _time_limit, "How long one switch, or one request to UFM, may take.", default="30s")
     in_band: bool = flag(
-        "With `false`, no switch is queried with flint. The queries are sent through `topology_port`.", default=True
+        "With `false`, no switch is queried with flint. Queries go through `topology_port`, or else OpenSM's port.",
+        default=True,
     )
     # Management datagrams have no flow control, so many queries at once lose answers.
     parallel: int = variable("int", integer(1, 64), "How many switches flint queries at once, from 1 to 64.", default=8)

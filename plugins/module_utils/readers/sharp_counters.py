@@ -6,11 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..core.assessment import Assessment
+from ..core.errors import HostError
 from ..core.host import Host
 from ..core.module import describe
+from ..topology.query_port import choose_port
 from ..topology.settings import parse_settings
 from ..validation.counters import read_counters
 
 
 def read(host: Host, options: Mapping[str, Any]) -> dict[str, Any]:
-    return describe(Assessment(facts={"sharp_counters": read_counters(host, parse_settings(options).port)}))
+    port = choose_port(host, parse_settings(options).port, options.get("opensm"))
+    if port.problem:
+        raise HostError(port.problem)
+    return describe(Assessment(facts={"sharp_counters": read_counters(host, port.local)}))

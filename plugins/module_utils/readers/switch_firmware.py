@@ -15,4 +15,6 @@ from ..topology import settings as topology
 def read(host: Host, options: Mapping[str, Any]) -> dict[str, Any]:
     # The role takes the port from topology_port, which a bad value's message should name.
     port = topology.parse_settings({"port": options.get("port")}).port
-    return describe(assess(host, parse_switch_settings(options), port, options.get("skip") or ()))
+    return describe(
+        assess(host, parse_switch_settings(options), port, options.get("skip") or (), options.get("opensm"))
+    )

@@ -19,7 +19,7 @@ def judge_node(
     manager: Mapping[str, Any],
     outside: Sequence[str] = (),
 ) -> list[Finding]:
-    """`manager` has the master's facts on SHARP. `outside` names the rails that are no full members of its partition."""
+    """`manager` has the master's facts on SHARP. `outside` names the rails that are not in its partition."""
     message, fix = (
         "A rail is not a full member of the partition that SHARP uses.",
         "Add its port GUID to that partition.",

@@ -14,6 +14,11 @@ DISCOVERY = Check(
     "Check the switch or adapter at the end of the path that fails. To see that path, run on a subnet manager:"
     " ibnetdiscover >/dev/null",
 )
+FABRIC = Check(
+    "topology.fabric",
+    "On a host with several InfiniBand ports, the fabric that was read is the one that OpenSM is bound to.",
+    "Remove topology_port, or set it to OpenSM's port. To see each port's GUID, run on the subnet manager: ibstat",
+)
 UPLINKS = Check(
     "topology.uplinks",
     "Each switch has as many uplinks as the others of its tier and kind, and reaches the same switches above it.",

@@ -47,7 +47,7 @@ class Settings:
         "str",
         local_port,
         "The local port for queries, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default "
-        "the first active port.",
+        "the port that OpenSM is bound to. A port on another fabric is used, and is reported as `topology.fabric`.",
     )
     timeout: int = variable(
         "str", _interval, "How long one sweep of the fabric may take.", default=f"{DISCOVERY_TIMEOUT}s"

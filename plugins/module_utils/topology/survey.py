@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Optional
 
@@ -21,6 +21,7 @@ from .judge import Verdict, judge_cabling, untold_rails
 from .layout import Layout, lay_out
 from .model import Topology
 from .port_errors import judge_congestion, judge_port_errors
+from .query_port import choose_port
 from .settings import Settings
 from .summary import hca_ports, summarise
 
@@ -40,17 +41,21 @@ class Request:
     dump: bool = False
     # The controller will identify rails from the GUIDs that the nodes report.
     with_nodes: bool = False
+    # Which of the host's OpenSMs manages this fabric. See `choose_port`.
+    opensm: Optional[Mapping[str, Any]] = None
 
 
 def assess(host: Host, settings: Settings, request: Optional[Request] = None) -> Assessment:
     request = request or Request()
+    port = choose_port(host, settings.port, request.opensm)
+    settings = replace(settings, port=port.local)
     try:
         topology = discover(host, settings.port, settings.timeout)
     except HostError as error:
         return Assessment([checks.DISCOVERY("unknown", str(error))])
     baseline, remarks = _baseline(settings, request.baseline_text)
     verdict = judge_cabling(lay_out(topology), settings, baseline.topology if baseline else None)
-    verdict.note(*remarks)
+    verdict.note(*remarks, *port.judge(topology))
     counters = _judge_counters(host, topology, verdict, settings, baseline) if settings.counters else None
     loads = _judge_traffic(host, topology, verdict, settings, request.deep)
 

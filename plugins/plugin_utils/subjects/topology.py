@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils.core.findings import Finding
 from ...module_utils.topology.checks import RAIL
 from ...module_utils.topology.judge import untold_rails
+from ...module_utils.topology.query_port import OPENSM_VARIABLES
 from ...module_utils.topology.rails import Neighbourhood, Plug, Socket, Wiring, judge_rails, missing_cable, missing_leaf
 from ...module_utils.topology.settings import VARIABLES, parse_settings
 from ..inventory.saved_topology import read_saved
@@ -26,7 +27,13 @@ def options(site: Site) -> dict[str, Any]:
     name = parse_settings(declared).baseline or BASELINE_NAME
     path = Path(site.get("inventory_dir") or ".", os.path.expanduser(name)).absolute()
     hosts = [host for group in GROUP_VARIABLES for host in site.group(group)]
-    return {**declared, "baseline_path": str(path), "baseline_text": read_saved(path), "hosts": hosts}
+    baseline = {"baseline_path": str(path), "baseline_text": read_saved(path)}
+    return {**declared, **baseline, "hosts": hosts, "opensm": which_opensm(site)}
+
+
+def which_opensm(site: Site) -> dict[str, Any]:
+    """The `opensm` option of the modules that read OpenSM's fabric."""
+    return {name: site.get(f"opensm_{name}") for name in OPENSM_VARIABLES}
 
 
 def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:

@@ -28,6 +28,7 @@ from ..reports.report import ExitCode, Report
 from ..reports.verdict import verdict
 from ..rollout.settings import fabric_settings
 from ..schedulers.scheduler import assignments
+from ..subjects.topology import which_opensm
 from ..survey.results import findings_in
 from .baseline import read_baseline
 from .options import options
@@ -46,6 +47,7 @@ def prepare(task: Task) -> dict[str, Any]:
     return {
         "launcher_host": selection.launcher_host or task.site.host,
         "counter_host": managers[0] if managers and selection.nodes and "sharp" in selection.options["tests"] else None,
+        "opensm": which_opensm(task.site.of(managers[0])) if managers else None,
         # Without sharp_options, which may hold a secret key.
         "hello": {**task.site.fabric().declared(SHARP_VARIABLES), "options": None},
     }

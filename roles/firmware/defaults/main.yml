@@ -17,7 +17,7 @@
 # How long one switch, or one request to UFM, may take. (str)
 # firmware_timeout: 30s
 
-# With `false`, no switch is queried with flint. The queries are sent through `topology_port`. (bool)
+# With `false`, no switch is queried with flint. Queries go through `topology_port`, or else OpenSM's port. (bool)
 # firmware_in_band: true
 
 # How many switches flint queries at once, from 1 to 64. (int)

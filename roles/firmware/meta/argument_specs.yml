@@ -27,8 +27,8 @@ argument_specs:
         type: str
         default: 30s
       firmware_in_band:
-        description: With C(false), no switch is queried with flint. The queries are sent through
-          C(topology_port).
+        description: With C(false), no switch is queried with flint. Queries go through C(topology_port),
+          or else OpenSM's port.
         type: bool
         default: true
       firmware_parallel:

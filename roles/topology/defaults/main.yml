@@ -3,8 +3,8 @@
 # Every line is a comment: Railwright changes only what a site declares, and a default here would look declared.
 # Copy a line to the inventory to set it. A line with no value has no fixed default.
 
-# The local port for queries, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default the first
-# active port. (str)
+# The local port for queries, as `mlx5_0` or `mlx5_0:1`, on a host that is on several fabrics. By default the port that
+# OpenSM is bound to. A port on another fabric is used, and is reported as `topology.fabric`. (str)
 # topology_port:
 
 # How long one sweep of the fabric may take. (str)

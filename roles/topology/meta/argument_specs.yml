@@ -8,7 +8,8 @@ argument_specs:
     options:
       topology_port:
         description: The local port for queries, as C(mlx5_0) or C(mlx5_0:1), on a host that
-          is on several fabrics. By default the first active port.
+          is on several fabrics. By default the port that OpenSM is bound to. A port on another
+          fabric is used, and is reported as C(topology.fabric).
         type: str
       topology_timeout:
         description: How long one sweep of the fabric may take.

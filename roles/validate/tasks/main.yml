@@ -9,6 +9,7 @@
     - name: Read the aggregation counters  # noqa: ignore-errors  Unreadable counters are reported as unknown.
       railwright.fabric.sharp_counters_info:
         port: "{{ hostvars[__validate_plan.counter_host].topology_port | default(none) }}"
+        opensm: "{{ __validate_plan.opensm }}"
       delegate_to: "{{ __validate_plan.counter_host or inventory_hostname }}"
       become: "{{ __validate_become }}"
       when: __validate_plan.counter_host is not none
@@ -27,6 +28,7 @@
     - name: Read the aggregation counters again  # noqa: ignore-errors  As above.
       railwright.fabric.sharp_counters_info:
         port: "{{ hostvars[__validate_plan.counter_host].topology_port | default(none) }}"
+        opensm: "{{ __validate_plan.opensm }}"
       delegate_to: "{{ __validate_plan.counter_host or inventory_hostname }}"
       become: "{{ __validate_become }}"
       when: __validate_plan.counter_host is not none

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
-from typing import Optional
+from typing import Any, Optional
 
 from ...core.assessment import Assessment
 from ...core.errors import HostError
@@ -14,6 +15,7 @@ from ...core.values import format_guid
 from ...topology.discovery import LocalPort, discover
 from ...topology.model import Node
 from ...topology.planes import as_cabled
+from ...topology.query_port import choose_port
 from ...topology.silent_ports import has_every_switch
 from ..chips import BY_DEVICE_ID
 from ..flint import parse_flint
@@ -22,9 +24,15 @@ from .readings import ChipFirmware, assess_readings, unread
 
 
 def assess(
-    host: Host, settings: SwitchSettings, port: Optional[LocalPort] = None, read_elsewhere: Collection[str] = ()
+    host: Host,
+    settings: SwitchSettings,
+    declared: Optional[LocalPort] = None,
+    read_elsewhere: Collection[str] = (),
+    opensm: Optional[Mapping[str, Any]] = None,
 ) -> Assessment:
-    """`read_elsewhere` names the managed switches that are asked over SSH instead."""
+    """`read_elsewhere` names the managed switches that are asked over SSH instead. For `opensm`, see `choose_port`."""
+    chosen = choose_port(host, declared, opensm)
+    port = chosen.local
     try:
         topology = discover(host, port)
     except HostError as error:
@@ -45,6 +53,9 @@ def assess(
     if not has_every_switch(topology):
         problem = f"Part of the fabric did not answer, so some switches may be missing: {topology.gaps[0]}"
         assessment.findings.append(unread(settings.required, problem))
+    # Another fabric's switches say nothing about those that SHARP would run on.
+    wrong_fabric = [finding for finding in chosen.judge(topology) if finding.status != "ok"]
+    assessment.findings += [replace(unread(settings.required, each.message), fix=each.fix) for each in wrong_fabric]
     return assessment
 
 
