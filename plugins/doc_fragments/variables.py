@@ -425,13 +425,6 @@ options:
     description: How long a sharp_am that has just started may take to serve jobs.
     type: str
     default: 5m
-  pairs:
-    description: 'The NICs of a GPU, for when the derived pairing is wrong, as in C({0: mlx5_0,
-      ''0000:3b:00.0'': [mlx5_3, mlx5_4]}). A GPU is its index or PCI address, and a NIC its
-      device name or PCI address. GPUs that are not named keep their derived NIC. ACS and C(NCCL_IB_HCA)
-      follow this too.'
-    type: dict
-    default: {}
   settings:
     description: All of these options as one mapping, as the options lookup gives them. One
       given singly wins.

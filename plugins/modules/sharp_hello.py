@@ -20,6 +20,9 @@ attributes:
     description: Shows no differences.
     support: none
 options:
+  pairs:
+    description: This node's C(gpudirect_pairs), if it has any. They decide which adapters are rails.
+    type: raw
   manager:
     description:
       - The master's facts under C(sharp), from M(railwright.fabric.opensm_info).
@@ -64,15 +67,20 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments i
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.module import describe, finish
-from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import PAIRS, parse_pairs
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.hello import check_readiness, run_hello
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import VARIABLES, parse_settings
 
-OPTIONS = {**VARIABLES.only("streaming", "test_device", "prefix", "ready_timeout"), **PAIRS}
+OPTIONS = VARIABLES.only("streaming", "test_device", "prefix", "ready_timeout")
 
 
 def main() -> None:
-    spec: dict[str, dict[str, Any]] = {**variables_spec(OPTIONS), "manager": {"type": "dict"}, "wait": {"type": "bool"}}
+    spec: dict[str, dict[str, Any]] = {
+        **variables_spec(OPTIONS),
+        "pairs": {"type": "raw"},
+        "manager": {"type": "dict"},
+        "wait": {"type": "bool"},
+    }
     module = VariablesModule(spec, supports_check_mode=True)
 
     def work() -> dict[str, Any]:

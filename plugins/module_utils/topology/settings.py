@@ -67,8 +67,8 @@ class Settings:
     oversubscription: Optional[float] = variable(
         "raw",
         _ratio,
-        'The most that a compute leaf\'s hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. A leaf '
-        "above it is a fault. By default a leaf above 1.1 is only advice.",
+        'The most that a compute leaf\'s hosts may send for each unit that its uplinks carry, as `2` or `"2:1"`. '
+        "A leaf above it is a fault. By default a leaf above 1.1 is only advice.",
     )
     counters: bool = flag(
         "Whether to read the error and congestion counters of every port. They are never cleared.", default=True

@@ -4,7 +4,8 @@
   block:
     - name: Run sharp_hello, or check that it could run, on {{ __sharp_node }}
       railwright.fabric.sharp_hello:
-        settings: "{{ __sharp_options | combine({'pairs': __sharp_options.test_pairs[__sharp_node]}) }}"
+        settings: "{{ __sharp_options }}"
+        pairs: "{{ __sharp_options.test_pairs[__sharp_node] }}"
         manager: "{{ __sharp_facts | sort(attribute='beside_master') | last | default({}) }}"
         # One wait is enough: a later node would only wait for the same sharp_am again.
         wait: "{{ __sharp_hello.findings is undefined }}"

@@ -38,7 +38,8 @@
 
     - name: Run sharp_hello on a node that was tested  # noqa: ignore-errors  As above.
       railwright.fabric.sharp_hello:
-        settings: "{{ __validate_plan.hello | combine({'pairs': __validate_run.hello_pairs}) }}"
+        settings: "{{ __validate_plan.hello }}"
+        pairs: "{{ __validate_run.hello_pairs }}"
       delegate_to: "{{ __validate_run.hello_host or inventory_hostname }}"
       become: "{{ __validate_become }}"
       when: __validate_run.hello_host is not none
