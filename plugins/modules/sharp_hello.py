@@ -22,7 +22,7 @@ attributes:
 options:
   pairs:
     description: This node's C(gpudirect_pairs), if it has any. They decide which adapters are rails.
-    type: raw
+    type: dict
   manager:
     description:
       - The master's facts under C(sharp), from M(railwright.fabric.opensm_info).
@@ -77,7 +77,7 @@ OPTIONS = VARIABLES.only("streaming", "test_device", "prefix", "ready_timeout")
 def main() -> None:
     spec: dict[str, dict[str, Any]] = {
         **variables_spec(OPTIONS),
-        "pairs": {"type": "raw"},
+        "pairs": {"type": "dict"},
         "manager": {"type": "dict"},
         "wait": {"type": "bool"},
     }
