@@ -3,8 +3,19 @@
 - name: Check the inventory
   ansible.builtin.import_playbook: preflight.yml
 
-- name: Read the GPU nodes
-  hosts: "{{ lookup('railwright.fabric.run', 'gpu_nodes') }}"
+- name: Read the hosts directly
+  hosts: "{{ lookup('railwright.fabric.run', 'cluster') }}"
+  strategy: linear
+  gather_facts: false
+  tags: always
+  tasks:
+    - name: Read every host that ssh alone can read
+      railwright.fabric.read_hosts:
+        dump: "{{ __topology_dump | default(false) }}"
+      run_once: true
+
+- name: Read the other GPU nodes
+  hosts: "{{ lookup('railwright.fabric.run', 'unread_nodes') }}"
   gather_facts: false
   ignore_unreachable: true
   tags: always
@@ -14,8 +25,8 @@
         name: railwright.fabric.drift
         tasks_from: read_node
 
-- name: Read the subnet managers and the fabric
-  hosts: "{{ lookup('railwright.fabric.run', 'subnet_managers') }}"
+- name: Read the other subnet managers, and the fabric
+  hosts: "{{ lookup('railwright.fabric.run', 'unread_managers') }}"
   strategy: linear
   gather_facts: false
   ignore_unreachable: true
@@ -25,6 +36,8 @@
       ansible.builtin.import_role:
         name: railwright.fabric.drift
         tasks_from: read_managers
+      vars:
+        __drift_read_fabric: "{{ lookup('railwright.fabric.run', 'is_fabric_unread') }}"
 
 - name: Read the managed switches
   hosts: "{{ lookup('railwright.fabric.run', 'ib_switches') }}"

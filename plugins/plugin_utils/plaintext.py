@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 # Marks the lines of a playbook's output that the runner shows as progress.
 PROGRESS_MARK = "railwright: "
+# Begins a line that says how many hosts have been read so far.
+COUNT_MARK = "Hosts read directly: "
 
 # Control characters, line separators, the marks that reorder text, and what UTF-8 or XML cannot carry.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -19,6 +19,7 @@ _KEYWORDS = {"when", "vars", "run_once", "loop", "delegate_to", "register", "ign
 
 _JINJA = NativeEnvironment(undefined=jinja2.ChainableUndefined)
 _JINJA.filters["bool"] = lambda value: str(value).lower() in ("true", "yes", "1")
+_JINJA.filters["combine"] = lambda first, second: {**first, **second}
 
 
 @functools.cache

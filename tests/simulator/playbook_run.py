@@ -3,6 +3,7 @@
 import importlib
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments import as_written
@@ -13,6 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.plugin_utils import records
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.results import Results
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.run_state import NO_HOSTS, RunState, read_field
 from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.task import Task, UnreachableError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import named_options
@@ -134,6 +136,8 @@ class PlaybookRun(Interpreter):
         if call.action == "check_inventory":
             RunState(ib_switches=NO_HOSTS).save(self.directory)
             return {}
+        if call.action == "read_hosts":
+            return self._on_controller(call, lambda task: self._read_directly(call, task))
         if call.action == "drift_report":
             return self._on_controller(call, self._report)
         if call.action == "rollout_step":
@@ -201,6 +205,23 @@ class PlaybookRun(Interpreter):
         if result.get("failed"):
             raise HostError(f"{call.target}: {result['msg']}")
         return result
+
+    def _read_directly(self, call, task):
+        """Every other node, so that a rollout works from the results of both roads."""
+        nodes = self.matching("gpu_nodes")
+        for name in nodes[::2]:
+            options = {"settings": self._lookup("options", "gpu_node", name, name)}
+            result = self.on_host(
+                replace(call, target=name),
+                lambda host, options=options: run_module("node_info", host, options, False),
+                timeout=self._lookup("options", "drift", name, name)["timeout"],
+                action="node_info",
+            )
+            Results(task).keep_reading(name, "gpu_nodes", result)
+        state = RunState.load(self.directory)
+        state.unread_nodes, state.unread_managers = nodes[1::2], ["subnet_managers"]
+        state.save(self.directory)
+        return {}
 
     def _report(self, task):
         report = cluster_report(task, deep=False)

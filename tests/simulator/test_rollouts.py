@@ -352,3 +352,42 @@ def test_enabling_a_running_sharp_am_is_planned_and_undone_without_a_restart(clu
         output = expect(0, cluster.railwright(*command))
         assert re.findall(r"(?m)^ +(?:sharp|opensm) +(\S+):", output) == ["sharp_am.service"]
         assert (SHARP_DISABLED in master.files, SHARP_AM in master.files) == (is_disabled, True)
+
+
+def hold_the_lock(cluster):
+    cluster.managers["sm2"].files[LOCK] = json.dumps({"holder": {"id": "far", "who": "ops@elsewhere"}})
+    return lambda: cluster.managers["sm2"].files.pop(LOCK)
+
+
+def use_up_the_budget(cluster):
+    cluster.variables["rollout_max_unavailable"] = sum(name.startswith("r1") for name in cluster.nodes)
+    cluster.slurm.nodes["r2n1"].reason = "bad DIMM"
+    return lambda: setattr(cluster.slurm.nodes["r2n1"], "reason", None)
+
+
+def power_up_a_node(cluster):
+    cluster.slurm.start_job("r1n1", 3000)
+    cluster.slurm.nodes["r1n1"].is_powering_up = True
+    return lambda: setattr(cluster.slurm.nodes["r1n1"], "is_powering_up", False)
+
+
+@pytest.mark.parametrize("obstruct", [hold_the_lock, use_up_the_budget, power_up_a_node])
+@pytest.mark.parametrize(("minutes", "readings"), [(10, 1), (45, 2)])
+def test_waiting_reads_the_cluster_again_only_when_the_cause_has_gone_or_after_half_an_hour(
+    cluster, obstruct, minutes, readings
+):
+    clear, ends = obstruct(cluster), cluster.now + 60 * minutes
+
+    def clear_when_due():
+        if cluster.now < ends:
+            cluster.at(1, clear_when_due)
+        else:
+            clear()
+            cluster.trace.append("cleared")
+
+    cluster.at(1, clear_when_due)
+    expect(0, cluster.railwright(*APPLY, "--wait"))
+    waiting = cluster.trace[cluster.trace.index("step begin", cluster.trace.index("step verdict")) :]
+    assert waiting[: waiting.index("cleared")].count("step begin") == readings
+    next_run = waiting[waiting.index("cleared") : waiting.index("step begin", waiting.index("cleared"))]
+    assert next_run.count("sleep") <= 2

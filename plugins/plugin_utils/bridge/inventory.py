@@ -20,6 +20,9 @@ class Inventory:
         self._manager = variables["hostvars"]._inventory
         self._sources = variables.get("ansible_inventory_sources") or []
 
+    def host(self, name: str) -> Any:
+        return self._manager.get_host(name)
+
     def match(self, pattern: str) -> list[str]:
         """The hosts that one term of a pattern means, whatever --limit says."""
         try:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..inventory.site import Site
+
 PLAN_ONLY = {"__rollout_plan_only": True}
 # The survey's facts then hold the whole topology.
 WITH_TOPOLOGY = {"__topology_dump": True}
@@ -15,6 +17,14 @@ def show_rollout(rollout: str | None) -> dict[str, Any]:
 
 def release_lock(holder: str) -> dict[str, Any]:
     return {"__rollout_release": holder}
+
+
+def look_at(awaited: dict[str, Any]) -> dict[str, Any]:
+    return {"__rollout_awaited": awaited}
+
+
+def awaited_in(site: Site) -> Any:
+    return site.get("__rollout_awaited")
 
 
 def list_windows(count: int) -> dict[str, Any]:

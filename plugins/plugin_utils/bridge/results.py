@@ -10,8 +10,9 @@ from typing import Any
 from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
 from .. import records
-from ..inventory.site import Group, plain
+from ..inventory.site import Group, Site, plain
 from ..subjects.table import FABRIC, read_by
+from . import readings
 from .task import Task
 
 # The result that each host of a group must have registered.
@@ -21,7 +22,7 @@ _READINGS: dict[Group, str] = {
     "ib_switches": "__firmware_switch_survey",
 }
 # Those that one host registers for the whole fabric.
-_FABRIC_READINGS = [f"__{subject.name}_fabric_survey" for subject in read_by(FABRIC)]
+_FABRIC_READINGS = {subject.name: f"__{subject.name}_fabric_survey" for subject in read_by(FABRIC)}
 # How a module ends, before any code of ours can say why: up to Python 3.6, as Ansible itself refuses, and in 3.8.
 _OLD_PYTHON = re.compile(
     r"future feature annotations is not defined|requires (a minimum of )?Python"
@@ -81,13 +82,30 @@ class BackupsAnswer:
 class Results:
     def __init__(self, task: Task) -> None:
         self._of = task.results
-        self._own_host = task.site.host
+        self._own_host, self._directory = task.site.host, task.directory
 
     def reading(self, host: str, group: Group) -> Answer:
-        return answer_in(self._of(host).get(_READINGS[group]) or {"msg": "It was not read."})
+        return answer_in(self._latest(host, _READINGS[group]) or {"msg": "It was not read."})
 
     def fabric_readings(self, host: str) -> list[Answer]:
-        return [answer_in(self._of(host).get(name) or {"skipped": True}) for name in _FABRIC_READINGS]
+        return [answer_in(self._latest(host, name) or {"skipped": True}) for name in _FABRIC_READINGS.values()]
+
+    def keep_reading(self, host: str, group: Group, result: Mapping[str, Any]) -> None:
+        readings.keep(self._directory, host, _READINGS[group], result)
+
+    def keep_fabric_readings(self, host: str, by_subject: Mapping[str, Mapping[str, Any]]) -> None:
+        for subject, result in by_subject.items():
+            readings.keep(self._directory, host, _FABRIC_READINGS[subject], result)
+
+    def forget_direct(self) -> None:
+        readings.forget_all(self._directory)
+
+    def is_registered(self, site: Site) -> bool:
+        return any(map(site.has, (*_READINGS.values(), *_FABRIC_READINGS.values())))
+
+    def _latest(self, host: str, name: str) -> Mapping[str, Any] | None:
+        """A host is read directly only before any module has read it."""
+        return self._of(host).get(name) or readings.kept(self._directory, host, name)
 
     def sampled_nodes(self) -> dict[str, Answer]:
         results = self._of(self._own_host).get("__rollout_sampled", {}).get("results", [])

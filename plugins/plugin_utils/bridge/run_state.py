@@ -37,6 +37,16 @@ class Outcome:
 
 
 @dataclass
+class Awaited:
+    """What a pause waits for, where that can be seen without reading the cluster. It lasts while none has changed."""
+
+    # The id of the run that holds the fabric.
+    holder: str | None = None
+    out_of_service: list[str] = field(default_factory=list)
+    starting: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Batches:
     """A play's `hosts` and `serial`."""
 
@@ -98,6 +108,10 @@ class RunState:
     ib_switches: str = "ib_switches"
     # With no subnet manager in the inventory, the one host in whose name the controller asks UFM.
     ufm_reader: str = NO_HOSTS
+    # What the direct reading has left to the modules.
+    unread_nodes: list[str] = field(default_factory=lambda: [NO_HOSTS])
+    unread_managers: list[str] = field(default_factory=lambda: [NO_HOSTS])
+    is_fabric_unread: bool = True
 
     mode: Literal["apply", "rollback"] = "apply"
     plan_only: bool = False
@@ -144,6 +158,7 @@ class RunState:
     # Why the stage is being restored, in a rollout.
     failure: str | None = None
     outcome: Outcome | None = None
+    awaited: Awaited | None = None
 
     @classmethod
     def load(cls, directory: Path) -> RunState:

@@ -51,7 +51,8 @@ class Site:
         self._others = {} if others is None else others
         self._inventory = {} if inventory is None else inventory
         self._declared: dict[str, Any] = {}
-        self._groups: dict[Group, list[str]] = {}
+        # By the site's name for each, and shared with the views that come from this one.
+        self._groups: dict[str, list[str]] = {}
 
     @property
     def host(self) -> str:
@@ -59,6 +60,9 @@ class Site:
 
     def names(self) -> list[str]:
         return list(self._variables)
+
+    def has(self, name: str) -> bool:
+        return name in self._variables
 
     def get(self, name: str) -> Any:
         """A variable's value, or None when it is not declared."""
@@ -71,9 +75,9 @@ class Site:
         return {each.name: self._declared[name] for name, each in names.items()}
 
     def group(self, group: Group) -> list[str]:
-        if group not in self._groups:
-            self._groups[group] = plain(self._variables.get("groups", {}).get(self.group_name(group), []))
-        return self._groups[group]
+        if (name := self.group_name(group)) not in self._groups:
+            self._groups[name] = plain(self._variables.get("groups", {}).get(name, []))
+        return self._groups[name]
 
     def group_name(self, group: Group) -> str:
         return str(self.get(GROUP_VARIABLES[group]) or group)
@@ -84,8 +88,14 @@ class Site:
     def of(self, host: str) -> Site:
         """Another host's view, whether or not --limit includes it."""
         if host not in self._others:
-            self._others[host] = Site(self._inventory[host], self._resolve, self._others, self._inventory)
+            self._others[host] = self.seen_through(self._inventory[host], self._resolve)
         return self._others[host]
+
+    def seen_through(self, variables: Mapping[str, Any], resolve: Callable[[Any], Any]) -> Site:
+        """The same inventory, from the host whose variables these are."""
+        view = Site(variables, resolve, self._others, self._inventory)
+        view._groups = self._groups
+        return view
 
     def fabric(self) -> Site:
         """Where fabric-wide intent is read, since a site may declare it for the subnet managers alone."""

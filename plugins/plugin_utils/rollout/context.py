@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from .. import records
 from ..bridge.results import Results
-from ..bridge.run_state import Outcome, RunState, Status
+from ..bridge.run_state import Awaited, Outcome, RunState, Status
 from ..bridge.task import Task
 from ..inventory.hostnames import hosts_by
 from ..inventory.site import Group
@@ -32,8 +32,16 @@ _PLAN, _FLEET = "railwright-plan.json", "railwright-fleet.json"
 class Stop(Exception):  # noqa: N818  (a pause is no error)
     """Ends the rollout, after whatever stage is in hand has been put in order."""
 
-    def __init__(self, status: Status, *lines: str, resume_at: str | None = None, temporary: bool = False) -> None:
+    def __init__(
+        self,
+        status: Status,
+        *lines: str,
+        resume_at: str | None = None,
+        temporary: bool = False,
+        awaited: Awaited | None = None,
+    ) -> None:
         super().__init__("\n".join(lines))
+        self.awaited = awaited
         self.outcome = Outcome(status, "\n".join(lines), resume_at, temporary)
 
 

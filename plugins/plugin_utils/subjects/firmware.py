@@ -6,19 +6,31 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ...module_utils.core.assessment import Assessment
 from ...module_utils.core.findings import Finding
+from ...module_utils.core.module import describe, printable
 from ...module_utils.core.values import Options
 from ...module_utils.core.variables import Variables, read_variables
 from ...module_utils.firmware import checks as adapter_checks
 from ...module_utils.firmware.chips import BY_FAMILY
-from ...module_utils.firmware.settings import ADAPTER_VARIABLES, FirmwareSettings, SwitchSettings, read_switch_settings
+from ...module_utils.firmware.settings import (
+    ADAPTER_VARIABLES,
+    SWITCH_VARIABLES,
+    FirmwareSettings,
+    SwitchSettings,
+    read_switch_settings,
+)
 from ...module_utils.firmware.switches import checks
 from ...module_utils.firmware.switches.readings import FACTS
 from ...module_utils.firmware.versions import Version, read_version
+from ...module_utils.opensm.settings import parse_settings as opensm_settings
 from ..inventory.site import Site
 from ..switches.access import SshAccess, UfmAccess, read_ufm_access
+from .declared import subject_options
 from .peers import usual_among
+from .requests import OnController, Request
 from .surveyed import SurveyedHost, facts_about
+from .topology import which_opensm
 
 VARIABLES = Variables("firmware", FirmwareSettings, SwitchSettings, SshAccess, UfmAccess)
 
@@ -49,6 +61,20 @@ def options(site: Site) -> dict[str, Any]:
         "subnet_managers": site.group("subnet_managers"),
         "has_ufm": intent.ufm is not None,
     }
+
+
+def fabric_request(site: Site, deep: bool) -> Request | OnController:
+    """The switches' firmware: from UFM where there is one, or else in-band."""
+    (settings, _, ufm), managed = intent_of(site), site.group("ib_switches")
+    if ufm:
+        from ..switches import ufm_survey  # Imported late: it brings in HTTP and TLS.
+
+        routing = opensm_settings(subject_options("opensm", site.fabric()))
+        return lambda: dict(printable(describe(ufm_survey.assess(ufm, settings, routing, managed))))
+    if not (settings.in_band and deep):  # The report lists it as not checked.
+        return lambda: describe(Assessment(facts={"switch_firmware_skipped": True}))
+    given = {**site.declared(SWITCH_VARIABLES), "port": site.get("topology_port")}
+    return Request("switch_firmware", {**given, "skip": managed, "opensm": which_opensm(site)})
 
 
 def judge(hosts: Mapping[str, SurveyedHost]) -> list[Finding]:

@@ -16,6 +16,8 @@ from ...module_utils.opensm.plan import RESTART, START
 from ...module_utils.opensm.settings import ROUTING_VARIABLES, VARIABLES, FabricIntent, fabric_intent, parse_settings
 from ...module_utils.topology.settings import parse_settings as topology_settings
 from ..inventory.site import Site
+from .declared import subject_options
+from .requests import Request
 from .surveyed import SurveyedHost, facts_about
 
 Facts = Mapping[str, Mapping[str, Any]]
@@ -35,6 +37,18 @@ def options(site: Site) -> dict[str, Any]:
     }
     parse_settings(given)
     return without_secrets(given)
+
+
+def manager_request(site: Site, deep: bool) -> Request:
+    secret = secrets(site)
+    given = {**fabric_request(site, deep).options, "sharp_secrets": secret["sharp"]}
+    return Request("manager", given, [*secret["opensm"], *secret["sharp"]])
+
+
+def fabric_request(site: Site, deep: bool) -> Request:
+    secret = secrets(site)["opensm"]
+    given = {"opensm": options(site), "secrets": secret, "sharp": subject_options("sharp", site), "deep": deep}
+    return Request("fabric_routing", given, secret)
 
 
 def intent_of(site: Site) -> FabricIntent:

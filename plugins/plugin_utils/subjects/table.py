@@ -22,7 +22,8 @@ class Reader(NamedTuple):
 EACH_NODE = Reader("gpu_nodes", "node")
 # In one module call on each subnet manager.
 EACH_MANAGER = Reader("subnet_managers", "manager")
-# Once, from the first subnet manager that answers: the role's survey_fabric.yml.
+# Once, from the first subnet manager that answers: `fabric_request(site, deep)` of the subject's file here,
+# or, by module, the role's survey_fabric.yml.
 FABRIC = Reader("subnet_managers", "fabric")
 # From the controller, which logs in to each managed switch.
 EACH_SWITCH = Reader("ib_switches", "switch")

@@ -15,6 +15,7 @@ from ...module_utils.topology.rails import Neighbourhood, Plug, Socket, Wiring, 
 from ...module_utils.topology.settings import VARIABLES, parse_settings
 from ..inventory.saved_topology import read_saved
 from ..inventory.site import GROUP_VARIABLES, Site
+from .requests import Request
 from .surveyed import SurveyedHost, facts_about
 
 # Ansible ignores .txt files in an inventory directory.
@@ -29,6 +30,10 @@ def options(site: Site) -> dict[str, Any]:
     hosts = [host for group in GROUP_VARIABLES for host in site.group(group)]
     baseline = {"baseline_path": str(path), "baseline_text": read_saved(path)}
     return {**declared, **baseline, "hosts": hosts, "opensm": which_opensm(site)}
+
+
+def fabric_request(site: Site, deep: bool) -> Request:
+    return Request("cabling", {**options(site), "deep": deep, "with_nodes": True})
 
 
 def which_opensm(site: Site) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...module_utils.core.values import Options, duration, format_guid, guid, local_path, text
-from ...module_utils.core.variables import Variables, flag, read_variables, variable
+from ...module_utils.core.variables import Variables, flag, one_of, read_variables, variable
 from ..inventory.hostnames import parse_names, split_list
 from ..inventory.site import Site
 
@@ -27,6 +27,12 @@ class DriftSettings:
     deep: bool = flag("Also run the heavy in-band sweeps, such as ibdiagnet and flint on every switch.", default=False)
     timeout: int = variable("str", duration, "How long to wait for one host, after which it is unknown.", default="2m")
     fabric_timeout: int = variable("str", duration, "How long to wait for each fabric-wide read.", default="30m")
+    transport: str = one_of(
+        ("auto", "direct", "ansible"),
+        "How a host is read: `direct` over ssh, by `ansible`'s modules, or with `auto`, directly where that gives the "
+        "same result. With `direct`, a host that would need the modules is unknown.",
+        default="auto",
+    )
     output: str | None = variable(
         "str", local_path, "A file on the controller to which the playbook saves the JSON report."
     )

@@ -12,6 +12,10 @@
 # How long to wait for each fabric-wide read. (str)
 # drift_fabric_timeout: 30m
 
+# How a host is read: `direct` over ssh, by `ansible`'s modules, or with `auto`, directly where that gives the same
+# result. With `direct`, a host that would need the modules is unknown. (str: auto, direct, ansible)
+# drift_transport: auto
+
 # A file on the controller to which the playbook saves the JSON report. (str)
 # drift_output:
 

@@ -20,6 +20,16 @@ argument_specs:
         description: How long to wait for each fabric-wide read.
         type: str
         default: 30m
+      drift_transport:
+        description: 'How a host is read: C(direct) over ssh, by C(ansible)''s modules, or with
+          C(auto), directly where that gives the same result. With C(direct), a host that would
+          need the modules is unknown.'
+        type: str
+        choices:
+          - auto
+          - direct
+          - ansible
+        default: auto
       drift_output:
         description: A file on the controller to which the playbook saves the JSON report.
         type: str

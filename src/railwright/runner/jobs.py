@@ -22,6 +22,8 @@ from .playbook import PlaybookRun, run_playbook
 from .progress import progress
 
 RETRY_AFTER = timedelta(minutes=1)
+# An edit of the inventory can end a pause too.
+READ_AGAIN_AFTER = timedelta(minutes=30)
 
 
 @dataclass
@@ -96,6 +98,17 @@ def roll(playbook: str, ansible: AnsibleOptions, variables: Mapping[str, Any], *
         _sleep_until(
             datetime.fromisoformat(outcome.resume_at) if outcome.resume_at else datetime.now(UTC) + RETRY_AFTER
         )
+        if awaited := run.results.get("railwright_awaited"):
+            _wait_for(awaited, ansible)
+
+
+def _wait_for(awaited: dict[str, Any], ansible: AnsibleOptions) -> None:
+    """Without the deep reading that each run begins with. A look that fails ends the wait, and the run says why."""
+    latest = datetime.now(UTC) + READ_AGAIN_AFTER
+    while datetime.now(UTC) < latest:
+        if not run_watched("look", ansible, requests.look_at(awaited)).results.get("railwright_lasts"):
+            return
+        _sleep_until(datetime.now(UTC) + RETRY_AFTER)
 
 
 def _sleep_until(moment: datetime) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.values import Options
+from ...bridge.run_state import Awaited
 from ...inventory.hostnames import fold
 from ...schedulers.scheduler import HOW_TO_DECLARE, NodeState, require_known
 from ...validation.options import options as validation_options
@@ -42,9 +43,13 @@ def needs_window(rollout: Rollout, stage: Stage, nodes: Mapping[str, NodeState])
 
 
 def require_budget(rollout: Rollout, stage: Stage, nodes: Mapping[str, NodeState]) -> None:
-    message = over_budget(rollout.settings, rollout.plan, stage, unavailable(rollout, nodes), len(nodes))
+    down = unavailable(rollout, nodes)
+    message = over_budget(rollout.settings, rollout.plan, stage, down, len(nodes))
     if message and needs_window(rollout, stage, nodes):
-        raise Stop("paused", message, temporary=True)
+        # Only a reading shows that a node answers again.
+        is_seen_by_scheduler = down and down.isdisjoint(rollout.state.unreachable)
+        awaited = Awaited(out_of_service=sorted(down)) if is_seen_by_scheduler else None
+        raise Stop("paused", message, temporary=True, awaited=awaited)
 
 
 def _require_declarations(rollout: Rollout, plan: Plan, nodes: Mapping[str, NodeState]) -> None:

@@ -47,6 +47,7 @@ def verdict(rollout: Rollout) -> dict[str, Any]:
         "failed": outcome.status != "done",
         "msg": f"{outcome.status.capitalize()}: {outcome.message}",
         "railwright_outcome": records.dump(outcome),
+        "railwright_awaited": records.dump(rollout.state.awaited),
         "railwright_rollout": rollout.state.rollout_id,
         "railwright_abandoned": any(node.is_abandoned for node in rollout.state.left_nodes.values()),
     }

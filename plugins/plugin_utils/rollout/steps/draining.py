@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
-from ...bridge.run_state import Limits
+from ...bridge.run_state import Awaited, Limits
 from ...inventory.hostnames import fold
 from ...schedulers.scheduler import NodeState, drain_reason, require_known
 from .. import backups
@@ -80,6 +80,7 @@ def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> Non
             "paused",
             f"Slurm is powering up {fold(starting)} for a job, which a drain would requeue. Run again once it runs.",
             temporary=True,
+            awaited=Awaited(starting=starting),
         )
     rollout.record_hosts("draining", [host for host in free if host not in ours])
     state.drained = [host for host in stage.hosts if host in ours or host in free]

@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
+from ...bridge.run_state import Awaited
 from ...bridge.task import UnreachableError
 from ...reports.report import timestamp
 from ..context import Rollout, Stop
@@ -53,6 +54,7 @@ def take(rollout: Rollout) -> None:
             f"Another rollout holds the fabric: {describe(other)}. Wait for it to end. If you know that it is dead,"
             f" run `railwright unlock {other.get('id')}`.",
             temporary=True,
+            awaited=Awaited(holder=other.get("id")),
         )
     state.locked.append(host)
 

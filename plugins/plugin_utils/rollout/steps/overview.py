@@ -1,4 +1,4 @@
-"""What `railwright windows`, `status`, `unlock` and `drift` ask of the inventory, the lock and the scheduler."""
+"""What `windows`, `status`, `unlock`, `drift` and `--wait` ask of the inventory, the lock and the scheduler."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any
 from ....module_utils.core.errors import HostError, InputError
 from ....module_utils.rollout import checks
 from ... import records
-from ...bridge.run_state import RunState
+from ...bridge.requests import awaited_in
+from ...bridge.run_state import Awaited, RunState
 from ...bridge.task import Task
 from ...inventory.hostnames import fold
 from ...reports.report import Report
@@ -55,6 +56,17 @@ def read_lock(rollout: Rollout) -> None:
         rollout.state.locks[arguments["host"]] = {"holder": holder, "released": bool(result.get("changed"))}
     except HostError as error:
         rollout.state.locks[arguments["host"]] = {"error": str(error)}
+
+
+def look(rollout: Rollout) -> dict[str, Any]:
+    """Whether a pause still has its cause."""
+    awaited = records.load(Awaited, awaited_in(rollout.site))
+    if awaited.holder:
+        holders = [each["holder"] for each in rollout.state.locks.values() if each.get("holder")]
+        return {"railwright_lasts": any(each.get("id") == awaited.holder and not each["dead"] for each in holders)}
+    nodes = rollout.scheduler.states([*awaited.out_of_service, *awaited.starting], jobs=False)
+    is_down = [not nodes[host].in_service for host in awaited.out_of_service]
+    return {"railwright_lasts": all(is_down) and all(nodes[host].starting for host in awaited.starting)}
 
 
 def status(rollout: Rollout) -> dict[str, Any]:

@@ -54,6 +54,7 @@ UNTIL_STOPPED: dict[str, Step] = {
     "confirm_lock": lock.confirm,
     "watch_master": watching.watch_master,
     "wait": soaking.wait,
+    "look": overview.look,
     "abort": closing.abort,
 }
 AT_THE_END: dict[str, Step] = {
@@ -119,7 +120,7 @@ def _stop(rollout: Rollout, error: Exception) -> None:
     if state.failure:
         outcome, state.failure = Outcome("failed", f"{state.failure}\n{outcome.message}"), None
     if not state.outcome or state.outcome.status == "done":
-        state.outcome = outcome
+        state.outcome, state.awaited = outcome, error.awaited if isinstance(error, Stop) else None
     elif outcome.message not in state.outcome.message:  # The first reason decides the exit code.
         state.outcome.message += f"\n{outcome.message}"
     machine.advance(state, machine.STOPPED)

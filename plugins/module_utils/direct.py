@@ -1,0 +1,115 @@
+"""Runs a reader on a host without Ansible. The controller sends this file, and a call of `main`, by standard input.
+
+It is compiled at every reading, so it is short, and imports nothing that the reader would not.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import hashlib
+import importlib
+import json
+import marshal
+import os
+import stat
+import sys
+from importlib.machinery import ModuleSpec
+from types import CodeType, ModuleType
+from typing import Any, Optional
+
+CACHE = "/run/railwright-reader"
+# Begins the line with the answer. A login may print anything before it.
+MARK = "railwright-answer "
+_PACKAGE = "railwright_reader"
+
+
+class Package:
+    """An importer of module_utils from memory. Files are named as `core/host.py`."""
+
+    def __init__(self, compiled: dict[str, CodeType], sources: dict[str, str]) -> None:
+        self.compiled, self._sources = compiled, sources
+
+    def find_spec(self, name: str, _path: object = None, _target: object = None) -> Optional[ModuleSpec]:
+        top, *parts = name.split(".")
+        for file in ("/".join([*parts, "__init__.py"]), "/".join(parts) + ".py") if top == _PACKAGE else ():
+            if file in self.compiled or file in self._sources:
+                return ModuleSpec(name, self, origin=file, is_package=file.endswith("__init__.py"))  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = str(module.__spec__ and module.__spec__.origin)
+        if file not in self.compiled:
+            self.compiled[file] = compile(self._sources[file], file, "exec", dont_inherit=True)
+        exec(self.compiled[file], vars(module))
+
+
+def main(message: str) -> None:
+    gc.disable()  # The process lives for a moment.
+    try:
+        reply = answer(**json.loads(message)) if os.geteuid() == 0 else {"refused": "The login is not root."}
+    except Exception as error:  # noqa: BLE001  Its text may hold a secret. The module will meet it too, and report it.
+        reply = {"refused": f"The reader raised {type(error).__name__}."}
+    print(f"\n{MARK}{json.dumps(reply)}", flush=True)
+    os._exit(0)
+
+
+def answer(
+    request: dict[str, Any], version: str, sources: Optional[dict[str, str]] = None, cache: str = CACHE
+) -> dict[str, Any]:
+    """`version` is the hash of the sources. They are sent only after a reply of `missing`."""
+    name = f"{request['reader']}.{hashlib.sha256(f'{version} {sys.version}'.encode()).hexdigest()}"
+    compiled = {} if sources else load(cache, name)
+    if compiled is None:
+        return {"missing": True}
+    package = Package(compiled, sources or {})
+    sys.meta_path.insert(0, package)
+    reader, module, errors, _ = (
+        importlib.import_module(f"{_PACKAGE}.{each}")
+        for each in ("reader", "core.module", "core.errors", f"readers.{request['reader']}")
+    )
+    if sources:
+        with contextlib.suppress(OSError):  # A full or read-only folder only makes the next reading slower.
+            save(cache, name, package.compiled)
+    try:
+        return {"result": module.printable(reader.read(request))}
+    except errors.RailwrightError as error:
+        return {"result": {"failed": True, "msg": module.printable(str(error))}}
+
+
+def load(cache: str, name: str) -> Optional[dict[str, CodeType]]:
+    """None unless the file is whole, was saved under this name, and can have been written by nobody else."""
+    path = f"{cache}/{name}"
+    try:
+        if not (_is_private(cache, stat.S_IFDIR) and _is_private(path, stat.S_IFREG)):
+            return None
+        with open(path, "rb") as file:
+            seal, body = file.read(32), file.read()
+    except OSError:
+        return None
+    return marshal.loads(body) if seal == _seal(name, body) else None
+
+
+def save(cache: str, name: str, compiled: dict[str, CodeType]) -> None:
+    """In place of this reader's other versions. Two runs at once can at worst leave a file that `load` refuses."""
+    os.makedirs(cache, 0o700, exist_ok=True)
+    if not _is_private(cache, stat.S_IFDIR):
+        return
+    for old in os.listdir(cache):
+        if old.partition(".")[0] == name.partition(".")[0]:
+            os.unlink(f"{cache}/{old}")
+    body = marshal.dumps(compiled)
+    with open(os.open(f"{cache}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(_seal(name, body) + body)
+
+
+def _is_private(path: str, kind: int) -> bool:
+    status = os.lstat(path)
+    return stat.S_IFMT(status.st_mode) == kind and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
+def _seal(name: str, body: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + body).digest()

@@ -1,0 +1,88 @@
+"""The compiled reader that a host keeps. The reader here is a small one, which reads nothing."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.railwright.fabric.plugins.module_utils import direct
+
+SOURCES = {
+    "__init__.py": "",
+    "reader.py": "from .readers.node import WORD\ndef read(request): return {'said': WORD, **request['options']}",
+    "core/__init__.py": "",
+    "core/errors.py": "class RailwrightError(Exception): pass",
+    "core/module.py": "def printable(value): return value",
+    "readers/__init__.py": "",
+    "readers/node.py": "WORD = 'hello'",
+    "readers/unused.py": "It is never compiled.",
+}
+ANSWER, MISSING = {"result": {"said": "hello", "deep": True}}, {"missing": True}
+
+
+def ask(cache, version="1", sources=None):
+    message = {"request": {"reader": "node", "options": {"deep": True}}, "version": version, "sources": sources}
+    script = f"{Path(direct.__file__).read_text()}\nprint(json.dumps(answer(**{message!r}, cache={str(cache)!r})))"
+    return json.loads(subprocess.check_output([sys.executable, "-I", "-S", "-"], input=script.encode()))
+
+
+@pytest.fixture
+def kept(tmp_path):
+    assert ask(tmp_path / "cache") == MISSING
+    assert ask(tmp_path / "cache", sources=SOURCES) == ANSWER
+    (file,) = (tmp_path / "cache").iterdir()
+    return file
+
+
+def test_it_is_private_and_serves_the_next_reading(kept):
+    assert [each.stat().st_mode & 0o777 for each in (kept.parent, kept)] == [0o700, 0o600]
+    assert ask(kept.parent) == ANSWER
+
+
+def test_another_version_takes_its_place(kept):
+    assert ask(kept.parent, "2") == MISSING
+    old = kept.read_bytes()
+    ask(kept.parent, "2", {**SOURCES, "readers/node.py": "WORD = 'new'"})
+    assert ask(kept.parent, "2")["result"]["said"] == "new"
+    (new,) = kept.parent.iterdir()
+    new.write_bytes(old)
+    assert ask(kept.parent, "2") == MISSING
+
+
+DAMAGE = {
+    "emptied": lambda file: file.write_bytes(b""),
+    "cut": lambda file: file.write_bytes(file.read_bytes()[:-1]),
+    "edited": lambda file: file.write_bytes(file.read_bytes().replace(b"hello", b"jello")),
+    "open to all": lambda file: file.chmod(0o666),
+    "a link": lambda file: file.symlink_to(file.rename(file.parent.parent / "elsewhere")),
+    "a pipe": lambda file: (file.unlink(), os.mkfifo(file, 0o600)),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_one_is_not_run_and_is_replaced(kept, damage):
+    DAMAGE[damage](kept)
+    assert ask(kept.parent) == MISSING
+    assert ask(kept.parent, sources=SOURCES) == ANSWER
+    assert ask(kept.parent) == ANSWER
+
+
+def test_one_of_another_owner_is_not_run(kept, monkeypatch):
+    assert direct.load(str(kept.parent), kept.name)
+    monkeypatch.setattr(os, "geteuid", lambda: kept.stat().st_uid + 1)
+    assert direct.load(str(kept.parent), kept.name) is None
+
+
+def test_a_folder_that_others_can_write_is_neither_used_nor_changed(kept):
+    kept.parent.chmod(0o777)
+    assert ask(kept.parent) == MISSING
+    assert ask(kept.parent, "2", SOURCES) == ANSWER
+    assert list(kept.parent.iterdir()) == [kept]
+
+
+def test_a_folder_that_cannot_be_made_does_not_stop_the_reading(tmp_path):
+    (tmp_path / "file").touch()
+    assert ask(tmp_path / "file/cache", sources=SOURCES) == ANSWER
