@@ -60,14 +60,13 @@ def test_what_would_fail_on_the_canary_is_refused_at_the_plan(start_lab):
     lab.files("r01n02").write("/var/lib/lab/kernel-release", "5.15.0-130-generic\n")
     lab.reboot("r01n02")
 
-    def refusal(*arguments):
-        result = railwright(lab, "apply", "--yes", "--tags", "acs", *arguments)
-        assert result.returncode != 0
+    def refusal(*arguments, code=3):
+        result = railwright(lab, "apply", "--yes", "--tags", "acs", *arguments, expect=code)
         return " ".join((result.stdout + result.stderr).split())
 
     assert "in lockdown" in refusal("--limit", "r01n01")
     assert "ignores pci=config_acs=" in refusal("--limit", "r01n02", "-e", "acs_persistence=kernel")
-    assert "rollout_scheduler_env" in refusal("--limit", "r01n02", "-e", "rollout_scheduler_host=sm01")
+    assert "rollout_scheduler_env" in refusal("--limit", "r01n02", "-e", "rollout_scheduler_host=sm01", code=1)
     assert slurm(lab, "sinfo --noheader --states=drain --format=%N") == ""
 
 

@@ -63,7 +63,9 @@ def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list
         boot.extend(command_line.withdraw(host))
     except HostError as error:
         refusal = checks.BOOT("fault", str(error), fix=f"Fix this, then run: {apply_command('acs')}", blocks=("acs",))
-        return Assessment(with_blockers_named([*judge_registers(bridges), refusal], "acs"))
+        # With no change to its name, a plan would pass over the role and end well.
+        wanted = Change("acs", "ACS at boot", None, "the bits that this node needs")
+        return Assessment(with_blockers_named([*judge_registers(bridges), refusal], "acs"), [wanted])
     if bridges and not boot.changes:
         boot.findings += boot_unit.judge_next_boot(host)
     result = _write_registers(bridges, names)

@@ -60,6 +60,7 @@ def test_lockdown_refuses_the_plan_unless_no_bit_has_to_change(tmp_path):
     machine = Machine(tmp_path, server())
     machine.put(LOCKDOWN, "none [integrity] confidentiality")
     assert ("lockdown" in refusals(judged(machine))[0], judged(machine).steps) == (True, [])
+    assert [change.role for change in judged(machine).changes] == ["acs"], "or else no plan would meet the refusal"
     machine.put(LOCKDOWN, "[none] integrity confidentiality")
     converged(machine)
     machine.put(LOCKDOWN, "none [integrity] confidentiality")

@@ -32,7 +32,8 @@ SlurmdLogFile=/var/log/slurm/slurmd.log
 MailProg=/bin/true
 MpiDefault=none
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/affinity
+# Slurm refuses to pin more tasks than the machine has real CPUs. Stand-ins go by the CPUs that their step was granted.
+TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=2,bf_interval=2
