@@ -28,6 +28,8 @@ class Command:
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    # Of the command and all that it waited for. A lab's hosts are not among those.
+    processor_seconds: float
     peak_bytes: int
 
 
@@ -52,13 +54,19 @@ def measure(command: Command, sockets: Path, *, memory: bool = False) -> Measure
                 samples.append(sum(map(_proportional_size, _processes(process.pid, sockets))))
 
         threading.Thread(target=sample, daemon=True).start()
+        before = _processor_seconds()
         status = process.wait()
         seconds = time.perf_counter() - start
         finished.set()
         if status not in command.exit_codes:
             output.seek(0)
             sys.exit(f"{output.read()[-4000:]}\n{shlex.join(command.arguments)} exited {status}.")
-    return Measurement(seconds, max(samples))
+    return Measurement(seconds, _processor_seconds() - before, max(samples))
+
+
+def _processor_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _processes(root: int, sockets: Path) -> set[int]:
