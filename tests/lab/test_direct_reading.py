@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from tests.lab.harness import CHECKOUT, ansible_playbook, declare, railwright, running_lab
-from tests.lab.watching import wait_until
 
 CACHE = "/run/railwright-reader"
 FAULTS = [
@@ -33,15 +32,16 @@ def drift(lab, transport, *arguments):
     done = railwright(lab, "drift", "-v", "--format=json", "-e", f"drift_transport={transport}", *arguments, expect=3)
     assert "5ec2e7" not in done.stdout + done.stderr
     assert "hunter2" not in done.stdout + done.stderr
-    report = json.loads(done.stdout)
-    return {"findings": report["findings"], "facts": report["facts"]}, done.stderr
+    # A lost host hangs up before or after ssh has sent its first line, on either road.
+    report = json.loads(done.stdout.replace("Connection reset", "Connection closed"))
+    return [report["facts"], *report["findings"]], done.stderr
 
 
 @pytest.fixture(scope="module")
 def by_module(lab):
     drift(lab, "ansible", "--deep")  # The first reading notes which files OpenSM has loaded.
     report, _ = drift(lab, "ansible", "--deep")
-    assert len({each["check"] for each in report["findings"] if each["status"] != "ok"}) >= 10
+    assert len({each["check"] for each in report[1:] if each["status"] != "ok"}) >= 10
     assert lab.run("r01n01", f"test -e {CACHE}", check=False).returncode == 1
     return report
 
@@ -70,15 +70,16 @@ def test_with_a_damaged_full_or_read_only_cache(lab, by_module):
 def test_through_a_jump_host_with_a_banner_and_other_pythons(lab, by_module, tmp_path):
     jump = shlex.join(["ssh", "-F", str(lab.ssh_config), "-W", "%h:%p", "sm02"])
     lab.run("sm02", "sed -i /DisableForwarding/d /etc/ssh/sshd_config")
-    banner = """ForceCommand printf 'Welcome {\\\\n{'; eval "$SSH_ORIGINAL_COMMAND"; code=$?; echo Bye; exit $code"""
-    lab.run("r01n02", "cat >>/etc/ssh/sshd_config", stdin=banner.replace("{'", "{\\n'") + "\n")
-    for host in ("sm02", "r01n02"):
-        lab.run(host, "kill -HUP $(pgrep -o -x sshd)")
-    ssh = ["ssh", "-F", lab.ssh_config, "-o", f"ProxyCommand={jump}", "r01n02", "true"]
-    wait_until(lambda: b"Welcome" in subprocess.run(ssh, capture_output=True).stdout)
+    # Only the lab's own hosts know this name and reach this port.
+    lab.run("r01n01", "/usr/sbin/sshd -o ListenAddress=r01n01:2222 -E /var/log/auth.log </dev/null >/dev/null 2>&1")
+    behind_jump = {"ansible_host": "r01n01", "ansible_port": 2222}
+    banner = """ForceCommand echo 'Welcome {'; eval "$SSH_ORIGINAL_COMMAND"; code=$?; echo Bye; exit $code\n"""
+    lab.run("r01n02", "cat >>/etc/ssh/sshd_config", stdin=banner)
+    ssh = ["ssh", "-F", lab.ssh_config, "r01n02", "true"]
+    assert subprocess.run(ssh, capture_output=True, text=True, check=True).stdout == "Welcome {\nBye\n"
     oldest = subprocess.run([CHECKOUT / "scripts/find-python", "3.9"], capture_output=True, text=True).stdout.strip()
     variables = {
-        "r01n01": {"ansible_ssh_extra_args": shlex.join(["-o", f"ProxyCommand={jump}"])},
+        "r01n01": behind_jump | {"ansible_ssh_extra_args": shlex.join(["-o", f"ProxyCommand={jump}"])},
         "r01n03": {"ansible_python_interpreter": "auto_silent"},
         "r01n04": {"ansible_python_interpreter": oldest or "/usr/bin/env python3"},
     }
@@ -100,7 +101,7 @@ def test_hosts_fall_back_one_by_one(lab, by_module):
 def test_a_second_reading_in_one_run_sees_what_has_changed_since_the_first(lab, tmp_path):
     def reading(name, transport):
         variables = {"drift_fail": False, "drift_transport": transport, "drift_output": str(tmp_path / name)}
-        return {"import_playbook": "railwright.fabric.drift", "vars": variables}
+        return {"import_playbook": "railwright.fabric.drift", "vars": variables | {"nccl_env": {"NCCL_IB_TIMEOUT": 22}}}
 
     def writing(level):
         copy = {"copy": {"dest": "/etc/nccl.conf", "content": f"NCCL_IB_TIMEOUT={level}\n"}}

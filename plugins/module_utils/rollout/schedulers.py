@@ -18,7 +18,9 @@ WHERE_SLURM_IS = (
 )
 # A node that merely does not respond has no reason, or Slurm's own, and takes jobs again as soon as it does.
 NOBODYS_REASONS = (None, "Not responding")
-_OUT_OF_SERVICE = {"DRAIN", "DOWN", "FAIL", "FUTURE", "ERROR", "NOT_RESPONDING", "INVALID_REG"}
+# A reason counts only beside one of these: Slurm 24.11 may keep showing it after a resume.
+_TAKEN_OUT = {"DRAIN", "DOWN", "FAIL", "FUTURE", "ERROR", "INVALID_REG"}
+_OUT_OF_SERVICE = _TAKEN_OUT | {"NOT_RESPONDING"}
 _RUNNING_JOBS = {"ALLOCATED", "MIXED", "COMPLETING"}
 _WITHOUT_POWER = {"POWERING_UP", "POWERED_DOWN"}
 # From 23.02, Slurm adds what it finds to a node's reason, after this mark. A slow reboot is enough for that.
@@ -57,7 +59,7 @@ def parse_slurm_nodes(text: str) -> dict[str, Node]:
             name,
             in_service=not flags & _OUT_OF_SERVICE,
             busy=bool(flags & _RUNNING_JOBS),
-            reason=reason[1].strip().replace(f"{APPENDED}Not responding", "") if reason else None,
+            reason=reason[1].strip().replace(f"{APPENDED}Not responding", "") if reason and flags & _TAKEN_OUT else None,
             hostname=hostname[1] if hostname else None,
             starting=bool(flags & _RUNNING_JOBS and flags & _WITHOUT_POWER),
         )

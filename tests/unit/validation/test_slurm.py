@@ -49,6 +49,14 @@ def test_only_silence_may_be_added_to_our_reason(added, is_ours, prefix):
     assert (bool(slurm.to_resume(nodes)), slurm.to_drain(nodes, OURS)) == (is_ours, [])
 
 
+@pytest.mark.parametrize("state", ["IDLE", "IDLE+NOT_RESPONDING", "ALLOCATED"])
+@pytest.mark.parametrize("reason", [f"{OURS} : Not responding", "bad DIMM"])
+def test_a_reason_that_outlives_its_drain_holds_no_node(state, reason):
+    slurm = Slurm(Controller(f"State={state} Reason={reason} [root@2027-01-01T00:00:00]"), OURS)
+    nodes = slurm.query(["a"])
+    assert (nodes["a"].reason, slurm.to_resume(nodes), slurm.to_drain(nodes, OURS)) == (None, [], [nodes["a"]])
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
