@@ -1,6 +1,7 @@
 """Starts labs for tests, and runs Ansible and Railwright against them as a user would."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -71,3 +72,16 @@ def ansible_playbook(lab: Lab, *arguments: object, expect: int | None = None, ti
 def railwright(lab: Lab, *arguments: object, expect: int | None = None, timeout: float = 600) -> Result:
     """For example `railwright(lab, "drift", "--deep", expect=3)`."""
     return run("railwright", *arguments, "-i", lab.inventory, expect=expect, timeout=timeout)
+
+
+def oldest_python(lab: Lab) -> str:
+    """Python 3.9 as the hosts see it. On a machine without one, their own Python by another name."""
+    found = subprocess.run([CHECKOUT / "scripts/find-python", "3.9"], capture_output=True, text=True).stdout.strip()
+    if not found or found.startswith("/usr/bin/"):
+        return found or "/usr/bin/env python3"
+    unused = shutil.ignore_patterns("test", "site-packages", "*.a", "*.opt-?.pyc")
+    shutil.copytree(Path(found).parents[1], lab.shared / "python3.9", symlinks=True, ignore=unused)
+    home = "/lab/shared/python3.9"
+    (lab.shared / "python").write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={home}/lib exec {home}/bin/python3.9 "$@"\n')
+    (lab.shared / "python").chmod(0o755)
+    return "/lab/shared/python"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.lab.harness import CHECKOUT, ansible_playbook, declare, railwright, running_lab
+from tests.lab.harness import ansible_playbook, declare, oldest_python, railwright, running_lab
 
 CACHE = "/run/railwright-reader"
 FAULTS = [
@@ -77,11 +77,10 @@ def test_through_a_jump_host_with_a_banner_and_other_pythons(lab, by_module, tmp
     lab.run("r01n02", "cat >>/etc/ssh/sshd_config", stdin=banner)
     ssh = ["ssh", "-F", lab.ssh_config, "r01n02", "true"]
     assert subprocess.run(ssh, capture_output=True, text=True, check=True).stdout == "Welcome {\nBye\n"
-    oldest = subprocess.run([CHECKOUT / "scripts/find-python", "3.9"], capture_output=True, text=True).stdout.strip()
     variables = {
         "r01n01": behind_jump | {"ansible_ssh_extra_args": shlex.join(["-o", f"ProxyCommand={jump}"])},
         "r01n03": {"ansible_python_interpreter": "auto_silent"},
-        "r01n04": {"ansible_python_interpreter": oldest or "/usr/bin/env python3"},
+        "r01n04": {"ansible_python_interpreter": oldest_python(lab)},
     }
     (lab.inventory / "host_vars").mkdir(exist_ok=True)
     for host, own in variables.items():

@@ -16,7 +16,7 @@ from railwright.lab.fabric import hca_name
 from railwright.lab.nvidia.ipoib import has_ipoib
 from railwright.lab.nvidia.state import OVER_SOCKETS, OVER_UCX, State, holding, listening, live_master, read_state
 
-VERSION = "3.8.0"
+VERSION = "3.10.3"
 LOG = Path("/var/log/sharp_am.log")
 DEFAULTS = {
     "log_verbosity": "2",
