@@ -26,7 +26,7 @@ TAGS = {"opensm", "sharp", "acs", "gpudirect", "nccl", "firmware"}
 
 def test_only_the_bridge_knows_private_variables_and_hostvars():
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("src/**/*.py")]
-    private = re.compile(r"""["'](hostvars["']|__(?!ansible_)[a-z{][\w{}.]*(?<!_)["'])|\.results\(""")
+    private = re.compile(r"""["'](hostvars["']|__(?!ansible_|init__)[a-z{][\w{}.]*(?<!_)["'])|\.results\(""")
     assert {path.parent.name for path in files if private.search(path.read_text())} == {"bridge"}
 
 

@@ -59,7 +59,9 @@ def parse_slurm_nodes(text: str) -> dict[str, Node]:
             name,
             in_service=not flags & _OUT_OF_SERVICE,
             busy=bool(flags & _RUNNING_JOBS),
-            reason=reason[1].strip().replace(f"{APPENDED}Not responding", "") if reason and flags & _TAKEN_OUT else None,
+            reason=reason[1].strip().replace(f"{APPENDED}Not responding", "")
+            if reason and flags & _TAKEN_OUT
+            else None,
             hostname=hostname[1] if hostname else None,
             starting=bool(flags & _RUNNING_JOBS and flags & _WITHOUT_POWER),
         )
