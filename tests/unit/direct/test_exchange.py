@@ -59,3 +59,7 @@ def test_a_host_that_is_down_or_hung_is_not_tried_again():
 def test_a_site_that_retries_connections_keeps_its_retries():
     with pytest.raises(NeedsModuleError):
         asked(REFUSED, retries=True)
+
+
+def test_a_time_limit_of_zero_is_none_as_for_a_task():
+    assert asked(WHOLE, timeout=0) == asked(WHOLE)

@@ -20,7 +20,7 @@ _SSH_FAILED = 255
 
 def ask(login: Login, request: Request, timeout: int, scripts: Scripts) -> dict[str, Any]:
     """The result that the module's task would have had. Raises NeedsModuleError if that is not sure."""
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + timeout if timeout else None  # To Ansible, 0 is no limit.
     try:
         reply = _send(login, scripts.script(request, with_sources=False), deadline)
         if reply.get("missing"):
@@ -34,7 +34,7 @@ def ask(login: Login, request: Request, timeout: int, scripts: Scripts) -> dict[
     return dict(remove_values(reply["result"], set(request.secrets)) if request.secrets else reply["result"])
 
 
-def _send(login: Login, script: bytes, deadline: float) -> dict[str, Any]:
+def _send(login: Login, script: bytes, deadline: float | None) -> dict[str, Any]:
     # A file, since the ssh to a jump host may outlive the command, and would hold a pipe open.
     with tempfile.TemporaryFile() as errors:
         done = subprocess.run(
@@ -42,7 +42,7 @@ def _send(login: Login, script: bytes, deadline: float) -> dict[str, Any]:
             input=script,
             stdout=subprocess.PIPE,
             stderr=errors,
-            timeout=deadline - time.monotonic(),
+            timeout=None if deadline is None else deadline - time.monotonic(),
             check=False,
         )
         errors.seek(0)
