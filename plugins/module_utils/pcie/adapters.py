@@ -26,7 +26,7 @@ class Port:
     infiniband: bool
     guid: Optional[str] = None
     sm_lid: Optional[str] = None
-    # It is down, and its counter shows that it has been up.
+    # It is down, and its counter or its subnet manager's LID shows that it has been up.
     has_lost_link: bool = False
 
 
@@ -92,15 +92,21 @@ def _read_port(host: Host, folder: str, number: int) -> Port:
     if link_layer is None:  # If read as Ethernet, the port would drop out of NCCL_IB_HCA.
         raise HostError(f"Cannot read {folder}/link_layer. Look for the driver's errors in dmesg.")
     state = port_state(host.read_attribute(f"{folder}/state"))
+    sm_lid = host.read_attribute(f"{folder}/sm_lid")
     return Port(
         number,
         state=state,
         rate=port_rate(host.read_attribute(f"{folder}/rate")),
         infiniband=link_layer == "InfiniBand",
         guid=_guid(host.read_attribute(f"{folder}/gids/0")),
-        sm_lid=host.read_attribute(f"{folder}/sm_lid"),
-        has_lost_link=state == "down" and host.read_attribute(f"{folder}/counters/link_downed") not in (None, "0"),
+        sm_lid=sm_lid,
+        has_lost_link=state == "down" and _has_been_up(host, folder, sm_lid if link_layer == "InfiniBand" else None),
     )
+
+
+def _has_been_up(host: Host, folder: str, sm_lid: Optional[str]) -> bool:
+    """The counter alone would not do: `ibdiagnet -pc` and `perfquery -R` clear it."""
+    return sm_lid not in (None, "0x0") or host.read_attribute(f"{folder}/counters/link_downed") not in (None, "0")
 
 
 def _guid(text: Optional[str]) -> Optional[str]:

@@ -51,6 +51,8 @@ def test_its_board_id_tells_where_vpd_cannot_be_read(tmp_path):
         ((3, 6, 9, 12), (3, 6, 9, 12), []),
         ((3, 6, 9, 12), (3, 6, 12), ["mlx5_1:9"]),
         ((3, 6, 12), (3, 6, 12), ["mlx5_0:9", "mlx5_1:9"]),
+        ((6, 12), (6, 12), ["mlx5_0:3", "mlx5_0:9", "mlx5_1:3", "mlx5_1:9"]),
+        ((12,), (12,), [f"mlx5_{card}:{number}" for card in (0, 1) for number in (3, 6, 9)]),
         ((3, 6, 9, 12), (), ["mlx5_1:3", "mlx5_1:6", "mlx5_1:9", "mlx5_1:12"]),
     ],
 )
@@ -67,7 +69,7 @@ def test_only_the_planes_of_a_roce_card_are_judged(tmp_path, first, second, down
 def dual_port(tmp_path, down):
     def card(index):
         names = (f"mlx5_{2 * index}", f"mlx5_{2 * index + 1}")
-        return tuple(nic(name, state=DOWN if name in down else "4: ACTIVE") for name in names)
+        return tuple(nic(name, state=DOWN, sm_lid="0x0") if name in down else nic(name) for name in names)
 
     return Machine(tmp_path, [port(switch(gpu(), card(index))) for index in range(2)])
 
@@ -96,6 +98,22 @@ def test_a_port_that_has_had_a_link_or_is_declared_must_be_up(tmp_path):
     assert faults(machine, {0: ["mlx5_0", "mlx5_1"]}) == ["mlx5_1:1"]
     machine.put("/sys/class/infiniband/mlx5_3/ports/1/counters/link_downed", "1")
     assert faults(machine) == ["mlx5_1:1", "mlx5_3:1"]
+
+
+def test_a_port_that_a_subnet_manager_has_set_up_must_be_up_though_its_counters_were_cleared(tmp_path):
+    machine = dual_port(tmp_path, ("mlx5_1", "mlx5_3"))
+    machine.put("/sys/class/infiniband/mlx5_3/ports/1/counters/link_downed", "0")
+    machine.put("/sys/class/infiniband/mlx5_3/ports/1/sm_lid", "0x1")
+    assert faults(machine) == ["mlx5_1:1", "mlx5_3:1"]
+
+
+def test_a_roce_port_that_has_had_a_link_is_a_plane(tmp_path):
+    machine = Machine(tmp_path, [port(switch(gpu(), nic("mlx5_0", layer="Ethernet")))])
+    for number in range(1, 5):
+        files = {"state": DOWN if number == 3 else "4: ACTIVE", "rate": "200 Gb/sec", "link_layer": "Ethernet"}
+        for file, text in {**files, "counters/link_downed": "1"}.items():
+            machine.put(f"/sys/class/infiniband/mlx5_0/ports/{number}/{file}", text)
+    assert faults(machine) == ["mlx5_0:3"]
 
 
 def bios_table(extension_byte):
