@@ -66,7 +66,8 @@ def judge_cabling(layout: Layout, settings: Settings, accepted: Optional[Topolog
     wirings = wirings_by_description(layout)
     around = Neighbourhood(wirings, {leaf.guid: leaf.name for leaf in layout.leaves})
     rails = judge_rails(around)
-    verdict.lone = {plug.guid for wiring in wirings if len(wiring.plugs) == 1 for plug in wiring.plugs.values()}
+    whole = [wiring for wiring in wirings if wiring.build == frozenset(wiring.plugs)]
+    verdict.lone = {plug.guid for wiring in whole if len(wiring.plugs) == 1 for plug in wiring.plugs.values()}
     verdict.untold = {hca.guid for hca, _ in layout.compute_ports()} - rails.told - verdict.lone
     if rails.told - verdict.lone:
         verdict.add(checks.RAIL, rails.defects, "Every adapter with a known rail is on the leaf of that rail.")

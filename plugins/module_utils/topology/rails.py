@@ -69,7 +69,23 @@ def wirings_by_description(layout: Layout) -> list[Wiring]:
         if plugs:
             alike[frozenset(plugs)].append(Wiring(host, frozenset(plugs), plugs))
     builds = _builds(alike)
-    return [Wiring(host, builds[frozenset(plugs)], plugs) for host, plugs in nodes.items() if plugs]
+    return _among_neighbours([Wiring(host, builds[frozenset(plugs)], plugs) for host, plugs in nodes.items() if plugs])
+
+
+def _among_neighbours(wirings: Sequence[Wiring]) -> list[Wiring]:
+    """A node that has lost half its cables or more is still of the build that nearly all its namesakes there have."""
+    beside: dict[tuple[int, str], Counter[Hashable]] = defaultdict(Counter)
+    for wiring in wirings:
+        for leaf in wiring.leaves:
+            beside[leaf, name_stem(wiring.host)][wiring.build] += 1
+
+    def build_of(wiring: Wiring) -> Hashable:
+        builds = beside[min(wiring.leaves), name_stem(wiring.host)]
+        usual, count = builds.most_common(1)[0]
+        is_part = isinstance(usual, frozenset) and usual > wiring.plugs.keys()
+        return usual if is_part and count >= 3 * builds[wiring.build] else wiring.build
+
+    return [replace(wiring, build=build_of(wiring)) for wiring in wirings]
 
 
 def _builds(alike: Mapping[frozenset[str], Sequence[Wiring]]) -> dict[frozenset[str], frozenset[str]]:

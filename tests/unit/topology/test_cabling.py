@@ -322,3 +322,14 @@ def test_the_real_ndr_cluster(samples):
     assert [(finding.host[:13], finding.subject) for finding in without_leaf] == [("a05-p1-dgx-01", "HCA-5")] * 10
     rest = [finding for finding in faults if finding.host not in short and finding not in without_leaf]
     assert [finding.host for finding in rest] == ["b08-p1-dgx-08-c01"] * 2
+
+
+@pytest.mark.parametrize(("rails", "lost"), [(2, [1]), (4, [0, 2]), (4, [1, 2, 3])])
+def test_a_node_that_has_lost_half_its_cables_is_no_other_kind_of_host(rails, lost):
+    fabric = two_level(rails=rails)
+    fabric.adapter("login01 mlx5_0", "leaf01", 30)
+    for rail in lost:
+        fabric.cut(f"r01n02 mlx5_{rail}")
+    assert [(each.check, each.host) for each in having("fault", fabric)] == [("topology.host_cable", "r01n02")] * len(
+        lost
+    )
