@@ -16,9 +16,10 @@ from .at_boot import judge_boot
 from .build import complaints_about
 from .engines import routes_adaptively
 from .keys import PER_HOST
+from .log import STANDBY
 from .observe import FILE_KEYS, Observed, observe
 from .partitions import pkeys_in
-from .plan import ROUTING, Reconfiguration, describe_changes, make_plan
+from .plan import RESTART, ROUTING, Reconfiguration, describe_changes, make_plan
 from .protection import judge_protection
 from .settings import Settings
 from .side_files import COMPUTE_NODES, ROOTS, SideFiles, guids_in, wanted_files
@@ -76,7 +77,12 @@ def _judge_link_resets(settings: Settings, seen: Observed, plan: Reconfiguration
     """A load also takes in what someone else has saved. An edit alone is read at the next heavy sweep."""
     is_loaded = plan.load or plan.edited_keys
     keys = link_resets.resets_between(seen.running_keys, plan.keys) if is_loaded else []
-    return [link_resets.judge_change(keys, settings.allow_link_reset)] if keys else []
+    if keys:
+        return [link_resets.judge_change(keys, settings.allow_link_reset)]
+    # Nothing shows what this daemon has loaded, so any value that the site has chosen may be new to it.
+    is_unseen = plan.load == RESTART and seen.loaded_keys is None and seen.state != STANDBY
+    keys = link_resets.resets_between(seen.effective({}), plan.keys) if is_unseen else []
+    return [link_resets.judge_unseen(keys, settings.allow_link_reset)] if keys else []
 
 
 def _facts(settings: Settings, examined: Examined) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ..core.values import format_guid
 from . import checks
 from .assess import Examined
 from .ibdiagnet import ask_switches, judge_adaptive_routing
-from .managers import list_managers
+from .managers import Manager, ask_master, list_managers
 from .observe import Observed
 from .pkey_tables import assess_partitions
 from .protection import how_to_read
@@ -47,13 +47,20 @@ def assess_managers(host: Host, seen: Observed) -> Assessment:
         fix = "Check that a master runs, that this host's port is up, and that infiniband-diags is installed."
         fix += how_to_read(host, seen)
         finding = checks.STRANGER("unknown", f"The subnet managers could not be listed. {error}", fix=fix)
-        return Assessment([finding], facts={"opensm_fabric": {"listed": False, "managers": [], "silent": []}})
+        # A master that keeps its records behind a key may still say that it is there.
+        master = ask_master(host, seen.query_port)
+        found = {"listed": False, "managers": [_as_fact(master)] if master else [], "silent": []}
+        return Assessment([finding], facts={"opensm_fabric": found})
     facts: dict[str, Any] = {
         "listed": True,
-        "managers": [{**vars(manager), "guid": format_guid(manager.guid)} for manager in listing.answering],
+        "managers": [_as_fact(manager) for manager in listing.answering],
         "silent": [{"lid": each.lid, "guid": each.guid and format_guid(each.guid)} for each in listing.silent],
     }
     return Assessment(facts={"opensm_fabric": facts})
+
+
+def _as_fact(manager: Manager) -> dict[str, Any]:
+    return {**vars(manager), "guid": format_guid(manager.guid)}
 
 
 def _adaptive_routing(host: Host, wanted: bool, examined: Examined) -> Assessment:

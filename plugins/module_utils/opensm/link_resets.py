@@ -40,6 +40,12 @@ def judge_change(keys: Sequence[str], is_allowed: bool) -> Finding:
     return _needing_consent(f"When the master loads the new {' and '.join(keys)}, {_EFFECT}", is_allowed)
 
 
+def judge_unseen(keys: Sequence[str], is_allowed: bool) -> Finding:
+    return _needing_consent(
+        f"opensm.conf was saved after OpenSM started. If its {' or '.join(keys)} is new, {_EFFECT}", is_allowed
+    )
+
+
 def judge_takeover(keys: Sequence[str], is_allowed: bool) -> Finding:
     differing = " and ".join(keys)
     return _needing_consent(

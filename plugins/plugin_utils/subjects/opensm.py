@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -155,21 +155,36 @@ def judge_unknown_managers(managers: Facts, fabrics: Facts, missing: list[str]) 
     fabric = fabrics[name]
     # While the master restarts, any other subnet manager can take over, with its own routes and partitions.
     is_guarded = any(_restarts_master(facts) and not facts.get("allow_silent_managers") for facts in managers.values())
-    if not fabric.get("listed", True):  # The listing has a finding of its own.
+    ours = {guid for facts in managers.values() for guid in (*facts["port_guids"], *facts["known_managers"])}
+    others = [manager for manager in fabric["managers"] if manager["guid"] not in ours]
+    silent = [manager for manager in fabric.get("silent", ()) if manager["guid"] not in ours]
+    is_listed = fabric.get("listed", True)
+    # Each inventory host that was not read may be one of them.
+    strangers = others if is_listed and len(others) > len(missing) else []
+    if (others or silent) and not strangers:
+        yield from _judge_start(managers, fabric, ours)
+    if not is_listed:  # The listing has a finding of its own.
         message = "The master is not restarted while the subnet managers on the fabric cannot be listed."
         fix = f"See why on a subnet manager: sudo saquery -s. {_TO_RESTART_ANYWAY}"
         yield from [checks.STRANGER("unknown", message, fix=fix, host=name, blocks=("opensm",))] * is_guarded
         return
-    ours = {guid for facts in managers.values() for guid in (*facts["port_guids"], *facts["known_managers"])}
-    others = [manager for manager in fabric["managers"] if manager["guid"] not in ours]
-    silent = [manager for manager in fabric.get("silent", ()) if manager["guid"] not in ours]
     if not others and not silent:
         yield checks.STRANGER("ok", "Every subnet manager on the fabric is known.", host=name)
     outside = f"A subnet manager that is not in the inventory{' (or was not read in this run)' * bool(missing)}"
-    # Each inventory host that was not read may be one of them.
-    for other in others if len(others) > len(missing) else ():
+    for other in strangers:
         message = f"{outside} is {other['state']} with priority {other['priority']}."
         yield checks.STRANGER("fault", message, subject=_place(other), host=name, blocks=("opensm",))
+    # Without this setting, the host that was not read stops the restart already.
+    does_without = any(_restarts_master(facts) and facts["allow_missing_managers"] for facts in managers.values())
+    for other in others if is_guarded and does_without and not strangers else ():
+        yield checks.STRANGER(
+            "unknown",
+            f"{outside} is {other['state']}, and can take over while the master restarts.",
+            subject=_place(other),
+            fix=f"Include its host in the run, or add its GUID to opensm_known_managers. {_TO_RESTART_ANYWAY}",
+            host=name,
+            blocks=("opensm",),
+        )
     for other in silent:
         yield checks.STRANGER(
             "unknown",
@@ -179,6 +194,21 @@ def judge_unknown_managers(managers: Facts, fabrics: Facts, missing: list[str]) 
             f"SIGHUP starts. If it is yours, add its GUID to opensm_known_managers. {_TO_RESTART_ANYWAY}",
             host=name,
             blocks=("opensm",) * is_guarded,
+        )
+
+
+def _judge_start(managers: Facts, fabric: Mapping[str, Any], ours: Collection[str]) -> Iterator[Finding]:
+    """For a fabric with a subnet manager that could not be told from the inventory's. Only a known master clears it."""
+    known = (*managers.values(), *(manager for manager in fabric["managers"] if manager["guid"] in ours))
+    if any(each["state"] == MASTER for each in known):
+        return
+    for name in (name for name, facts in managers.items() if facts["load"] == START):
+        yield checks.STRANGER(
+            "unknown",
+            "The fabric's master is on no host that was read, and may be UFM. So no OpenSM is started beside it.",
+            fix="Include all subnet managers in the run, or add the master's GUID to opensm_known_managers.",
+            host=name,
+            blocks=("opensm",),
         )
 
 

@@ -77,3 +77,13 @@ def test_so_does_a_failover_to_a_standby_with_another_value():
     assert "Its max_op_vls differs, so every link will bounce" in turns(**pair())[1][0]
     assert judged(["1", "2"], **pair()) == {("opensm.link_reset", "fault", "b")}
     assert turns(**pair(load="reload"))[1] == turns(**pair(allow_link_reset=True))[1] == []
+
+
+@pytest.mark.parametrize(("line", "expected"), [("max_op_vls 2\n", ["fault"]), ("sweep_interval 5\n", [])])
+def test_so_does_a_restart_when_nothing_shows_what_the_master_has_loaded(tmp_path, line, expected):
+    host = ManagerHost(tmp_path, SITE)
+    look(host)
+    host.write_text(CONFIG, SITE + line)
+    assert verdicts(host) == []
+    assert verdicts(host, **UPDN) == expected
+    assert "fault" not in verdicts(host, allow_link_reset=True, **UPDN)
