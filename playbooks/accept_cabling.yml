@@ -1,5 +1,6 @@
 ---
 # Saves the fabric's cabling and error counters, as they are now, as the baseline that drift compares with.
+# With topology_accept, only those of the hosts and switches that it names.
 - name: Check the inventory
   ansible.builtin.import_playbook: preflight.yml
   vars:

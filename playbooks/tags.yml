@@ -20,6 +20,9 @@
     - name: Write NCCL's environment files from a node's own hardware
       ansible.builtin.meta: noop
       tags: nccl
+    - name: Have a GPU node check itself at boot, on a timer and before jobs
+      ansible.builtin.meta: noop
+      tags: health
     - name: Checks the firmware of InfiniBand adapters and switches, and flashes nothing
       ansible.builtin.meta: noop
       tags: firmware

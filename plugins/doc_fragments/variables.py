@@ -483,6 +483,11 @@ options:
       inventory's folder. It can be any complete ibnetdiscover dump. By default C(cabling-baseline.txt),
       which need not exist.
     type: str
+  accept:
+    description: 'For C(accept_cabling): the hosts and switches whose cables it accepts, by
+      name, range or GUID. By default all.'
+    type: list
+    elements: str
   uplinks:
     description: The number of uplinks that each compute leaf should have. With it, a spine
       that every leaf has lost is found without a baseline. By default each leaf is compared
@@ -551,6 +556,9 @@ options:
     type: dict
   nccl:
     description: The options of the C(nccl) role.
+    type: dict
+  health:
+    description: The options of the C(health) role.
     type: dict
   settings:
     description: All of these options as one mapping, as the options lookup gives them. One

@@ -6,6 +6,7 @@ It is compiled at every reading, so it is short, and imports nothing that the re
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import gc
 import hashlib
 import importlib
@@ -46,6 +47,18 @@ class Package:
             self.compiled[file] = compile(self._sources[file], file, "exec", dont_inherit=True)
         exec(self.compiled[file], vars(module))
 
+    def load(self, *names: str) -> list[ModuleType]:
+        """dataclasses compiles each class's methods anew at every start, a fifth of a reading. They are kept too."""
+
+        def run_generated(source: str, *scopes: Any) -> None:
+            if source not in self.compiled:
+                self.compiled[source] = compile(source, "<string>", "exec", dont_inherit=True)
+            exec(self.compiled[source], *scopes)
+
+        vars(dataclasses)["exec"] = run_generated
+        sys.meta_path.insert(0, self)
+        return [importlib.import_module(f"{_PACKAGE}.{name}") for name in names]
+
 
 def main(message: str) -> None:
     gc.disable()  # The process lives for a moment.
@@ -66,11 +79,7 @@ def answer(
     if compiled is None:
         return {"missing": True}
     package = Package(compiled, sources or {})
-    sys.meta_path.insert(0, package)
-    reader, module, errors, _ = (
-        importlib.import_module(f"{_PACKAGE}.{each}")
-        for each in ("reader", "core.module", "core.errors", f"readers.{request['reader']}")
-    )
+    reader, module, errors, _ = package.load("reader", "core.module", "core.errors", f"readers.{request['reader']}")
     if sources:
         with contextlib.suppress(OSError):  # A full or read-only folder only makes the next reading slower.
             save(cache, name, package.compiled)
@@ -113,3 +122,25 @@ def _is_private(path: str, kind: int) -> bool:
 
 def _seal(name: str, body: bytes) -> bytes:
     return hashlib.sha256(name.encode() + body).digest()
+
+
+def run_program(version: str, sources_path: str) -> None:
+    """On a node with its own check, railwright-node is this file with a call of this function."""
+    gc.disable()
+    name = f"program.{hashlib.sha256(f'{version} {sys.version}'.encode()).hexdigest()}"
+    if (compiled := load(CACHE, name)) is None:
+        try:
+            with open(sources_path, "rb") as file:
+                sources = file.read()
+        except OSError:
+            sources = b""
+        if not hashlib.sha256(sources).hexdigest().startswith(version):
+            print(f"unknown: {sources_path} is missing or damaged. Run: railwright apply --tags health")
+            sys.exit(4)
+        package = Package({}, json.loads(sources))
+        package.load("health.command", "health.drain", "health.apply")
+        with contextlib.suppress(OSError):
+            save(CACHE, name, package.compiled)
+    code = Package(compiled or {}, {}).load("health.command")[0].main(sys.argv[1:], version)
+    sys.stdout.flush()
+    os._exit(code)

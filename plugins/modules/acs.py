@@ -58,6 +58,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.permit impo
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import PAIRS, parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
+from ansible_collections.railwright.fabric.plugins.module_utils.node.keeping import kept
 
 OPTIONS = {**VARIABLES, **PAIRS}
 
@@ -68,7 +69,8 @@ def main() -> None:
     options = options_in(module.params)
 
     def assess_host(host: Host) -> Assessment:
-        return assess(host, parse_settings(options), read_hardware(host, parse_pairs(options)))
+        hardware = read_hardware(host, parse_pairs(options))
+        return kept(host, "acs", options, lambda given: assess(host, parse_settings(given), hardware))
 
     finish(module, lambda: converge_role(module, "acs", assess_host))
 

@@ -57,6 +57,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import VARIABLES, parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.node.converge import converge_role
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
+from ansible_collections.railwright.fabric.plugins.module_utils.node.keeping import kept
 
 OPTIONS = VARIABLES
 
@@ -64,10 +65,11 @@ OPTIONS = VARIABLES
 def main() -> None:
     spec = {**variables_spec(OPTIONS), **PERMIT_SPEC, "backup_id": {"type": "str"}}
     module = VariablesModule(spec, supports_check_mode=True)
+    options = options_in(module.params)
 
     def assess_host(host: Host) -> Assessment:
-        settings = parse_settings(options_in(module.params))
-        return assess(host, settings, read_hardware(host, settings.pairs))
+        hardware = read_hardware(host, parse_settings(options).pairs)
+        return kept(host, "gpudirect", options, lambda given: assess(host, parse_settings(given), hardware))
 
     finish(module, lambda: converge_role(module, "gpudirect", assess_host))
 

@@ -70,6 +70,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.node.converge im
     prepare_role,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import read_hardware
+from ansible_collections.railwright.fabric.plugins.module_utils.node.keeping import kept
 
 OPTIONS = {**VARIABLES, **PAIRS}
 
@@ -85,7 +86,8 @@ def main() -> None:
     params, options = module.params, options_in(module.params)
 
     def assess_host(host: Host) -> Assessment:
-        assessment = assess(host, parse_settings(options), read_hardware(host, parse_pairs(options)))
+        hardware = read_hardware(host, parse_pairs(options))
+        assessment = kept(host, "nccl", options, lambda given: assess(host, parse_settings(given), hardware))
         return as_prepared(host, assessment) if params["switch_over"] == "switch" else assessment
 
     act = prepare_role if params["switch_over"] == "prepare" else converge_role

@@ -22,6 +22,9 @@ options:
     description: Its options, as the options lookup gives them.
     type: dict
     default: {}
+  program:
+    description: For the health role, the text of C(railwright-node) by path.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -71,10 +74,11 @@ def main() -> None:
         **PERMIT_SPEC,
         "name": {"type": "str", "required": True},
         "settings": {"type": "dict", "default": {}},
+        "program": {"type": "dict"},
         "backup_id": {"type": "str"},
     }
     module = DiscreetModule(spec, supports_check_mode=True)
-    name, options = module.params["name"], module.params["settings"]
+    name, options = module.params["name"], {**module.params["settings"], "program": module.params.pop("program")}
 
     def assess_host(host: Host) -> Assessment:
         if name not in SUBJECTS:

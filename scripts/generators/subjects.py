@@ -35,6 +35,7 @@ SUBJECTS = {{
 '''
 _ROW = """\
     "{name}": NodeSubject(
+        "{name}",
         {name}_settings.parse_settings,
         {name}_assess.assess,
         changes={changes},

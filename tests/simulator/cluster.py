@@ -14,7 +14,9 @@ from types import SimpleNamespace
 import typer
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError, RailwrightError
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.writer import format_topology
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import role_options
+from benchmarks.fabrics import Fabric
 from railwright.cli import app
 from railwright.lab.layout import scratch_parent
 from railwright.runner import playbook as runner
@@ -127,6 +129,15 @@ class Cluster:
     def pending_changes(self, name):
         site = PlaybookRun(self, {}).site.of(name)
         return self.nodes[name].survey({role: role_options(role, site) for role in ("acs", "nccl")}).changes
+
+    def cabling(self):
+        """As ibnetdiscover would show it, with one adapter in each node."""
+        fabric = Fabric()
+        fabric.switch("leaf01")
+        for port, node in enumerate(self.nodes.values(), 1):
+            fabric.adapter(f"{node.name} mlx5_0", "leaf01", port)
+            fabric.named[f"{node.name} mlx5_0"].port_guids = {1: node.guid}
+        return format_topology(fabric.topology)
 
     def kill(self):
         raise Killed

@@ -1,17 +1,21 @@
 """Hosts whose files are a dictionary. The product's own code reads, backs up and writes them."""
 
 import posixpath
+import zlib
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 from ansible_collections.railwright.fabric.plugins.module_utils.acs import checks as acs_checks
 from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment, Change
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError
+from ansible_collections.railwright.fabric.plugins.module_utils.core.files import digest
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Completed, Host
 from ansible_collections.railwright.fabric.plugins.module_utils.core.steps import Effect, Step, WriteFile, text_diff
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl import assess as nccl
 from ansible_collections.railwright.fabric.plugins.module_utils.nccl.settings import parse_settings as nccl_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.node import saved, saved_nccl
+from ansible_collections.railwright.fabric.plugins.module_utils.node.keeping import kept
 
 NCCL_CONF, BOOT_SCRIPT, REGISTER = "/etc/nccl.conf", "/etc/railwright/acs-boot.sh", "/sys/acs"
 STATE = "/var/lib/railwright"
@@ -133,6 +137,7 @@ class Node(MemoryHost):
     def __init__(self, name, cluster, rack, rails=("mlx5_0", "mlx5_1"), needs_reboot=False):
         self.rack, self.needs_reboot, self.model = rack, needs_reboot, "10de:2330"
         self.has_fault = self.is_unreadable = self.is_stuck = False
+        self.guid = zlib.crc32(name.encode())
         adapters = [SimpleNamespace(name=rail) for rail in rails]
         paths = [SimpleNamespace(adapter=adapter) for adapter in adapters]
         self.hardware = SimpleNamespace(
@@ -158,7 +163,9 @@ class Node(MemoryHost):
         lines = (line.partition("=") for line in self.files.get(NCCL_CONF, "").splitlines())
         keys = {f"{NCCL_CONF}: {key}": value for key, sign, value in lines if sign and not key.startswith("#")}
         script = {BOOT_SCRIPT: "sets 1 bridge"} if BOOT_SCRIPT in self.files else {}
-        return {**keys, **script, ACS_TARGET: self.files[REGISTER]}
+        own = {path: f"settings {digest(text)}" for path, text in self.files.items() if path.startswith(saved.FOLDER)}
+        own |= {saved_nccl.RECORD: "saved"} if saved_nccl.RECORD in self.files else {}
+        return {**keys, **script, **own, ACS_TARGET: self.files[REGISTER]}
 
     def assess_acs(self, is_managed):
         if self.is_unreadable:
@@ -177,8 +184,21 @@ class Node(MemoryHost):
         return result
 
     def survey(self, options):
-        result = self.assess_acs(options["acs"]["policy"] == "auto")
-        result.extend(nccl.assess(self, nccl_settings(options["nccl"]), self.hardware))
+        result = kept(self, "acs", options["acs"], lambda given: self.assess_acs(given["policy"] == "auto"))
+        result.extend(kept(self, "nccl", options["nccl"], self._assess_nccl))
+        result.facts["node"] = {"gpus": 2, "rails": [], "ipoib_up": True, "port_guids": [f"{self.guid:#x}"]}
         result.findings.append(Finding("gpudirect.pcie_link", "fault" if self.has_fault else "ok", "A link's width."))
         result.facts["gpudirect"] = {"gpu_model": self.model, "driver": "570", "ofed": None}
         return result
+
+    def own_check(self):
+        """What it finds wrong by the settings that it has saved. None if it has none."""
+        acs, options = (saved.load(self, saved.path_of(role)) for role in ("acs", "nccl"))
+        if acs is None or options is None:
+            return None
+        options, findings = saved_nccl.for_own_check(self, options)
+        findings += self.assess_acs(acs.get("policy") == "auto").findings + self._assess_nccl(options).findings
+        return [finding for finding in findings if finding.status not in ("ok", "advice")]
+
+    def _assess_nccl(self, options):
+        return nccl.assess(self, nccl_settings(options), self.hardware)

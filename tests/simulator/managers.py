@@ -134,7 +134,12 @@ class Manager(MemoryHost):
 
     def _sharp_facts(self, sharp, loaded):
         running = SHARP_AM in self.files
-        return {"enabled": sharp, "in_opensm": loaded.get("sharp_enabled") == "2", "running": running}
+        return {
+            "enabled": sharp,
+            "streaming": False,
+            "in_opensm": loaded.get("sharp_enabled") == "2",
+            "running": running,
+        }
 
     def change_opensm(self, ids, permit):
         if not any(change.role == "opensm" for change in self.assess().changes):

@@ -130,6 +130,7 @@ class PlaybookRun(Interpreter):
             ("opensm", "restore"): self.fabric.restore_opensm,
             ("sharp", "restore"): self.fabric.restore_sharp,
             ("validate", "gate"): self._benchmarks,
+            ("validate", "pairs"): self._pairs,
         }.get((role, tasks_from))
 
     def perform(self, call):
@@ -182,6 +183,7 @@ class PlaybookRun(Interpreter):
             say=self.cluster.tell,
             show=self.cluster.tell if self.shows else lambda text: None,
             warn=self.cluster.tell,
+            match=lambda term: [host for host in self.matching(term) if host in self.cluster.hosts],
         )
         try:
             result = work(task)
@@ -197,6 +199,8 @@ class PlaybookRun(Interpreter):
         def work(host):
             if module == "opensm_info":
                 return host.survey()
+            if module == "topology_info":
+                return {"findings": [], "facts": {"topology": {"dump": self.cluster.cabling()}}}
             return run_module(module, host, options, call.check_mode)
 
         result = self.on_host(call, work, timeout=limit, action=module)
@@ -232,4 +236,13 @@ class PlaybookRun(Interpreter):
         findings = [Finding("validate.bandwidth", "fault", "It is slow.", host=name) for name in slow]
         for call in calls:
             self.registered[call.host]["__validate_gate"] = {"findings": [records.dump(each) for each in findings]}
+        return {}
+
+    def _pairs(self, calls):
+        results = []
+        for pair in read_field(self.directory, "pairs"):
+            slow = [Finding("validate.bandwidth", "fault", "It is slow.")] * bool(self.cluster.slow_nodes & set(pair))
+            results.append({"item": pair, "findings": records.dump(slow), "facts": {"nodes": pair}})
+        for call in calls:
+            self.registered.setdefault(call.host, {})["__validate_pairs"] = {"results": results}
         return {}

@@ -151,7 +151,7 @@ class Rules:
 
     def _require_window_and_drain(self, host, setting):
         cluster = self.cluster
-        if not cluster.is_window_open and "--override-window" not in self.words:
+        if not cluster.is_window_open and "--override-window" not in self.words and self.words[0] != "admit":
             self.broken(1, f"{setting} on {host.name} was written outside the window")
         if host.name in cluster.nodes and host.name in self._serving():
             self.broken(1, f"{setting} on {host.name} was written while it took jobs")
@@ -179,7 +179,7 @@ class Rules:
                 ledger.originals.pop(place, None)
             return
         ledger.originals.setdefault(place, old)
-        if host.name in self.cluster.nodes:
+        if host.name in self.cluster.nodes and self.words[0] != "admit":
             self._require_canary(host, setting, new)
 
     def _is_conflict(self, place):
@@ -297,13 +297,20 @@ class Rules:
 
     def after_command(self, ending):
         if "Railwright has a bug" in ending.output:
-            self.broken(7, "a step raised an exception")
+            self.broken(7, f"a step raised an exception: {ending.output}")
         if ending.output.count("Refused: ") > ending.output.count("is stale") and self.has_written:
             self.broken(2, "a run that has changed hosts is called refused")
         if ending.code is None or self.words[0] in ("plan", "windows") or "could not be asked" in ending.output:
             return
         held = {name for name, reason in self.cluster.slurm.drained().items() if reason.startswith("railwright ")}
-        if unnamed := held - named_in(ending.output, "scontrol update|railwright apply|railwright rollback"):
+        held = {
+            name
+            for name in held
+            if self.cluster.slurm.nodes[name].reason.startswith("railwright admit ") == (self.words[0] == "admit")
+        }
+        if self.words[0] == "admit" and "Refused: " in ending.output:
+            return
+        if unnamed := held - named_in(ending.output, "scontrol update|railwright (apply|rollback|admit)"):
             self.broken(3, f"{sorted(unnamed)} are out of service, and the output does not say how to release them")
 
 

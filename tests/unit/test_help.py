@@ -37,5 +37,11 @@ def test_help_is_whole(words, command, columns):
 
 
 def test_commands_and_options_keep_their_headings():
-    assert re.findall(r"(?m)^(\w[\w ]*):$", help_of([])) == ["Options", "Try it", "Check", "Roll out"]
+    assert re.findall(r"(?m)^(\w[\w ]*):$", help_of([])) == [
+        "Options",
+        "Try it",
+        "Check",
+        "Roll out",
+        "Keep nodes right",
+    ]
     assert re.findall(r"(?m)^(\w[\w ]*):$", help_of(["apply"])) == ["Arguments", "Options", "As in Ansible"]

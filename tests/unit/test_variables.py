@@ -14,6 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.arguments i
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import Options, duration
 from ansible_collections.railwright.fabric.plugins.module_utils.core.variables import read_variables, variable
+from ansible_collections.railwright.fabric.plugins.module_utils.health.settings import read_settings as read_health
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import (
     named_options,
     role_names,
@@ -66,7 +67,10 @@ def test_the_defaults_file_declares_nothing_and_its_lines_change_nothing(role):
     assert list(lines) == list(role_variables(role))
     options = {name.removeprefix(f"{role}_"): value for name, value in lines.items()}
     role_table(role).check(options)
-    assert role == "railwright" or meaning(role, options) == meaning(role, {})
+    if role == "health":
+        assert read_health(options) == read_health({})
+    else:
+        assert role == "railwright" or meaning(role, options) == meaning(role, {})
 
 
 def test_a_field_holds_its_default_parsed_until_it_is_declared():

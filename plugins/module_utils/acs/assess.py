@@ -53,19 +53,26 @@ def _manage(host: Host, settings: AcsSettings, hardware: Hardware, bridges: list
             if bridge.device.address not in names:
                 raise HostError(f"The bridge {bridge.device.address} has no host bridge above it in /sys/devices.")
         if settings.persistence == "kernel" or hardware.platform == "data_direct":
+            if settings.from_image:
+                return _through_boot_server(host, hardware, bridges, names)
             return _through_kernel(host, hardware, bridges, names)
         if kernel.is_locked_down(host) and not all(bridge.right for bridge in bridges):
             raise HostError(
                 "The kernel is in lockdown, as under Secure Boot, and lets nothing write ACS bits. "
                 "Set acs_persistence to kernel, or turn ACS off in the BIOS."
             )
+        if settings.from_image:
+            return _write_registers(bridges, names)
         boot = boot_unit.install(host, bridges, names) if bridges else boot_unit.remove(host)
         boot.extend(command_line.withdraw(host))
     except HostError as error:
         refusal = checks.BOOT("fault", str(error), fix=f"Fix this, then run: {apply_command('acs')}", blocks=("acs",))
         # With no change to its name, a plan would pass over the role and end well.
         wanted = Change("acs", "ACS at boot", None, "the bits that this node needs")
-        return Assessment(with_blockers_named([*judge_registers(bridges), refusal], "acs"), [wanted])
+        refused = Assessment(with_blockers_named([*judge_registers(bridges), refusal], "acs"), [wanted])
+        needs_kernel = settings.persistence == "kernel" or hardware.platform == "data_direct"
+        refused.facts = _kernel_facts(bridges) if settings.from_image and needs_kernel else {}
+        return refused
     if bridges and not boot.changes:
         boot.findings += boot_unit.judge_next_boot(host)
     result = _write_registers(bridges, names)
@@ -90,19 +97,45 @@ def _through_kernel(host: Host, hardware: Hardware, bridges: list[Bridge], names
         result.changes.append(Change("acs", "running kernel's pci=config_acs", before, after, impact="reboot"))
         return result
 
+    registers = _as_booted(host, bridges, names, was_applied=was_applied)
+    result.findings += [each for each in registers.findings if each.check == checks.BOOT.name]
+    registers.findings = [each for each in registers.findings if each.check != checks.BOOT.name]
+    result = _with_boot_finding(result)
+    result.extend(registers)
+    return result
+
+
+def _through_boot_server(host: Host, hardware: Hardware, bridges: list[Bridge], names: Mapping[str, str]) -> Assessment:
+    """Whatever GRUB the image holds, the node does not boot through it."""
+    patterns = command_line.kernel_patterns(bridges)
+    if command_line.read_patterns(host.read_text("/proc/cmdline")) != patterns:
+        wanted = command_line.argument(patterns) if patterns else "no pci=config_acs"
+        raise HostError(f"The node boots from an image, so its boot server must pass {wanted} to the kernel.")
+    was_applied = kernel.shows_patterns_applied(hardware.tree, bridges)
+    if patterns and not was_applied:
+        kernel.require_patterns_option(host, is_booted=True)
+    result = _as_booted(host, bridges, names, was_applied=was_applied)
+    result.facts = _kernel_facts(bridges)
+    return result
+
+
+def _kernel_facts(bridges: list[Bridge]) -> dict[str, dict[str, str]]:
+    patterns = command_line.kernel_patterns(bridges)
+    return {"acs": {"kernel_parameters": command_line.argument(patterns) if patterns else ""}}
+
+
+def _as_booted(host: Host, bridges: list[Bridge], names: Mapping[str, str], *, was_applied: bool) -> Assessment:
+    """The registers of a node whose kernel was started with the right patterns."""
+    result = Assessment([checks.REBOOT("ok", "The running kernel was started with the ACS patterns.")])
     if all(bridge.right for bridge in bridges):
-        registers = Assessment(judge_registers(bridges))
+        result.findings += judge_registers(bridges)
     elif was_applied and not kernel.is_locked_down(host):
-        registers = _write_registers(bridges, names)
+        result.extend(_write_registers(bridges, names))
     else:
         # Writing the bits now would hide this until the next boot, and can fault a Data Direct board.
         message = "The kernel was started with the ACS patterns, but the bridges do not have them."
         fix = "Look for ACS in dmesg, and for a script that runs setpci. Boot 6.14-nvidia or a newer kernel."
-        result.findings.append(checks.BOOT("fault", message, fix=fix))
-        registers = Assessment(judge_registers(bridges, fix))
-    result = _with_boot_finding(result)
-    result.findings.append(checks.REBOOT("ok", "The running kernel was started with the ACS patterns."))
-    result.extend(registers)
+        result.findings += [checks.BOOT("fault", message, fix=fix), *judge_registers(bridges, fix)]
     return result
 
 

@@ -32,6 +32,10 @@ def parameter(patterns: Patterns) -> str:
     return ";".join(f"{pattern}@{address}" for address, pattern in sorted(patterns.items()))
 
 
+def argument(patterns: Patterns) -> str:
+    return f'pci=config_acs="{parameter(patterns)}"'
+
+
 def read_patterns(text: Optional[str]) -> dict[str, str]:
     """What a command line, or a script that builds one, sets. The kernel keeps the last such parameter only."""
     lines = [line for line in (text or "").splitlines() if not line.lstrip().startswith("#")]
@@ -57,7 +61,7 @@ def configure(host: Host, patterns: Patterns) -> Assessment:
         return Assessment()  # Booted from the network, by something that already passes them.
     raise HostError(
         "The kernel command line cannot be set, as there is neither update-grub nor grubby. "
-        f'Add this where the node\'s boot is defined: pci=config_acs="{parameter(patterns)}".'
+        f"Add this where the node's boot is defined: {argument(patterns)}."
     )
 
 

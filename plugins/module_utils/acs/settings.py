@@ -49,6 +49,9 @@ class AcsSettings:
         "default true on a node with an NVSwitch or a known SXM GPU."
     )
 
+    # The node's files do not outlast a boot, so the image sets the bits, and the boot server the command line.
+    from_image: bool = False
+
     @property
     def managed(self) -> bool:
         return self.policy != "audit"
@@ -59,7 +62,7 @@ VARIABLES = Variables("acs", AcsSettings)
 
 def parse_settings(values: Mapping[str, Any]) -> AcsSettings:
     options = Options("acs", values)
-    settings = read_variables(options, AcsSettings)
+    settings = read_variables(options, AcsSettings, from_image=bool(values.get("from_image")))
     if values.get("bridges") and values.get("policy") is None:
         options.refuse(
             "bridges", "needs acs_policy too: manual sets only these bridges, and auto sets them and others."

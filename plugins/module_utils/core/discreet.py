@@ -7,13 +7,15 @@ from typing import Any, Optional
 from .arguments import VariablesModule
 from .secrets import without_credentials
 
+_LONGEST_LOG = 2**15
+
 
 class DiscreetModule(VariablesModule):
     """Ansible's own no_log would blank out every value in the option, wherever the same text occurs in the result."""
 
     def log(self, msg: str, log_args: Optional[dict[str, Any]] = None) -> None:
-        has_secrets = without_credentials(self.params) != self.params
-        super().log("Invoked" if has_secrets else msg, None if has_secrets else log_args)
+        is_unfit = len(msg) > _LONGEST_LOG or without_credentials(self.params) != self.params
+        super().log("Invoked" if is_unfit else msg, None if is_unfit else log_args)
 
     def exit_json(self, **result: Any) -> None:
         super().exit_json(**self._with_invocation(result))

@@ -58,7 +58,9 @@ class Host:
     def read_text(self, path: str) -> Optional[str]:
         """The file byte for byte, or None when there is none. An unreadable file is an error, not an absent one."""
         try:
-            return decode(self.path(path).read_bytes())
+            # Not through `path`, which would take longer than the read, hundreds of times for each node.
+            with open(f"{self.root}/{path}", "rb", buffering=0) as file:
+                return decode(file.read())
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Optional, TypeVar, Union
 
 from .errors import InputError
@@ -142,6 +143,24 @@ def duration(value: Any) -> int:
     if written != "0" and not re.fullmatch(r"([0-9]{1,6}(\.[0-9]+)?(d|h|min|m|s))+", written):
         raise ValueError(f"{value!r} is not a duration. Give it units, as in 45s, 90m, 1h30m or 2d.")
     return round(sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([0-9.]+)([dhms])", written)))
+
+
+@dataclass(frozen=True)
+class Share:
+    """Some of a cluster's nodes."""
+
+    amount: int
+    percent: bool = False
+
+    def of(self, nodes: int) -> int:
+        return nodes * self.amount // 100 if self.percent else self.amount
+
+
+def share(value: Any) -> Share:
+    found = re.fullmatch(r"\s*([0-9]{1,7})\s*(%?)\s*", str(value))
+    if not found or int(found[1]) == 0 or (found[2] and int(found[1]) > 100):
+        raise ValueError(f"{value!r} is neither a number of nodes nor a share such as 10%.")
+    return Share(int(found[1]), bool(found[2]))
 
 
 def guid(value: Any) -> int:

@@ -23,7 +23,7 @@ def assess(host: Host, settings: GpudirectSettings, hardware: Hardware) -> Asses
         return Assessment([checks.AFFINITY("fault", "The node shows no NVIDIA GPU.", fix=fix)])
 
     result = Assessment(judge_tree(hardware) + judge_rail_ports(hardware, settings.rate))
-    result.extend(assess_peer_memory(host, settings.peermem))
+    result.extend(assess_peer_memory(host, settings.peermem, from_image=settings.from_image))
     result.findings += judge_memlock(host, settings.memlock_minimum)
     result.facts["gpudirect"] = {
         "gpu_model": hardware.tree.gpus[0].ids,

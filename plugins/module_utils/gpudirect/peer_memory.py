@@ -38,7 +38,7 @@ def driver_version(host: Host) -> Optional[str]:
     return host.read_attribute("/sys/module/nvidia/version")
 
 
-def assess_peer_memory(host: Host, policy: str) -> Assessment:
+def assess_peer_memory(host: Host, policy: str, *, from_image: bool = False) -> Assessment:
     if driver_version(host) is None:
         fix = "Install the NVIDIA driver for this kernel, and load it."
         return Assessment([checks.PEER_MEMORY("fault", "The NVIDIA driver is not loaded.", fix=fix)])
@@ -46,7 +46,7 @@ def assess_peer_memory(host: Host, policy: str) -> Assessment:
         return Assessment([checks.PEER_MEMORY("ok", "The open NVIDIA driver and this kernel offer dma-buf.")])
 
     result = _load_now(host)
-    if result.findings[0].status != "fault":
+    if result.findings[0].status != "fault" and not from_image:
         result.extend(_load_at_boot(host))
     if policy == "audit":
         findings = [

@@ -37,6 +37,8 @@ class GpudirectSettings:
         integer(0),
         "The least memory in MiB that slurmd must be allowed to lock. By default it must have no limit at all.",
     )
+    # The node's files do not outlast a boot, so the image loads the module.
+    from_image: bool = False
 
 
 VARIABLES = Variables("gpudirect", GpudirectSettings)
@@ -46,7 +48,7 @@ PAIRS = VARIABLES.only("pairs")
 
 def parse_settings(values: Mapping[str, Any]) -> GpudirectSettings:
     options = Options("gpudirect", values)
-    settings = read_variables(options, GpudirectSettings)
+    settings = read_variables(options, GpudirectSettings, from_image=bool(values.get("from_image")))
     options.finish()
     return settings
 

@@ -20,7 +20,7 @@ def converge_role(module: AnsibleModule, role: str, assess: Callable[[Host], Ass
     host, params = Host(), module.params
     return converge(
         host,
-        lambda: _unless_blocked(role, assess(host)),
+        lambda: unless_blocked(role, assess(host)),
         check_mode=module.check_mode,
         backup_id=params["backup_id"],
         role=role,
@@ -31,7 +31,7 @@ def converge_role(module: AnsibleModule, role: str, assess: Callable[[Host], Ass
 def prepare_role(module: AnsibleModule, role: str, assess: Callable[[Host], Assessment]) -> dict[str, Any]:
     """Write each new file beside the old one, and put nothing in place."""
     host = Host()
-    assessment = _unless_blocked(role, assess(host))
+    assessment = unless_blocked(role, assess(host))
     for step in assessment.steps if not module.check_mode else ():
         if isinstance(step, WriteFile):
             permit_in(module.params).require(host)
@@ -47,7 +47,7 @@ def as_prepared(host: Host, assessment: Assessment) -> Assessment:
     return assessment
 
 
-def _unless_blocked(role: str, assessment: Assessment) -> Assessment:
+def unless_blocked(role: str, assessment: Assessment) -> Assessment:
     """A finding that blocks the role fails its module, so that a role used alone does not report success."""
     if reasons := [f"{finding.message} {finding.fix}" for finding in assessment.findings if role in finding.blocks]:
         raise HostError(" ".join(dict.fromkeys(reasons)))

@@ -22,9 +22,31 @@ from . import checks
 from .hardware import Hardware, Rail, read_hardware
 from .subjects import SUBJECTS
 
+Subjects = dict[str, Callable[[], Assessment]]
+
 
 def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assessment:
     """`options` is by role. A subject that fails is unknown, and the others are still judged."""
+
+    def subjects(hardware: Hardware) -> Subjects:
+        return {
+            name: partial(each.read, host, options.get(name) or {}, hardware, deep) for name, each in SUBJECTS.items()
+        }
+
+    return _survey(host, options, subjects)
+
+
+def survey_with(host: Host, options: Mapping[str, Any], more: Callable[[Hardware], list[Finding]]) -> Assessment:
+    """For the node's own check: only the subjects that have options, and `more` of the same hardware."""
+
+    def subjects(hardware: Hardware) -> Subjects:
+        own = {name: partial(SUBJECTS[name].judge, host, values, hardware) for name, values in options.items()}
+        return {**own, "health": lambda: Assessment(more(hardware))}
+
+    return _survey(host, options, subjects)
+
+
+def _survey(host: Host, options: Mapping[str, Any], subjects_of: Callable[[Hardware], Subjects]) -> Assessment:
     changing = tuple(name for name, subject in SUBJECTS.items() if subject.changes)
     try:
         hardware = read_hardware(host, gpudirect_settings(options.get("gpudirect") or {}).pairs)
@@ -32,10 +54,7 @@ def survey(host: Host, options: Mapping[str, Any], deep: bool = False) -> Assess
         return _without_a_gpu(host, error, changing)
     except RailwrightError as error:
         return _unknown("hardware", error, changing)
-    subjects: dict[str, Callable[[], Assessment]] = {
-        "node": lambda: Assessment(facts={"node": _facts(host, hardware)}),
-        **{name: partial(each.read, host, options.get(name) or {}, hardware, deep) for name, each in SUBJECTS.items()},
-    }
+    subjects: Subjects = {"node": lambda: Assessment(facts={"node": _facts(host, hardware)}), **subjects_of(hardware)}
     result = Assessment()
     for subject, assess in subjects.items():
         try:

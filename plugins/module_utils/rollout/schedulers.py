@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Optional
 
@@ -25,6 +24,8 @@ _RUNNING_JOBS = {"ALLOCATED", "MIXED", "COMPLETING"}
 _WITHOUT_POWER = {"POWERING_UP", "POWERED_DOWN"}
 # From 23.02, Slurm adds what it finds to a node's reason, after this mark. A slow reboot is enough for that.
 APPENDED = " : "
+# Begins the reason of a node that has failed its own check.
+SELF_DRAINED = "railwright-node: "
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Node:
 def as_stored(reason: str) -> str:
     """scontrol strips outer quotes, a line break would pass for another node, and the mark for Slurm's own words."""
     return re.sub(" +:", ":", " ".join(reason.replace('"', "'").split()))
+
+
+def is_self_drained(reason: Optional[str]) -> bool:
+    """Such a node resumes itself, so a rollout must drain it as it would one that is in service."""
+    return reason is not None and reason.startswith(SELF_DRAINED) and APPENDED not in reason
 
 
 def parse_slurm_nodes(text: str) -> dict[str, Node]:
@@ -105,7 +111,8 @@ class Slurm:
         return [
             node
             for node in nodes.values()
-            if (node.reason in NOBODYS_REASONS or self._is_own(node)) and node.reason != as_stored(reason)
+            if (node.reason in NOBODYS_REASONS or is_self_drained(node.reason) or self._is_own(node))
+            and node.reason != as_stored(reason)
         ]
 
     def to_resume(self, nodes: Mapping[str, Node]) -> list[Node]:
@@ -142,6 +149,8 @@ class Commands:
         self.commands = commands
 
     def query(self, names: Sequence[str]) -> dict[str, Node]:
+        from concurrent.futures import ThreadPoolExecutor  # Imported late: a node's own check never needs it.
+
         def ask(name: str) -> Node:
             in_service = "available" not in self.commands or self._run("available", name, "", (0, 1)) == 0
             return Node(name, in_service, "wait" in self.commands and self._run("wait", name, "", (0, 1)) == 1)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Optional
 
-from ..core.values import Options, duration, integer, text
+from ..core.values import Options, duration, integer, listed, text
 from ..core.variables import Variables, flag, read_variables, variable
 from .discovery import DISCOVERY_TIMEOUT, LocalPort, local_port
 
@@ -57,6 +57,11 @@ class Settings:
         text,
         "The file on the controller that holds the accepted cabling, relative to the inventory's folder. It can be any "
         "complete ibnetdiscover dump. By default `cabling-baseline.txt`, which need not exist.",
+    )
+    accept: Optional[tuple[str, ...]] = variable(
+        "list[str]",
+        listed(text),
+        "For `accept_cabling`: the hosts and switches whose cables it accepts, by name, range or GUID. By default all.",
     )
     uplinks: Optional[int] = variable(
         "int",

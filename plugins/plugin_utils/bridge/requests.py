@@ -33,3 +33,7 @@ def list_windows(count: int) -> dict[str, Any]:
 
 def select_hosts(limit: str | None, racks: list[str]) -> dict[str, Any]:
     return {"__railwright_select": {"limit": limit, "racks": racks}}
+
+
+def write_image(root: str) -> dict[str, Any]:
+    return {"__railwright_image_root": root}

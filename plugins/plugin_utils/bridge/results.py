@@ -128,6 +128,11 @@ class Results:
     def benchmarks(self, host: str) -> Answer:
         return answer_in(self._of(host).get("__validate_gate") or {"msg": "The benchmarks did not run."})
 
+    def benchmarks_of_pairs(self, host: str) -> dict[str, Answer]:
+        """By the first node of each pair."""
+        results = (self._of(host).get("__validate_pairs") or {}).get("results", [])
+        return {str(result["item"][0]): answer_in(result) for result in results}
+
     def benchmark_node(self, host: str) -> Answer:
         return answer_in(self._of(host).get("__validate_node") or {"msg": "It was not read."})
 

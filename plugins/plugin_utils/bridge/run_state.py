@@ -113,7 +113,7 @@ class RunState:
     unread_managers: list[str] = field(default_factory=lambda: [NO_HOSTS])
     is_fabric_unread: bool = True
 
-    mode: Literal["apply", "rollback"] = "apply"
+    mode: Literal["apply", "rollback", "admit"] = "apply"
     plan_only: bool = False
     holder: dict[str, Any] = field(default_factory=dict)
     lock_hosts: list[str] = field(default_factory=list)
@@ -143,6 +143,9 @@ class RunState:
     rollout_id: str | None = None
     plan_id: str | None = None
     phases: dict[str, Batches] = field(default_factory=dict)
+
+    # Of an admission: each node with the one beside which it is benchmarked.
+    pairs: list[list[str]] = field(default_factory=list)
 
     # The stage in hand, and its state in rollout/machine.py.
     stage: int = -1

@@ -45,6 +45,8 @@ class Task:
     say: Callable[[str], None]
     show: Callable[[str], None]
     warn: Callable[[str], None]
+    # The hosts that one term of a pattern means to Ansible.
+    match: Callable[[str], list[str]] = lambda _: []
 
     @property
     def play_hosts(self) -> list[str]:
@@ -75,6 +77,7 @@ class ControllerAction(ActionBase):
             say=lambda text: _display(text, PROGRESS_MARK),
             show=lambda text: _display(text, ""),
             warn=Display().warning,
+            match=self.inventory.match,
         )
         try:
             result = {"changed": False, **self.work(task)}

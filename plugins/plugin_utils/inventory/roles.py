@@ -42,9 +42,11 @@ def role_options(role: str, site: Site) -> dict[str, Any]:
 
 
 def named_options(name: str, site: Site) -> dict[str, Any]:
-    """What the options lookup gives: a role's options, or one of two sets that span roles."""
+    """What the options lookup gives: a role's options, or one of the sets that only some tasks need."""
     if name == "gpu_node":
         return node_options(site)
+    if name == "node_program":
+        return dict(own_part("health", "program_of")(site))
     if name == "secrets":
         return dict(own_part("opensm", "secrets")(site))
     if name not in role_names():

@@ -53,7 +53,7 @@ class Rollout:
         self.state = RunState.load(task.directory)
         self.settings = fabric_settings(task.site)
         self.members = {*self.gpu_nodes, *self.site.group("subnet_managers")}
-        self.store = Store(self.settings.state_dir, self.members)
+        self.store = Store(self.settings.state_dir, self.members, "admissions" if self.is_admitting else "rollouts")
         self._host_settings: dict[str, HostSettings] = {}
         self._plans: dict[str, Plan] = {}
 
@@ -66,21 +66,25 @@ class Rollout:
     def is_undoing(self) -> bool:
         return self.state.mode == "rollback"
 
+    @property
+    def is_admitting(self) -> bool:
+        return self.state.mode == "admit"
+
     @cached_property
     def plan(self) -> Plan:
         """What this run has left to do."""
-        return self._remembered(Plan, _PLAN)
+        return self.recall(Plan, _PLAN)
 
     def follow(self, plan: Plan) -> None:
-        self._remember(plan, _PLAN)
+        self.remember(plan, _PLAN)
         self.plan = plan
 
     @cached_property
     def fleet(self) -> FleetView:
-        return self._remembered(FleetView, _FLEET)
+        return self.recall(FleetView, _FLEET)
 
     def save_fleet(self) -> None:
-        self._remember(self.fleet, _FLEET)
+        self.remember(self.fleet, _FLEET)
 
     @cached_property
     def journal(self) -> Journal:
@@ -99,7 +103,7 @@ class Rollout:
             settings.scheduler,
             settings.scheduler_commands,
             lambda host: self.of(host).scheduler_name,
-            self.state.journal_id or "",
+            "admit " * self.is_admitting + (self.state.journal_id or ""),
             settings.change_timeout,
             settings.scheduler_env,
         )
@@ -194,9 +198,9 @@ class Rollout:
             self.state.unreachable += reasons
             self.choose_scheduler_hosts(avoid=self.stage.hosts)
 
-    def _remembered(self, kind: type[T], name: str) -> T:
+    def recall(self, kind: type[T], name: str) -> T:
         path = self.task.directory / name
         return records.load(kind, json.loads(path.read_bytes()) if path.exists() else {})
 
-    def _remember(self, record: Any, name: str) -> None:
+    def remember(self, record: Any, name: str) -> None:
         (self.task.directory / name).write_text(json.dumps(records.dump(record)))

@@ -75,6 +75,7 @@ class HostProgress:
     service: Literal["untouched", "drained", "held", "resumed"] = "untouched"
     # Whether a rollback has it drained.
     is_being_undone: bool = False
+    was_self_drained: bool = False
     resumed_at: str | None = None
     hold: Hold | None = None
     # A hold that the scheduler has not been told of yet.
@@ -185,7 +186,7 @@ def _follow_pass(work: Work, entry: JournalEntry) -> None:
 
 def _follow_service(host: HostProgress, entry: JournalEntry) -> None:
     if entry.event == "draining":
-        host.service, host.hold = "drained", None
+        host.service, host.hold, host.was_self_drained = "drained", None, entry.self_drained
     elif entry.event == "released":
         host.service, host.hold, host.resumed_at = "resumed", None, entry.time
     elif entry.event == "holding":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fnmatch
-import math
 import re
 import shlex
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from typing import Any
 
 from ...module_utils.core.values import (
     Options,
+    Share,
     boolean,
     duration,
     environment,
@@ -20,6 +20,7 @@ from ...module_utils.core.values import (
     listed,
     local_path,
     mapping,
+    share,
     suggestion,
     text,
 )
@@ -30,15 +31,6 @@ from .windows.schedule import Schedule, Window
 from .windows.syntax import parse_windows
 
 SCHEDULER_COMMANDS = ("drain", "wait", "resume", "available")
-
-
-@dataclass(frozen=True)
-class Budget:
-    amount: int
-    percent: bool = False
-
-    def of(self, nodes: int) -> int:
-        return math.floor(nodes * self.amount / 100) if self.percent else self.amount
 
 
 def _rack_windows(value: Any) -> dict[str, tuple[Window, ...]]:
@@ -68,13 +60,6 @@ def _canary(value: Any) -> bool | str:
         return boolean(value)
     except ValueError:
         return text(value)
-
-
-def _budget(value: Any) -> Budget:
-    found = re.fullmatch(r"\s*([0-9]{1,7})\s*(%?)\s*", str(value))
-    if not found or int(found[1]) == 0 or (found[2] and int(found[1]) > 100):
-        raise ValueError(f"{value!r} is neither a number of nodes nor a share such as 10%.")
-    return Budget(int(found[1]), bool(found[2]))
 
 
 def _url(value: Any) -> str:
@@ -176,9 +161,9 @@ class Settings:
     soak: int = variable(
         "str", duration, "How long a stage runs jobs before it is judged again and the next begins.", default="0s"
     )
-    max_unavailable: Budget | None = variable(
+    max_unavailable: Share | None = variable(
         "raw",
-        _budget,
+        share,
         "How many GPU nodes may be out of service at once, those already down included, as a number or a share such "
         "as `10%`. By default the largest stage plus a tenth of the nodes (at least two).",
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.core.errors import InputError
-from ...module_utils.rollout.schedulers import NOBODYS_REASONS
+from ...module_utils.rollout.schedulers import NOBODYS_REASONS, SELF_DRAINED, is_self_drained
 from .. import records
 from ..bridge.task import Execute
 from ..inventory.hostnames import fold
@@ -90,9 +90,20 @@ class Scheduler:
         """A node whose reason someone has changed since is theirs, and stays out of service."""
         return self._ask("resumed", {self.name_of(host): host for host in hosts})
 
+    def take_over(self, hosts: Iterable[str], reason: str | None, why: str) -> dict[str, NodeState]:
+        """Make this run's own the nodes that are still out of service for this reason."""
+        theirs: dict[str, Any] = {"own_reason": reason} if reason else {}
+        return self._ask("drained", {self.name_of(host): host for host in hosts}, why, **theirs)
+
+    def hand_back(self, hosts: Iterable[str]) -> None:
+        """Leave nodes drained, for their own check to resume."""
+        reason = f"{SELF_DRAINED}it failed its own check before rollout {self.rollout_id}"
+        self._ask("drained", {self.name_of(host): host for host in hosts}, reason=reason)
+
     def is_open(self, node: NodeState) -> bool:
         """Whether it takes jobs, or will by itself."""
-        return node.in_service or (self.kind == "slurm" and node.reason in NOBODYS_REASONS)
+        comes_back = node.reason in NOBODYS_REASONS or is_self_drained(node.reason)
+        return node.in_service or (self.kind == "slurm" and comes_back)
 
     @property
     def can_tell_service(self) -> bool:
@@ -107,7 +118,7 @@ class Scheduler:
         return "the resume command in rollout_scheduler_commands, for {nodes}"
 
     def _ask(
-        self, state: str, names: Mapping[str, str], why: str = MAINTENANCE, *, jobs: bool = False
+        self, state: str, names: Mapping[str, str], why: str = MAINTENANCE, *, jobs: bool = False, **reasons: Any
     ) -> dict[str, NodeState]:
         if not names or self.kind not in ("slurm", "command"):
             return {host: NodeState(in_service=True, busy=False, name=name) for name, host in names.items()}
@@ -121,6 +132,7 @@ class Scheduler:
             "reason": drain_reason(self.rollout_id, why),
             "own_reason": drain_reason(self.rollout_id),
             "own_prefix": drain_reason(self.rollout_id, ""),
+            **reasons,
         }
         if state != "query":  # A drain or a resume that its host gets after this run has given up must not be made.
             if self._clock_lead is None:

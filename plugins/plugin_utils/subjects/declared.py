@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils.core.variables import Variables
 from ..inventory.site import Site
-from .table import BY_NAME, EACH_NODE, read_by
+from .table import BY_NAME, EACH_NODE, NODE_ROLES, read_by
 
 
 @functools.cache
@@ -27,6 +27,11 @@ def subject_variables(subject: str) -> Variables:
 
 def subject_options(subject: str, site: Site) -> dict[str, Any]:
     """For one host. Raises InputError with every problem in them."""
+    taken = own_part("health", "for_node_roles")(site) if subject in NODE_ROLES else {}
+    return {**_own_options(subject, site), **taken}
+
+
+def _own_options(subject: str, site: Site) -> dict[str, Any]:
     if options := own_part(subject, "options"):
         return dict(options(site))
     values = site.declared(subject_variables(subject))

@@ -53,6 +53,7 @@ SUBJECTS = (
     Subject("acs", (EACH_NODE,), "rack"),
     Subject("gpudirect", (EACH_NODE,), "rack", audits=True),
     Subject("nccl", (EACH_NODE,), "rack"),
+    Subject("health", (EACH_NODE,), "rack", audits=True),
 )
 
 BY_NAME = {subject.name: subject for subject in SUBJECTS}

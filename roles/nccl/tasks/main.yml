@@ -1,8 +1,7 @@
 ---
 - name: Write NCCL's environment files from a node's own hardware
   railwright.fabric.nccl:
-    settings: "{{ __nccl_options }}"
-    hold_fleet_wide: "{{ __rollout_hold_fleet_wide | default(false) }}"
+    settings: "{{ __nccl_options | combine({'hold_fleet_wide': __rollout_hold_fleet_wide | default(false)}) }}"
     backup_id: "{{ __rollout_backup_id | default(omit) }}"
     permit: "{{ __rollout_permit | default(omit) }}"
     switch_over: "{{ __rollout_switch_over | default(omit) }}"

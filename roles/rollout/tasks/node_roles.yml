@@ -17,3 +17,9 @@
     name: railwright.fabric.nccl
     rolespec_validate: false
   when: ('nccl' in __rollout_roles)
+
+- name: Run the health role
+  ansible.builtin.import_role:
+    name: railwright.fabric.health
+    rolespec_validate: false
+  when: ('health' in __rollout_roles)

@@ -14,6 +14,10 @@
 # ibnetdiscover dump. By default `cabling-baseline.txt`, which need not exist. (str)
 # topology_baseline:
 
+# For `accept_cabling`: the hosts and switches whose cables it accepts, by name, range or GUID. By default all.
+# (list[str])
+# topology_accept:
+
 # The number of uplinks that each compute leaf should have. With it, a spine that every leaf has lost is found without a
 # baseline. By default each leaf is compared with the others. (int)
 # topology_uplinks:

@@ -20,6 +20,11 @@ argument_specs:
           the inventory's folder. It can be any complete ibnetdiscover dump. By default C(cabling-baseline.txt),
           which need not exist.
         type: str
+      topology_accept:
+        description: 'For C(accept_cabling): the hosts and switches whose cables it accepts,
+          by name, range or GUID. By default all.'
+        type: list
+        elements: str
       topology_uplinks:
         description: The number of uplinks that each compute leaf should have. With it, a spine
           that every leaf has lost is found without a baseline. By default each leaf is compared

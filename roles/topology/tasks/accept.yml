@@ -13,20 +13,18 @@
          | map(attribute='message') | join(' ') }}
   when: __topology_fabric_survey.facts.topology.dump is not defined
 
+- name: Accept | Take what was named into the baseline, or else everything
+  ansible.builtin.set_fact:
+    __topology_accepted: "{{ __topology_fabric_survey.facts.topology.dump | railwright.fabric.accepted_cabling(__topology_options) }}"
+
 - name: Accept | Show the changes that are being accepted
   ansible.builtin.debug:
-    msg: >-
-      {{ __topology_accepted | map(attribute='subject') | zip(__topology_accepted | map(attribute='message'))
-         | map('join', ': ') | list }}
-  when: __topology_accepted | length > 0
-  vars:
-    __topology_accepted: >-
-      {{ __topology_fabric_survey.findings | selectattr('check', 'eq', 'topology.baseline')
-         | selectattr('status', 'eq', 'fault') }}
+    msg: "{{ __topology_accepted.changes }}"
+  when: __topology_accepted.changes | length > 0
 
 - name: Accept | Write the baseline on the controller
   ansible.builtin.copy:
-    content: "{{ __topology_fabric_survey.facts.topology.dump }}"
+    content: "{{ __topology_accepted.text }}"
     dest: "{{ __topology_options.baseline_path }}"
     mode: "0644"
   delegate_to: localhost

@@ -12,9 +12,11 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import visible
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import ExitCode
 from railwright.cli import (
+    admit,
     apply,
     demo,
     drift,
+    image,
     init,
     inspect,
     lint,
@@ -35,6 +37,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Try it": (demo.demo, init.init),
     "Check": (lint.lint, drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
     "Roll out": (plan.plan, apply.apply, status.status, rollback.rollback, windows.windows, unlock.unlock),
+    "Keep nodes right": (admit.admit, image.image),
 }
 
 EPILOG = """

@@ -14,7 +14,7 @@ import typer
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.adoption import PLAIN_NAME, Adoption, adopt
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.hostnames import fold
-from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import counted, shortened
+from ansible_collections.railwright.fabric.plugins.plugin_utils.plaintext import counted, shortened, visible
 from railwright.inspection.kinds.topology import read_topology
 
 
@@ -24,7 +24,7 @@ class Scheduler(StrEnum):
 
 
 def init(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The site's folder. No file in it is overwritten.")],
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The site's folder. No edit in it is overwritten.")],
     topology: Annotated[
         str | None, typer.Option("--topology", metavar="FILE", help="Take the hosts from saved ibnetdiscover output.")
     ] = None,
@@ -51,6 +51,9 @@ def init(
             "the default. Repeat it for more windows.",
         ),
     ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Add the topology's new GPU nodes and switches to a site that exists.")
+    ] = False,
 ) -> None:
     """Write a site folder: an inventory, commented settings and site.yml.
 
@@ -61,7 +64,15 @@ def init(
       railwright init site --topology fabric.txt --rack-pattern '^(r[0-9]+)n'
       railwright init site --window '0 2 * * SAT 4h Europe/Berlin'
       railwright init site --window '2027-03-01 22:00 6h UTC'
+      railwright init site --update --topology fabric.txt
     """
+    if update:
+        if not topology or subnet_manager or window:
+            raise InputError("--update needs --topology, and takes --rack-pattern. Edit the site for anything else.")
+        from railwright.scaffold.updating import update_site  # Imported here, since it loads Ansible.
+
+        print(*map(visible, update_site(directory, read_topology(topology), rack_pattern).lines()), sep="\n")
+        return
     # Imported here, so that Jinja2 costs other commands nothing.
     from railwright.scaffold.site import GITIGNORE, ignores_state, site_files, write_site
     from railwright.scaffold.windows import window_entries

@@ -63,13 +63,18 @@ def up(
     ] = "slurm",
     light: Annotated[bool, typer.Option("--light", help="GPU nodes with sshd alone, for thousands of them.")] = False,
     become: Annotated[bool, typer.Option("--become", help="Log in as admin and use sudo, not as root.")] = False,
+    diskless: Annotated[
+        bool, typer.Option("--diskless", help="GPU nodes lose their settings at each boot, and take the lab's image.")
+    ] = False,
 ) -> None:
     """Start a lab: an untuned cluster, with an inventory that declares a tuned one."""
     # An exception, unlike the default action, lets a half-started lab be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     started = time.monotonic()
     with _reporting_errors():
-        options = LabOptions(parse_racks(racks), flavour, tuple(platform.split(",")), scheduler, light, become)
+        options = LabOptions(
+            parse_racks(racks), flavour, tuple(platform.split(",")), scheduler, light, become, diskless
+        )
         lab = Lab(directory)
         lab.up(options, progress=lambda message: typer.echo(message, err=True))
         is_default = directory is None and "RAILWRIGHT_LAB" not in os.environ
@@ -83,6 +88,7 @@ def up(
         f"  GPU nodes    {len(nodes)} ({nodes[0].name} to {nodes[-1].name})\n"
         f"  Other hosts  {', '.join(others) or 'none'}\n"
         f"  Inventory    {lab.inventory}\n"
+        f"{f'  Node image   {lab.layout.image}{os.linesep}' * diskless}"
         f"Next{', in the checkout' if linked else ''}:\n"
         f"  railwright drift{inventory}\n"
         f"  railwright lab ssh{where} {nodes[0].name}\n"

@@ -32,6 +32,9 @@ class Layout:
         self.ssh = directory / "ssh"
         self.logs = directory / "logs"
         self.shared = directory / "shared"
+        # What diskless nodes get over their own files at each boot, and what their boot server passes to the kernel.
+        self.image = self.shared / "image"
+        self.kernel_parameters = self.shared / "kernel-parameters"
         self.hosts = directory / "hosts"
         self.light_sysfs = directory / "sysfs"
         self.packages = directory / "packages"

@@ -24,12 +24,16 @@ class LabOptions:
     """GPU nodes with sshd alone: no systemd, subnet manager, simulator or Slurm."""
     become: bool = False
     """The inventory logs in as `admin` and uses sudo."""
+    diskless: bool = False
+    """GPU nodes get their settings from an image at each boot, and keep none."""
 
     def __post_init__(self) -> None:
         _check_choice("flavour", self.flavour, FLAVOURS)
         _check_choice("scheduler", self.scheduler, SCHEDULERS)
         for platform in self.platforms:
             _check_choice("platform", platform, PLATFORMS)
+        if self.diskless and self.light:
+            raise LabUsageError("A light lab's nodes do not boot, so they cannot be diskless.")
         if not self.racks or min(self.racks) < 1:
             raise LabUsageError("A lab needs at least one rack, and each rack at least one node.")
         if len(self.platforms) not in (1, len(self.racks)):

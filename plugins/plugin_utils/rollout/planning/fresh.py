@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.findings import Finding
+from ....module_utils.node.checks import IMAGE
 from ....module_utils.opensm.checks import WARNED_OF
 from ....module_utils.topology.checks import WHAT_TO_EXPECT
-from ...inventory.hostnames import by_reason
+from ...inventory.hostnames import by_reason, fold
 from ...plaintext import first_few
 from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ...survey.results import Survey
@@ -52,7 +53,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
     plan.notes += sharp_notes(rollout, plan) + always_open_notes(rollout, plan.stages)
-    plan.notes += _advice_on(plan, findings)
+    plan.notes += _advice_on(plan, findings) + _image_notes(findings)
     if not plan.findings:
         plan.notes += outlier_notes(foreseen_outliers(rollout, plan, switched))
     if not plan.findings and (faults := sorted({each.check for each in findings if each.status == "fault"})):
@@ -78,6 +79,15 @@ def _advice_on(plan: Plan, findings: Sequence[Finding]) -> list[str]:
             warned.setdefault(f"{finding.message} {finding.fix}", []).append(finding.host or "")
     warnings = [line for text, hosts in warned.items() for line in by_reason(dict.fromkeys(hosts, text))]
     return warnings + [each.message for each in findings if WHAT_TO_EXPECT.get(each.check) in enabled]
+
+
+def _image_notes(findings: Sequence[Finding]) -> list[str]:
+    nodes = {str(each.host) for each in findings if each.check == IMAGE.name and each.status == "fault"}
+    note = (
+        f"The image of {fold(nodes)} needs rebuilding: it lacks the declared settings, and a rollout's changes last"
+        " only until a reboot. Put them in with: railwright image ROOT"
+    )
+    return [note] if nodes else []
 
 
 def _leave_out(plan: Plan, names: Collection[str], scope: Scope) -> None:

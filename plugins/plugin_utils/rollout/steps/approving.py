@@ -36,7 +36,7 @@ def approve(rollout: Rollout) -> str:
         reasons = by_reason({host: silence.reason for host, silence in silences.items()})
         raise Stop("failed", f"A host cannot keep its backups, so {stage.name} is unchanged.", *reasons)
     require_window(rollout, rollout.fleet.states)
-    _set_limits(rollout)
+    set_limits(rollout)
 
     if rollout.is_undoing:
         edits = {host: HostPlan(None, answer.changes, conflicts=answer.conflicts) for host, answer in answers.items()}
@@ -118,14 +118,16 @@ def _give_orders(rollout: Rollout, changes: Mapping[str, Sequence[Change]]) -> N
         order.reboots = needs_reboot and rollout.settings.allow_reboot and not rollout.dry
 
 
-def _set_limits(rollout: Rollout) -> None:
+def set_limits(rollout: Rollout) -> None:
     """A host's clock may be off, so its permits are given in its own time."""
     limits, stage, timeout = rollout.state.limits, rollout.stage, rollout.settings.change_timeout
     for host, order in rollout.state.orders.items():
         order.clock_lead = rollout.results.backups(host).clock_lead
     limits.clock_error = min(timeout, time.time() - limits.asked_at)
     limits.to_write, limits.to_answer = timeout, timeout + math.ceil(limits.clock_error)
-    limits.window_closes = None if rollout.dry else timing.closing_time(rollout, stage)
+    # An admission's nodes run no jobs, if the scheduler can tell.
+    is_free = rollout.dry or (rollout.is_admitting and rollout.scheduler.can_tell_service)
+    limits.window_closes = None if is_free else timing.closing_time(rollout, stage)
     if stage.scope == "fabric":  # One module waits for an election, and if that fails for another on the old files.
         manager = rollout.site.of(stage.hosts[0])
         limits.to_answer += 2 * opensm_settings(subject_options("opensm", manager)).timeout

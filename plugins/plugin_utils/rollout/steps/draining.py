@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
+from ....module_utils.rollout.schedulers import is_self_drained
 from ...bridge.run_state import Awaited, Limits
 from ...inventory.hostnames import fold
 from ...schedulers.scheduler import NodeState, drain_reason, require_known
@@ -42,7 +43,7 @@ def admit(rollout: Rollout) -> str:
         return "nodes to empty"
     # A running job has read the fleet-wide settings already. Only one that starts later could get a mixture.
     require_window(rollout, rollout.fleet.states)
-    _order_backups(rollout)
+    order_backups(rollout)
     return "jobs go on"
 
 
@@ -55,7 +56,7 @@ def drain(rollout: Rollout) -> str:
         take_out_of_service(rollout, nodes)
         if stage.drains:
             _wait_for_jobs(rollout, stage.hosts, min(spare, rollout.settings.drain_timeout))
-    _order_backups(rollout)
+    order_backups(rollout)
     return "drained"
 
 
@@ -82,13 +83,15 @@ def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> Non
             temporary=True,
             awaited=Awaited(starting=starting),
         )
-    rollout.record_hosts("draining", [host for host in free if host not in ours])
+    unwell = [host for host in free if host in nodes and is_self_drained(nodes[host].reason)]
+    rollout.record_hosts("draining", [host for host in free if host not in ours and host not in unwell])
+    rollout.record_hosts("draining", unwell, self_drained=True)
     state.drained = [host for host in stage.hosts if host in ours or host in free]
     state.drain_reason = drain_reason(rollout.journal.id)
     rollout.scheduler.drain(state.drained)
 
 
-def _order_backups(rollout: Rollout) -> None:
+def order_backups(rollout: Rollout) -> None:
     """Each host opens the backups that the stage may restore, and begins a new one for it to write to."""
     state, stage = rollout.state, rollout.stage
     new_id = f"{rollout.journal.id}.{len(rollout.journal.entries)}"

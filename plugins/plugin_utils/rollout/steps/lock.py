@@ -9,6 +9,7 @@ from typing import Any
 
 from ...bridge.run_state import Awaited
 from ...bridge.task import UnreachableError
+from ...inventory.hostnames import fold
 from ...reports.report import timestamp
 from ..context import Rollout, Stop
 from ..store.provenance import operator
@@ -57,6 +58,12 @@ def take(rollout: Rollout) -> None:
             awaited=Awaited(holder=other.get("id")),
         )
     state.locked.append(host)
+
+
+def require_taken(rollout: Rollout) -> None:
+    if rollout.state.lock_hosts and not rollout.state.locked:
+        hosts = fold(rollout.state.lock_hosts)
+        raise Stop("paused", f"The fabric's lock is kept on {hosts}, and none answers. See rollout_lock_hosts.")
 
 
 def confirm(rollout: Rollout) -> None:

@@ -16,6 +16,7 @@ def notify(rollout: Rollout, event: str, message: str) -> None:
         return
     from ansible.module_utils.urls import open_url
 
+    kind = "admission" if rollout.is_admitting else "rollout"
     body = {
         "schema": 1,
         "kind": "notice",
@@ -24,7 +25,7 @@ def notify(rollout: Rollout, event: str, message: str) -> None:
         "mode": rollout.state.mode,
         "who": operator(),
         "time": timestamp(),
-        "text": f"Railwright rollout {rollout.state.rollout_id} {event}: {message}",
+        "text": f"Railwright {kind} {rollout.state.rollout_id} {event}: {message}",
     }
     try:
         open_url(

@@ -51,9 +51,7 @@ def begin(rollout: Rollout) -> None:
 def ask(rollout: Rollout) -> None:
     """Under the lock, read the journal and the scheduler, and decide what else the plan needs read."""
     state, survey = rollout.state, collect(rollout.task, rollout.task.play_hosts)
-    if state.lock_hosts and not state.locked:
-        hosts = fold(state.lock_hosts)
-        raise Stop("paused", f"The fabric's lock is kept on {hosts}, and none answers. See rollout_lock_hosts.")
+    lock.require_taken(rollout)
     rollout.journal = _journal(rollout)
     state.journal_id = rollout.journal.id
     rollout.fleet.states = _node_states(rollout, survey)

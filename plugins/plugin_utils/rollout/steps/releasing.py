@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...inventory.hostnames import fold, hosts_by
+from ...survey.results import collect
 from .. import machine
 from ..agreement import DISAGREES, shared_variables
 from ..context import Rollout
@@ -45,10 +46,21 @@ def _release(rollout: Rollout, waiting: Collection[str]) -> None:
     due -= {host for host in due if _is_switched(rollout, host) and not rollout.fleet.is_read(host)}
     due -= _disagreeing(rollout, due)
     _tell_holds(rollout)
-    nodes = rollout.scheduler.resume(sorted(due))
+    unwell = _for_their_own_check(rollout, due)
+    rollout.scheduler.hand_back(unwell)
+    nodes = rollout.scheduler.resume(sorted(due - set(unwell)))
     rollout.record_hosts("released", sorted(due))
     if kept := [host for host in due if host in nodes and not nodes[host].in_service and nodes[host].reason]:
         rollout.task.say(f"{fold(kept)} stay out of service, for a reason that is not this rollout's")
+    if unwell:
+        rollout.task.say(f"{fold(unwell)} had drained themselves, and resume once they pass their own check")
+
+
+def _for_their_own_check(rollout: Rollout, due: Collection[str]) -> list[str]:
+    """A gate excuses an old fault. The node's own check does not, unless this rollout has turned its draining off."""
+    hosts = sorted(host for host in due if rollout.progress.of(host).was_self_drained)
+    read = collect(rollout.task, hosts, ["gpu_nodes"]).hosts
+    return [host for host in hosts if read[host].facts.get("health", {}).get("drains", True)]
 
 
 def _is_switched(rollout: Rollout, host: str) -> bool:

@@ -10,6 +10,7 @@ from ....module_utils.core.errors import InputError, RailwrightError
 from ...bridge.run_state import Outcome
 from ...bridge.task import Task, UnreachableError
 from .. import machine
+from ..admission import steps as admission
 from ..context import Rollout, Stop
 from . import (
     accounting,
@@ -56,12 +57,14 @@ UNTIL_STOPPED: dict[str, Step] = {
     "wait": soaking.wait,
     "look": overview.look,
     "abort": closing.abort,
+    **admission.UNTIL_STOPPED,
 }
 AT_THE_END: dict[str, Step] = {
     "release_all": releasing.release_all,
     "account": accounting.account,
     "close": closing.close,
     "unlock": lock.release,
+    **admission.AT_THE_END,
 }
 # Only these may fail their task. What stops any other is kept as the outcome, so that the playbook can still resume
 # nodes, write the journal and release the lock before it fails.

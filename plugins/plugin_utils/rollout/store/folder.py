@@ -18,10 +18,10 @@ _RECENT = 20
 
 
 class Store:
-    def __init__(self, directory: Path, members: Collection[str] | None = None) -> None:
-        """`members` are the inventory's hosts."""
+    def __init__(self, directory: Path, members: Collection[str] | None = None, of: str = "rollouts") -> None:
+        """`members` are the inventory's hosts. Admissions have a folder of their own, since none is rolled back."""
         self.members = members
-        self.directory = directory / "rollouts"
+        self.directory = directory / of
 
     def ids(self) -> list[str]:
         """Oldest first."""

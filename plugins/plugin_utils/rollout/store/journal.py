@@ -69,6 +69,8 @@ class JournalEntry:
     backup_opened: bool = field(default=False, metadata=LATER)
     # With "holding" and "held": a later run of this rollout may resume the nodes, once it finds them right.
     temporary: bool = field(default=False, metadata=LATER)
+    # With "draining": the nodes had drained themselves, so their own check is to resume them.
+    self_drained: bool = field(default=False, metadata=LATER)
     # With a pass: the site's checks did not count on these nodes, so it proves nothing of the new values.
     unchecked: bool = field(default=False, metadata=LATER)
     # With a pass: by host, the faults that it had all the same.

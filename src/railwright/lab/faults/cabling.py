@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from railwright.lab.cabling import recable
-from railwright.lab.fabric import Cable, Fabric
+from railwright.lab.fabric import Cable, Fabric, hca_name
 from railwright.lab.faults import Fault, gpu_nodes
+from railwright.lab.hardware.infiniband import write_guids
 from railwright.lab.programs.counters import SYMBOL_ERRORS, TRANSMITTED, set_rates
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 HOT_LOAD, COLD_LOAD = 0.8, 0.05
 ERRORS_PER_SECOND = 20
+NEW_ADAPTER = 1 << 28
 
 
 def leaves(lab: Cluster) -> list[str]:
@@ -56,6 +58,15 @@ def _set_width(lab: Cluster, target: str, *, width: int) -> str:
     cable.width = width
     recable(lab, fabric)
     return f"The link from {cable.upper.node} port {cable.upper.port} to {target} is {width}x wide."
+
+
+def _replace_adapter(lab: Cluster, node: str, *, is_new: bool) -> str:
+    fabric, hca = lab.fabric, lab.host(node).rails[2]
+    adapter = fabric.nodes[hca_name(node, hca.device)]
+    adapter.guid = hca.guid | NEW_ADAPTER * is_new
+    write_guids(lab.path(node, f"/sys/class/infiniband/{hca.device}"), adapter)
+    recable(lab, fabric)
+    return f"{node} {hca.device} is {'a new adapter, with a GUID of its own' if is_new else 'the old adapter again'}."
 
 
 def _power(lab: Cluster, spine: str, *, on: bool) -> str:
@@ -104,6 +115,12 @@ FAULTS = (
         partial(_set_width, width=1),
         partial(_set_width, width=4),
         leaves_and_nodes,
+    ),
+    Fault(
+        "new-hca",
+        "A node's third adapter is replaced",
+        partial(_replace_adapter, is_new=True),
+        partial(_replace_adapter, is_new=False),
     ),
     Fault("dead-spine", "A spine loses power", partial(_power, on=False), partial(_power, on=True), spines),
     Fault(

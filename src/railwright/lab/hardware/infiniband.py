@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from railwright.lab.fabric import Cable, Fabric, hca_name
+from railwright.lab.fabric import Cable, Fabric, Node, hca_name
 from railwright.lab.hardware.attributes import link, write_attributes
 from railwright.lab.hosts import Hca, Host
 
@@ -63,6 +63,11 @@ def write_link(adapter: Path, cable: Cable) -> None:
     up = {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": rate}
     down = {"state": "1: DOWN", "phys_state": "2: Polling", "rate": "10 Gb/sec (4X SDR)"}
     write_attributes(adapter / "ports/1", up if cable.up else down)
+
+
+def write_guids(adapter: Path, node: Node) -> None:
+    write_attributes(adapter, {"node_guid": _colons(node.guid), "sys_image_guid": _colons(node.guid)})
+    write_attributes(adapter / "ports/1/gids", {"0": f"fe80:0000:0000:0000:{_colons(node.port_guid)}"})
 
 
 def _colons(guid: int) -> str:

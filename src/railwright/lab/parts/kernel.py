@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,12 @@ UPDATE_GRUB = f"""
     mv {kernel.GRUB_CONFIG}.new {kernel.GRUB_CONFIG}
     echo done >&2
     """
+MODPROBE = """
+    #!/bin/sh
+    # A question goes straight to the real program, without the cost of the stand-in's Python.
+    [ "$1" != --show-depends ] || exec /usr/libexec/lab/real/modprobe "$@"
+    exec /usr/libexec/lab/modprobe "$@"
+    """
 MODULES_LOAD = """
     [Unit]
     Description=Load kernel modules. A stand-in.
@@ -52,6 +59,9 @@ class Kernel(Part):
         return ("pciutils", "infiniband-diags", "kmod")
 
     def prepare(self, lab: Cluster) -> None:
+        if lab.options.diskless:
+            lab.layout.image.mkdir()
+            lab.layout.kernel_parameters.touch()
         if lab.options.light:
             for platform, host in {host.platform: host for host in reversed(lab.hosts.values())}.items():
                 files = HostFiles(lab.layout.light_sysfs / str(platform))
@@ -74,7 +84,10 @@ class Kernel(Part):
         for folder in ("/etc/default/grub.d", "/etc/modules-load.d", "/etc/modprobe.d"):
             files.mkdir(folder)
         _install_hardware(lab, host, files)
-        for name in ("modprobe", "rmmod", "lsmod", "modinfo"):
+        files.script("/usr/sbin/modprobe", MODPROBE)
+        files.link("/usr/libexec/lab/real/modprobe", str(modules.KMOD))
+        files.program("/usr/libexec/lab/modprobe", "railwright.lab.programs.kmod", "modprobe")
+        for name in ("rmmod", "lsmod", "modinfo"):
             files.program(f"/usr/sbin/{name}", "railwright.lab.programs.kmod", name)
         files.program("/usr/libexec/lab/modules-load", "railwright.lab.programs.kmod", "modules_load")
         files.unit("systemd-modules-load.service", MODULES_LOAD)
@@ -86,6 +99,8 @@ class Kernel(Part):
 
     def boot(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         arguments = kernel.kernel_arguments(files.read(kernel.GRUB_CONFIG))
+        if lab.options.diskless and host.role == "gpu":
+            arguments += shlex.split(lab.layout.kernel_parameters.read_text())
         kernel.write_proc_files(host, files, arguments)
         if lab.options.light:
             modules.describe_driver(files, lab.layout.light_sysfs / f"{host.platform}/sys/module/nvidia")

@@ -12,6 +12,8 @@ from railwright.lab.runtime import linux
 
 # These show the host's files alone, and none of the machine's units, generators or local programs.
 OWN_FOLDERS = ("usr/local", "usr/lib/systemd/system", "usr/lib/systemd/system-generators", "usr/lib/modules")
+# What a diskless node loses at each boot.
+IN_MEMORY = ("etc", "usr/local", "var/lib/railwright", "boot")
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
@@ -36,6 +38,8 @@ def enter_root(lab: Cluster, host: Host) -> None:
         (files / folder).mkdir(parents=True, exist_ok=True)
     linux.bind(files, root)
     _mount_usr(lab, files, root)
+    if lab.options.diskless and host.role == "gpu":
+        _load_image(lab, files, root)
     linux.bind("/etc/alternatives", root / "etc/alternatives", read_only=True)
     for folder, mode in (("run", "755"), ("home", "755"), ("tmp", "1777")):
         linux.mount("tmpfs", root / folder, f"mode={mode}")
@@ -83,6 +87,15 @@ def _mount_usr(lab: Cluster, files: Path, root: Path) -> None:
         linux.mount("overlay", root / "usr", f"lowerdir={':'.join([upper, *lower])},userxattr")
     for folder in OWN_FOLDERS:
         linux.bind(files / folder, root / folder)
+
+
+def _load_image(lab: Cluster, files: Path, root: Path) -> None:
+    for folder in IN_MEMORY:
+        (files / folder).mkdir(parents=True, exist_ok=True)
+        linux.mount("tmpfs", root / folder, "mode=755")
+        for layer in (files, lab.layout.image):
+            if (layer / folder).is_dir():
+                shutil.copytree(layer / folder, root / folder, symlinks=True, dirs_exist_ok=True)
 
 
 def _mount_proc(host: Host, root: Path) -> None:
