@@ -3,7 +3,8 @@
     pip install -r requirements/fuzz.txt
     python tests/fuzz/inspect_kinds.py CORPUS [FOLDER OF REAL FILES]... -max_total_time=600 -max_len=16384 -timeout=10
 
-Each input goes to the kinds that recognise it, and to one more, as if named with --kind.
+Each input goes to the kinds that recognise it, and to one more, as if named with --kind. Then it is
+split into its parts, as it is without --kind.
 """
 
 import contextlib
@@ -36,11 +37,11 @@ def inspect(path, data):
     except InputError:
         return
     named = KINDS[zlib.crc32(data) % len(KINDS)]
-    for kind in KINDS:
-        if kind.recognise(first_lines) or kind is named:
+    for kind in (*KINDS, None):
+        if kind is None or kind.recognise(first_lines) or kind is named:
             with contextlib.suppress(InputError):
                 report = inspect_file(str(path), kind, {})
-                assert report.findings, f"{kind.name} passed a file without checking anything"
+                assert report.findings, f"{report.kind} passed a file without checking anything"
                 json.loads(document.render(report), parse_constant=not_json)
                 text.render(report).encode()
                 junit.render(report).encode()

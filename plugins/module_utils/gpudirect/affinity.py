@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Optional
 
 from ..core.findings import Finding
@@ -12,7 +13,7 @@ from . import checks
 
 def judge_affinity(hardware: Hardware) -> list[Finding]:
     gpus = hardware.tree.gpus
-    findings = [finding for index, gpu in enumerate(gpus) for finding in _judge_gpu(hardware, index, gpu)]
+    findings = unless_shared([_judge_gpu(hardware, index, gpu) for index, gpu in enumerate(gpus)])
     if findings and hardware.guest and hardware.pairs:
         message = "A virtual machine does not show the real PCIe tree, so GPU-NIC affinity is not judged."
         fix = "Give NCCL the provider's topology file with NCCL_TOPO_FILE."
@@ -38,6 +39,19 @@ def _judge_gpu(hardware: Hardware, index: int, gpu: Device) -> list[Finding]:
         return [checks.AFFINITY("unknown", message, subject=gpu.address, fix="Read the node as root.")]
     declared = str(index) in hardware.declared or gpu.address in hardware.declared
     return [no_nic_nearby(gpu.address, pairs[0].distance if pairs else None, declared)]
+
+
+def unless_shared(by_gpu: Sequence[list[Finding]]) -> list[Finding]:
+    """Each GPU's findings, in their order. If every two or four GPUs have one NIC, the node is built that way."""
+    findings = [finding for found in by_gpu for finding in found]
+    served = [index for index, found in enumerate(by_gpu) if not found]
+    group, left_over = divmod(len(by_gpu), len(served) or 1)
+    is_even = len(served) > 1 and not left_over and [index // group for index in served] == list(range(len(served)))
+    if not (is_even and findings and all(finding.status == "fault" for finding in findings)):
+        return findings
+    message = f"The node has one NIC for every {group} GPUs. The GPUs with none nearby send through a neighbour."
+    fix = "If the node should have a NIC for each GPU, look for the missing ones: lspci -d 15b3:"
+    return [checks.AFFINITY("advice", message, fix=fix)]
 
 
 def no_nic_nearby(gpu: str, distance: Optional[str], declared: bool) -> Finding:

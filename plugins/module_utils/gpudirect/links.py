@@ -14,7 +14,16 @@ from ..pcie.ports import has_planes
 from ..pcie.tree import Device, Link, Tree
 from . import checks
 
-_STATE_HINTS = {"init": " The link is up, but no subnet manager has set it up."}
+# Why a port is not active, and what to do.
+_NO_MANAGER = (
+    " The link is up, but no subnet manager has set it up.",
+    "Check that a subnet manager runs on this fabric: sminfo",
+)
+_NOT_SET_UP = (
+    " The link is up, so it is not the cable: this is a virtual function or a DPU's port that has not been set up.",
+    "Give the function its GUIDs and policy on the host or DPU that owns it, and check virt_enabled in opensm.conf.",
+)
+_DISABLED = (" It is disabled.", "Find out who disabled it, or why the HCA did: mlxlink -d DEVICE")
 
 
 def judge_pcie_links(hardware: Hardware) -> list[Finding]:
@@ -63,12 +72,22 @@ def _judge_port(name: str, port: Port, expected: float) -> list[Finding]:
     if port.state is None or (port.state == "active" and port.rate is None):
         return [checks.PORT("unknown", "A port's state or rate cannot be read.", subject=name, fix="Run `ibstat`.")]
     if port.state != "active":
-        message = f"A rail's port is not active.{_STATE_HINTS.get(port.state, '')}"
-        return [checks.PORT("fault", message, subject=name, expected="active", actual=port.state)]
+        hint, fix = _why_not_active(port)
+        message = f"A rail's port is not active.{hint}"
+        return [checks.PORT("fault", message, subject=name, expected="active", actual=port.state, fix=fix)]
     if port.rate and port.rate < expected:
         wanted, actual = f"{expected:g} Gb/s", f"{port.rate:g} Gb/s"
         return [checks.PORT("fault", "A rail's port runs slow.", subject=name, expected=wanted, actual=actual)]
     return []
+
+
+def _why_not_active(port: Port) -> tuple[str, Optional[str]]:
+    if port.state == "init":
+        return _NO_MANAGER
+    # An Ethernet port that is down shows as disabled, whatever the cause.
+    if port.state == "down" and port.infiniband and port.physical:
+        return _NOT_SET_UP if port.physical == "up" else _DISABLED
+    return "", None
 
 
 def _judge_link(tree: Tree, device: Device) -> list[Finding]:

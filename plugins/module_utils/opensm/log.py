@@ -60,6 +60,10 @@ def parse_log(lines: Iterable[str]) -> Run:
     return reader.run
 
 
+def is_start(line: str) -> bool:
+    return "OpenSM " in line and _STARTED.search(line[:1000]) is not None
+
+
 def message(line: str) -> str:
     """A log line without its time, thread and level."""
     return _PREFIX.sub("", line).strip()[:300]

@@ -28,6 +28,8 @@ class Port:
     sm_lid: Optional[str] = None
     # It is down, and its counter or its subnet manager's LID shows that it has been up.
     has_lost_link: bool = False
+    # The link under it: up or disabled. None for any other state.
+    physical: Optional[str] = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,12 @@ def port_state(text: Optional[str]) -> Optional[str]:
     """One word from `4: ACTIVE`, `Active`, `Initializing` or `PORT_ACTIVE (4)`."""
     word = re.search(r"active|armed|init|down", (text or "").lower())
     return word[0] if word else None
+
+
+def physical_state(text: Optional[str]) -> Optional[str]:
+    """From `5: LinkUp`, `LINK_UP (5)` or `Disabled`."""
+    word = re.search(r"link_?(up)|(disabled)", (text or "").lower())
+    return word[1] or word[2] if word else None
 
 
 def port_rate(text: Optional[str]) -> Optional[float]:
@@ -101,6 +109,7 @@ def _read_port(host: Host, folder: str, number: int) -> Port:
         guid=_guid(host.read_attribute(f"{folder}/gids/0")),
         sm_lid=sm_lid,
         has_lost_link=state == "down" and _has_been_up(host, folder, sm_lid if link_layer == "InfiniBand" else None),
+        physical=physical_state(host.read_attribute(f"{folder}/phys_state")),
     )
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, Optional
 
+from ..causes.sharp import NO_MANAGER
 from ..core.errors import HostError
 from ..core.findings import Finding
 from ..core.host import Host
@@ -38,7 +39,8 @@ def run_hello(host: Host, settings: Settings, pairs: DeclaredPairs, wait: bool =
         done = host.run(argv, timeout=TIMEOUT, env={"SHARP_COLL_ENABLE_SAT": "1" if settings.streaming else "0"})
         output = parse_output(f"{done.stdout}\n{done.stderr}".splitlines())
         left = deadline - time.monotonic()
-        if left <= 0 or not any(failure.may_pass for failure in output.failures):
+        # A sharp_am that has just started registers itself only once it has read the fabric.
+        if left <= 0 or NO_MANAGER not in output.failures:
             break
         time.sleep(min(RETRY_SECONDS, left))
     if done.returncode != 0 and not output.failures and not output.last_error:

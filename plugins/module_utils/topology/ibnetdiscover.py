@@ -17,14 +17,14 @@ MAX_PORTS = 255
 
 _HEX = "[0-9a-fA-F]{1,16}"
 _PORT_SUFFIX = rf"(?:\[ext [0-9]+\])?\s*(?:\(({_HEX})\))?\s*"
-HEADER = re.compile(r'(Switch|Ca|Hca|Rt)\s+([0-9]{1,3})\s+"([^"]+)"\s*(?:#\s*(.*))?')
+HEADER = re.compile(r'(Switch|Ca|Hca|Rt)\s*([0-9]{1,3})\s+"([^"]+)"\s*(?:#\s*(.*))?')
 PORT = re.compile(rf'\[([0-9]{{1,3}})\]{_PORT_SUFFIX}"([^"]+)"\[([0-9]{{1,3}})\]{_PORT_SUFFIX}(?:#\s*(.*))?')
 _ATTRIBUTE = re.compile(rf"(vendid|devid|sysimgguid|switchguid|caguid|rtguid)=0x({_HEX})")
 _GUID_ID = re.compile(r"([SHR])-([0-9a-fA-F]{16})")
 _ORIGIN = re.compile(rf"#\s*Initiated from node ({_HEX})")
 _LID = re.compile(r"\blid ([0-9]{1,5})")
 _RATE = re.compile(r"\b([0-9]{1,2})x(FDR10|[A-Z]DR)\b")
-_WHOLE_LINE = re.compile(r'(?:x(?:[A-Z]DR(?:10)?|\?\?\?)(?: [^"]*)?|lmc [0-9]+)$|^(?:Ca|Hca|Rt)\s.*#\s*".*"$')
+_WHOLE_LINE = re.compile(r'(?:x(?:[A-Z]DR(?:10)?|\?\?\?)(?: [^"]*)?|lmc [0-9]+)$|^(?:Ca|Hca|Rt)[\s0-9].*#\s*".*"$')
 _FAILED_QUERY = re.compile(r"bad status|timed out|(?:recv|send|discover|query)\w* .*fail|iberror|ibpanic", re.I)
 # Mellanox's extra port attribute. Other makers' devices refuse it, and the topology is whole without it.
 _OPTIONAL_QUERY = "Attr 0xff90"
@@ -57,7 +57,7 @@ def parse_topology(lines: Iterable[str]) -> Topology:
     topology = Topology({node.guid: node for node in records.by_id.values()}, records.origin)
     described = len(topology.nodes)
     unplaced = sum(not _connect(line, records, topology) for line in records.ports)
-    one_sided = _complete_links(topology)
+    one_sided = complete_links(topology)
 
     topology.gaps += failed_queries(records.other_lines)
     if len(topology.nodes) > described:
@@ -141,7 +141,7 @@ def _add_node(records: _Records, header: re.Match[str], attributes: dict[str, in
     guid = int(named[2], 16) if named else stated
     if not guid:
         raise InputError(f"The record of {node_id!r} has no GUID. Save the output of `ibnetdiscover` unchanged.")
-    node = _new_node(guid, _KINDS[word], _quoted(comment) if comment else node_id, attributes.get("devid", 0))
+    node = new_node(guid, _KINDS[word], _quoted(comment) if comment else node_id, attributes.get("devid", 0))
     node.port_count = min(int(port_count), MAX_PORTS)
     node.vendor_id, node.system_guid = attributes.get("vendid", 0), attributes.get("sysimgguid", 0)
     if node.is_switch:
@@ -151,7 +151,7 @@ def _add_node(records: _Records, header: re.Match[str], attributes: dict[str, in
     return node
 
 
-def _new_node(guid: int, kind: Kind, description: str, device_id: int = 0) -> Node:
+def new_node(guid: int, kind: Kind, description: str, device_id: int = 0) -> Node:
     in_switch = kind == "hca" and (device_id == AGGREGATION_DEVICE_ID or description == AGGREGATION_DESCRIPTION)
     return Node(guid, "aggregation" if in_switch else kind, description, device_id=device_id)
 
@@ -181,7 +181,7 @@ def _connect(line: _PortLine, records: _Records, topology: Topology) -> bool:
         named = _GUID_ID.fullmatch(line.peer_id)
         if not named:
             return False
-        peer = _new_node(int(named[2], 16), _KINDS[named[1]], _quoted(line.comment))
+        peer = new_node(int(named[2], 16), _KINDS[named[1]], _quoted(line.comment))
         peer = topology.nodes.setdefault(peer.guid, peer)
     if topology.nodes[line.node.guid] is not line.node:  # Two records with one GUID.
         return False
@@ -193,7 +193,7 @@ def _connect(line: _PortLine, records: _Records, topology: Topology) -> bool:
     return True
 
 
-def _complete_links(topology: Topology) -> int:
+def complete_links(topology: Topology) -> int:
     """Makes the two ends of every cable agree, and counts the cables that are listed at one end only."""
     one_sided = 0
     for node in topology.nodes.values():

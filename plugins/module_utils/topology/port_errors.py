@@ -22,33 +22,33 @@ def judge_port_errors(
     allowed = settings.errors_per_day * max(1, (second.time - accepted.time) / DAY if accepted else 1)
     for end, values in second.ports.items():
         errors = {name: value for name, value in values.items() if name in PHYSICAL_ERRORS}
-        rising = _rise(errors, _earlier(first, end, errors))
+        rising = risen(errors, _earlier(first, end, errors))
         if _is_host_cable(topology, end):
             rising.pop("LinkDownedCounter", None)  # The node may be rebooting.
-        since = _rise(errors, accepted.ports.get(end, {}) if accepted else {})
+        since = risen(errors, accepted.ports.get(end, {}) if accepted else {})
         many = {name: count for name, count in since.items() if count > allowed}
         stuck = {name: value for name, value in errors.items() if value == PHYSICAL_ERRORS[name]}
         at = f" at {topology.port_name(end)}"
         if rising:
-            actual = f"{_listed(rising, '+')} in {second.time - first.time:.0f} s{at}"
+            actual = f"{listed(rising, '+')} in {second.time - first.time:.0f} s{at}"
             yield cable_defect(PORT_ERRORS, "fault", "Errors are rising now.", topology, end, actual=actual)
         elif many and accepted:
             message = "Errors have risen since the cabling was accepted."
             fix = f"{PORT_ERRORS.fix} Then accept the cabling again: {ACCEPT}"
-            expected, actual = f"at most {allowed:.0f}", _listed(many, "+") + at
+            expected, actual = f"at most {allowed:.0f}", listed(many, "+") + at
             yield cable_defect(PORT_ERRORS, "fault", message, topology, end, expected=expected, actual=actual, fix=fix)
         elif stuck:
             yield _stuck(PORT_ERRORS, topology, end, stuck, settings)
         elif many:
             message = "A port has counted errors. They are not rising now, and with no baseline their age is not known."
             fix = f"Accept the cabling, so that later runs report only new errors: {ACCEPT}"
-            yield cable_defect(PORT_ERRORS, "advice", message, topology, end, actual=_listed(many) + at, fix=fix)
+            yield cable_defect(PORT_ERRORS, "advice", message, topology, end, actual=listed(many) + at, fix=fix)
 
 
 def judge_congestion(topology: Topology, first: Counters, second: Counters, settings: Settings) -> Iterator[Defect]:
     seconds = max(second.time - first.time, 1)
     for end, values in second.ports.items():
-        rise = _rise(values, _earlier(first, end, values))
+        rise = risen(values, _earlier(first, end, values))
         at = f"at {topology.port_name(end)}"
         if DISCARDS in rise:
             actual = f"{DISCARDS} +{rise[DISCARDS]} in {seconds:.0f} s {at}"
@@ -68,7 +68,7 @@ def _stuck(check: Check, topology: Topology, end: End, counts: Mapping[str, int]
     lid = node.lids.get(0 if node.is_switch else end.port) or "LID"
     command = " ".join(["perfquery", *port_arguments(settings.port), "-R", str(lid), str(end.port)])
     fix = f"Clear this port's counters from a subnet manager: {command}"
-    actual = f"{_listed(counts)} at {topology.port_name(end)}"
+    actual = f"{listed(counts)} at {topology.port_name(end)}"
     return cable_defect(check, "unknown", message, topology, end, actual=actual, fix=fix)
 
 
@@ -77,7 +77,7 @@ def _earlier(first: Counters, end: End, now: Mapping[str, int]) -> Mapping[str, 
     return first.ports.get(end, now if first.gap else {})
 
 
-def _rise(now: Mapping[str, int], before: Mapping[str, int]) -> dict[str, int]:
+def risen(now: Mapping[str, int], before: Mapping[str, int]) -> dict[str, int]:
     """A counter that is lower than before was cleared, and has counted all that it shows since."""
     rises = {name: value - was if value >= (was := before.get(name, 0)) else value for name, value in now.items()}
     return {name: rise for name, rise in rises.items() if rise}
@@ -88,5 +88,5 @@ def _is_host_cable(topology: Topology, end: End) -> bool:
     return not (node.is_switch and topology.nodes[node.links[end.port].peer].is_switch)
 
 
-def _listed(counts: Mapping[str, int], sign: str = "") -> str:
+def listed(counts: Mapping[str, int], sign: str = "") -> str:
     return ", ".join(f"{name} {sign}{count}" for name, count in counts.items())

@@ -27,13 +27,13 @@ SHARP = Check(
 )
 BANDWIDTH = Check(
     "validate.bandwidth",
-    "Bus bandwidth at the largest message size reaches its pass mark.",
+    "Bus bandwidth at the largest message size reaches its pass mark, and has not collapsed from its own peak.",
     "Every rank waits for the slowest path. `railwright drift` checks ACS, PCIe links, cables and unused rails. "
     "To find the slow node: railwright validate --test search",
 )
 LATENCY = Check(
     "validate.latency",
-    "Small messages are not slow while large ones are fine.",
+    "Small messages are not slow.",
     "The cause is latency, not bandwidth. Check process binding, the CPU governor and sleep states, a forced "
     "NCCL_PROTO or NCCL_ALGO, and how many switches lie between the nodes.",
 )
@@ -45,7 +45,7 @@ SCALING = Check(
 )
 POINT_TO_POINT = Check(
     "validate.point_to_point",
-    "Bandwidth between two nodes reaches its pass mark.",
+    "Bandwidth between two nodes, on large messages, reaches its pass mark and has not collapsed from its own peak.",
     "Check the two nodes first, for ACS redirection, a narrow or slow PCIe link, a GPU far from its HCA, or a port "
     "below its rate: railwright drift",
 )
@@ -54,6 +54,16 @@ SLOW_NODE = Check(
     "No node slows down the groups that it is in.",
     "Drain the node, and check its GPU clocks and the error counters of its cables. To check ACS, PCIe links, ports "
     "and nccl.conf: railwright drift --limit NODE",
+)
+OUTLIER = Check(
+    "validate.outlier",
+    "Among saved runs of one benchmark, size and scale, none has under 80% of the bandwidth of the faster ones.",
+    "Check ACS, PCIe links and ports on these nodes, then the cables between them: railwright drift --deep",
+)
+HCAS = Check(
+    "validate.hcas",
+    "Every node of a job gave NCCL the same number of HCA ports.",
+    "A port is down or could not be opened, or NCCL_IB_HCA differs. Check that node: ibstat | railwright inspect",
 )
 SHARP_GAIN = Check(
     "validate.sharp_gain",

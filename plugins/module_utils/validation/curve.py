@@ -2,9 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Optional
+from typing import NamedTuple, Optional
+
+from .output import format_size
 
 _MOST_SIZES = 256
+# A change of algorithm or protocol may cost a healthy curve some of its peak, but not this much.
+_SAG, _COLLAPSE = 0.8, 0.6
+# In GB/s. Under this, rounding and latency shape the curve.
+_LOWEST_PEAK = 1.0
+
+
+class Fall(NamedTuple):
+    """From a curve's peak to its largest size."""
+
+    size: int
+    peak: float
+    kept: float
+
+    @property
+    def is_collapse(self) -> bool:
+        return self.kept < _COLLAPSE
+
+    def __str__(self) -> str:
+        return (
+            f"The curve falls after {format_size(self.size)}, from {self.peak:.1f} GB/s "
+            f"to {self.kept * self.peak:.1f} at the largest size."
+        )
 
 
 class Curve:
@@ -45,3 +69,11 @@ class Curve:
     def still_rising(self) -> bool:
         points = self.points
         return len(points) > 1 and points[-1][1] > 1.1 * points[-2][1]
+
+    @property
+    def fall(self) -> Optional[Fall]:
+        points = self.points
+        size, peak = max(reversed(points), key=lambda point: point[1], default=(0, 0.0))
+        if peak < _LOWEST_PEAK or points[-1][1] >= _SAG * peak:
+            return None
+        return Fall(size, peak, points[-1][1] / peak)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from dataclasses import replace
 from typing import Optional
 
+from ..causes.judge import judge_errors
+from ..causes.sharp import SHARP
 from ..core.findings import Finding, Status
 from . import checks
-from .judge_path import judge_gpudirect, judge_sharp, judge_transport
+from .judge_failure import FAILED, with_causes
+from .judge_floor import FLOOR, UNDER_FLOOR, with_fall
+from .judge_path import EXPLAINED, judge_gpudirect, judge_hcas, judge_sharp, judge_transport
 from .marks import Mark
-from .nccl_log import Sign
-from .nccl_proof import crossed_network
+from .nccl_proof import crossed_network, sharp_state
 from .nccl_run import Run
 from .output import format_size
 
@@ -22,11 +26,32 @@ _PLATEAU_BY = 2**30
 
 
 def judge_run(run: Run, mark: Optional[Mark], *, sharp_wanted: bool = False) -> list[Finding]:
-    findings = [judge_completion(run), *judge_transport(run), *judge_gpudirect(run), *judge_sharp(run, sharp_wanted)]
+    findings = with_causes(judge_completion(run), _judge_errors(run))
+    findings += [*judge_transport(run), *judge_hcas(run), *judge_gpudirect(run), *judge_sharp(run, sharp_wanted)]
     if run.complete:
         bandwidth = judge_bandwidth(run, mark)
         findings += [bandwidth, *(_judge_latency(run) if bandwidth.status in ("ok", "advice") else [])]
+    elif run.busbw and not (run.crash or run.wrong or run.never_formed or run.busbw.still_rising):
+        # Some rows of a table can show a fault, but no more than that.
+        findings += [each for each in [judge_bandwidth(run, mark)] if each.status == "fault"]
     return findings
+
+
+def _judge_errors(run: Run) -> list[Finding]:
+    if not run.log.errors:
+        return []
+    # Ranks without GPUs say nothing of the fabric, whatever else they log.
+    survived = math.inf if run.complete or run.without_gpus else 0
+    explained = EXPLAINED.union(SHARP.unlisted) if sharp_state(run) == "failed" else EXPLAINED
+    findings = judge_errors(run.log.errors, survived, explained=explained, hosts=run.log.addresses)
+    # The verdict on the run's end quotes its last warning.
+    quoted = tuple(f"line {run.last_warning.number}{end}" for end in ": ") if run.last_warning else ()
+    return [each for each in findings if not (each.status == "advice" and str(each.actual).startswith(quoted))]
+
+
+def without_hosts(findings: list[Finding]) -> list[Finding]:
+    """For a gate, which blames a finding's host alone. A rank may log what is its peer's fault."""
+    return [replace(each, host=None) for each in findings]
 
 
 def labelled(findings: list[Finding], subject: Optional[str], simulated: bool) -> list[Finding]:
@@ -45,10 +70,7 @@ def judge_completion(run: Run) -> Finding:
     if run.never_formed:
         return _never_formed(run)
     if run.crash:
-        fix = None
-        if Sign.RETRIES_EXHAUSTED in run.log:
-            fix = "A peer stopped answering. Check that node, and the cables and error counters on the way to it."
-        return checks.RUN("fault", "The run failed.", actual=str(run.crash), fix=fix)
+        return checks.RUN("fault", FAILED, actual=str(run.crash))
     if run.wrong:
         fix = "Data was corrupted. Drain these nodes. To find the faulty one, check ACS and run DCGM's diagnostics."
         return checks.RUN("fault", "The run gave wrong values.", actual=str(run.wrong), fix=fix)
@@ -87,6 +109,11 @@ def _never_formed(run: Run) -> Finding:
 
 def judge_bandwidth(run: Run, mark: Optional[Mark]) -> Finding:
     """On the largest size. The footer's average mixes in small messages, so it tells more about -b than the fabric."""
+    verdict = _judge_largest_size(run, mark)
+    return verdict if crossed_network(run) is False else with_fall(verdict, run.busbw)
+
+
+def _judge_largest_size(run: Run, mark: Optional[Mark]) -> Finding:
     size, figure = run.busbw.largest_size, run.busbw.at_largest_size or 0.0
     measured = f"{figure:.1f} GB/s at {format_size(size)}"
     longer = "Use larger messages: give the benchmark -b 8 -e 8G -f 2, or raise validate_max_bytes."
@@ -96,6 +123,8 @@ def judge_bandwidth(run: Run, mark: Optional[Mark]) -> Finding:
     if mark is None:
         if crossed_network(run) is False:
             return checks.BANDWIDTH("advice", f"Bus bandwidth within the node is {measured}.", fix=checks.TRANSPORT.fix)
+        if figure < FLOOR:
+            return checks.BANDWIDTH("fault", UNDER_FLOOR, expected=f"at least {FLOOR:g} GB/s", actual=measured)
         fix = (
             "Set validate_link_gbps (with inspect: -e validate_link_gbps=400), validate_min_busbw or validate_baseline."
         )

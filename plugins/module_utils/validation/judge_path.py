@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Optional
 
-from ..core.findings import Finding
+from ..causes import nccl, sharp
+from ..causes.known import KnownError
+from ..core.findings import Finding, Status
 from ..core.values import natural_order
 from . import checks
 from . import nccl_proof as proof
@@ -14,47 +16,33 @@ from .nccl_run import Run
 # NCCL's sockets stay under this bus bandwidth, in GB/s, even when spread over several fast interfaces.
 BEYOND_TCP = 20.0
 
-# Each is a cause and its fix, the likeliest first.
+# The likeliest first.
 _WHY_TCP = {
-    Sign.IB_DISABLED: ("NCCL_IB_DISABLE is set.", "Remove it from the job's environment and from nccl.conf."),
-    Sign.NO_VERBS_LIBRARY: (
-        "libibverbs could not be loaded.",
-        "Install libibverbs and its mlx5 provider where the job runs; in a container, that is the image.",
-    ),
-    Sign.NO_DEVICE: (
-        "NCCL found no usable HCA.",
-        "Give the container /dev/infiniband, and check that the ports are active and that NCCL_IB_HCA names them.",
-    ),
+    Sign.IB_DISABLED: nccl.IB_DISABLED,
+    Sign.NO_VERBS_LIBRARY: nccl.NO_VERBS_LIBRARY,
+    Sign.NO_DEVICE: nccl.NO_DEVICE,
 }
+_WHY_STAGED = {
+    Sign.GDR_LEVEL: nccl.GDR_LEVEL,
+    Sign.HCA_NOT_CAPABLE: nccl.HCA_NOT_CAPABLE,
+    Sign.GPU_TOO_FAR: nccl.GPU_TOO_FAR,
+}
+_WHY_NO_SHARP = {
+    Sign.SHARP_NO_MANAGER: sharp.NO_MANAGER,
+    Sign.SHARP_PORT_OF_SM: sharp.PORT_OF_SM,
+    Sign.SHARP_TREE_LOCKED: sharp.TREE_LOCKED,
+    Sign.SHARP_NO_TREE: sharp.NO_TREE,
+    Sign.SHARP_NO_JOB: sharp.NO_JOB,
+    Sign.SHARP_TOO_FEW_NODES: sharp.TOO_FEW_NODES,
+    Sign.SHARP_FELL_BACK: sharp.FELL_BACK,
+}
+# The error lines that these judges report or weigh.
+EXPLAINED = frozenset({*nccl.ABOUT_THE_PATH, *_WHY_NO_SHARP.values(), sharp.TYPES_LACKING})
 USUAL_TCP_CAUSE = "Check that the job's container has /dev/infiniband and libibverbs."
 TCP_UNEXPLAINED_FIX = f"{USUAL_TCP_CAUSE} For more detail, run with NCCL_DEBUG_SUBSYS=INIT,ENV,NET."
-_WHY_STAGED = {
-    Sign.GDR_LEVEL: ("NCCL_NET_GDR_LEVEL turns it off.", "Remove that setting."),
-    Sign.GPU_TOO_FAR: (
-        "A GPU is too far from its HCA.",
-        "List each GPU's own HCA in NCCL_IB_HCA. In a virtual machine, give NCCL the real layout in NCCL_TOPO_FILE.",
-    ),
-    Sign.HCA_NOT_CAPABLE: (
-        "The HCA cannot reach GPU memory.",
-        "Load nvidia_peermem, or use the open NVIDIA driver with DMA-BUF.",
-    ),
-}
-_CHECK_MANAGER = "sharp_am must run on the master subnet manager, and IPoIB must be up. Check both: railwright drift"
-_WHY_NO_SHARP = {
-    Sign.SHARP_NO_MANAGER: ("No aggregation manager answered.", _CHECK_MANAGER),
-    Sign.SHARP_PORT_OF_SM: ("A rank used a subnet manager's port.", "Leave that port out of NCCL_IB_HCA."),
-    Sign.SHARP_TREE_LOCKED: (
-        "Its streaming tree could not be locked.",
-        "Another job or rail holds the tree. Give each rail leaf switches of its own, or run one SHARP job at a time.",
-    ),
-    Sign.SHARP_NO_TREE: (
-        "No tree was available.",
-        "Other jobs hold the trees, or an HCA is outside them. Read sharp_am's log. List only rails in NCCL_IB_HCA.",
-    ),
-    Sign.SHARP_NO_JOB: ("No SHARP job could be created: the fabric may not offer SHARP.", _CHECK_MANAGER),
-    Sign.SHARP_TOO_FEW_NODES: ("The job has too few nodes.", "Use more nodes, or lower NCCL_COLLNET_NODE_THRESHOLD."),
-    Sign.SHARP_FELL_BACK: ("NCCL could not set it up.", _CHECK_MANAGER),
-}
+_NOT_SHOWN = "The log does not show the transport, GPUDirect or SHARP"
+MAY_BE_TCP = f"{_NOT_SHOWN}, and the bandwidth is low enough to be a TCP fallback."
+NOT_TCP_BESIDE = f"{_NOT_SHOWN}. Another collective on the same nodes gave more than TCP would."
 
 
 def judge_transport(run: Run) -> list[Finding]:
@@ -76,6 +64,10 @@ def judge_transport(run: Run) -> list[Finding]:
     if Sign.RDMA_PLUGIN in log:
         message = "NCCL used one of NVIDIA's RDMA plugins, but no line lists the ports that it took."
         return [checks.TRANSPORT("unknown", message, actual=_show(log, Sign.RDMA_PLUGIN))]
+    if log.quote(*_WHY_TCP):
+        cause, fix = _explain(log, _WHY_TCP, ("", ""))
+        message = f"NCCL cannot use InfiniBand, so it falls back to TCP. {cause}"
+        return [checks.TRANSPORT("fault", message, actual=_show(log, *_WHY_TCP), fix=fix)]
     return [_judge_by_speed(run)]
 
 
@@ -91,32 +83,61 @@ def _judge_verbs(log: Evidence, crossed: Optional[bool]) -> Finding:
 
 
 def _judge_by_speed(run: Run) -> Finding:
-    not_shown = "The log does not show the transport, GPUDirect or SHARP"
     if not run.complete:
         return checks.TRANSPORT("unknown", "The log does not show the transport.")
     if (run.busbw.peak or 0) > BEYOND_TCP:
-        return checks.TRANSPORT("advice", f"{not_shown}. The bandwidth is more than TCP would give.")
-    return checks.TRANSPORT("unknown", f"{not_shown}, and the bandwidth is low enough to be a TCP fallback.")
+        return checks.TRANSPORT("advice", f"{_NOT_SHOWN}. The bandwidth is more than TCP would give.")
+    return checks.TRANSPORT("unknown", MAY_BE_TCP)
 
 
 def judge_gpudirect(run: Run) -> list[Finding]:
     log, direct = run.log, proof.gpudirect(run)
-    if proof.transport(run) == "socket" or not proof.crossed_network(run):
+    crossed = proof.crossed_network(run)
+    if proof.transport(run) == "socket" or crossed is False:
         return []
     if direct is None:
-        message = "No line shows whether GPUDirect RDMA was used."
-        return [checks.GPUDIRECT("unknown", message, fix=checks.TRANSPORT.fix)] if proof.transport(run) else []
+        cause, fix = _explain(log, _WHY_STAGED, ("", checks.TRANSPORT.fix))
+        message = f"No line shows whether GPUDirect RDMA was used. {cause}".strip()
+        unknown = checks.GPUDIRECT("unknown", message, actual=_show(log, *_WHY_STAGED), fix=fix)
+        return [unknown] if cause or (crossed and proof.transport(run)) else []
     if not direct:
-        cause, fix = _explain(log, _WHY_STAGED, ("", checks.GPUDIRECT.fix))
-        extent = "Some of the data" if Sign.DIRECT in log else "The data"
-        message = f"{extent} went through host memory, without GPUDirect RDMA. {cause}".strip()
-        shown = _show(log, Sign.STAGED, Sign.STAGED_SEND, Sign.RINGS_STAGED, then=_WHY_STAGED)
-        return [checks.GPUDIRECT("fault", message, actual=shown, fix=fix)]
+        return [_judge_staging(log)]
     if Sign.STAGED_SEND in log:
         message = "GPUDirect RDMA was used to receive, but not for every send."
         fix = "NCCL chooses that on older GPUs without NVLink. Try NCCL_NET_GDR_READ=1, and keep what is faster."
         return [checks.GPUDIRECT("advice", message, actual=_show(log, Sign.STAGED_SEND), fix=fix)]
     return [checks.GPUDIRECT("ok", "GPUDirect RDMA was used.", actual=_show(log, Sign.DIRECT, Sign.RINGS_DIRECT))]
+
+
+def _judge_staging(log: Evidence) -> Finding:
+    cause, fix = _explain(log, _WHY_STAGED, ("", checks.GPUDIRECT.fix))
+    if hcas := sorted(log.without_gpudirect, key=natural_order):
+        cause += f" GPUDirect RDMA is off for {', '.join(hcas)}."
+    signs = (Sign.STAGED, Sign.STAGED_SEND, Sign.RINGS_STAGED)
+    if not log.quote(*signs):
+        return checks.GPUDIRECT("fault", cause, actual=_show(log, Sign.HCA_NOT_CAPABLE), fix=fix)
+    extent = "Some of the data" if Sign.DIRECT in log else "The data"
+    message = f"{extent} went through host memory, without GPUDirect RDMA. {cause}".strip()
+    return checks.GPUDIRECT("fault", message, actual=_show(log, *signs, then=_WHY_STAGED), fix=fix)
+
+
+def judge_hcas(run: Run) -> list[Finding]:
+    """Ranks that disagree on the number of rails may hang. An odd Ethernet port in a run that ended did no harm."""
+    ports = run.log.ports
+    fullest = max(ports, key=lambda host: len(ports[host]), default="")
+    infiniband = {sum(port.endswith("/IB") for port in listed) for listed in ports.values()}
+    status: Status = "advice" if run.complete and len(infiniband) == 1 and 0 not in infiniband else "fault"
+    return [
+        checks.HCAS(
+            status,
+            "A node has fewer HCAs than another of the same job, which can slow the job or hang it.",
+            expected=f"{len(ports[fullest])}, like {fullest}",
+            actual=f"{len(listed)} on {host}, without {', '.join(sorted(ports[fullest] - listed, key=natural_order))}",
+            host=host,
+        )
+        for host, listed in ports.items()
+        if len(listed) < len(ports[fullest])
+    ]
 
 
 def judge_sharp(run: Run, wanted: bool) -> list[Finding]:
@@ -153,11 +174,11 @@ def _judge_absence(run: Run, wanted: bool) -> list[Finding]:
     return [checks.SHARP("fault", f"SHARP was wanted, but absent. {cause}", actual=missing, fix=fix)]
 
 
-def _explain(log: Evidence, reasons: dict[Sign, tuple[str, str]], otherwise: tuple[str, str]) -> tuple[str, str]:
-    return next((reason for sign, reason in reasons.items() if sign in log), otherwise)
+def _explain(log: Evidence, reasons: dict[Sign, KnownError], otherwise: tuple[str, str]) -> tuple[str, str]:
+    return next(((reason.meaning, reason.fix) for sign, reason in reasons.items() if sign in log), otherwise)
 
 
-def _show(log: Evidence, *signs: Sign, then: Optional[dict[Sign, tuple[str, str]]] = None) -> Optional[str]:
+def _show(log: Evidence, *signs: Sign, then: Optional[dict[Sign, KnownError]] = None) -> Optional[str]:
     """The line that shows it, the hosts that logged such lines, and the line that gives the cause."""
     hosts = sorted(log.hosts.get(signs[0], ()), key=natural_order)
     more = f" and {len(hosts) - 4} more" if len(hosts) > 4 else ""

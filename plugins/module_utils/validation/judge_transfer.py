@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from typing import Optional
 
+from ..causes.judge import judge_errors
 from ..core.findings import Finding
 from . import checks
+from .judge_failure import FAILED, with_causes
+from .judge_floor import FLOOR, UNDER_FLOOR, with_fall
 from .marks import Mark
 from .output import format_size
 from .transfer import Transfer
 
-# In GB/s one way: less than the slowest link that Railwright's hardware has would give, even at half its rate.
-_UNDER_ANY_LINK = 5.0
 _LINK_RATES = (56, 100, 200, 400, 800)
 _SMALLEST_USEFUL = 64 * 2**10
+# By this size a healthy curve is near its plateau.
+_LEVEL_BY = 2**20
+# In microseconds, by whether the buffers may be on a GPU: the most that is usual through a few switches, and far more.
+_USUAL_LATENCY, _WORST_LATENCY = {False: 5, True: 25}, {False: 10, True: 50}
+# Less than this is shared memory.
+_LEAST_LATENCY = 0.6
+_SMALL = 64
 ONE_RAIL_FIX = "Run on two nodes with one HCA each (UCX_MAX_RNDV_RAILS=1), and check validate_link_gbps."
+_ONE_NODE = "The data stayed within one node, so this is not a figure for the fabric."
+_TWO_NODES = "Run the two ends on two nodes."
 _TCP_FIX = (
     "The MPI may have fallen back to TCP, as it does in a container without /dev/infiniband: run with UCX_TLS=^tcp to "
     "forbid that. Otherwise check the port's rate with ibstat, and the PCIe links and ACS with `railwright drift`."
@@ -23,18 +34,31 @@ _TCP_FIX = (
 
 def judge_transfer(transfer: Transfer, mark: Optional[Mark], link_gbps: Optional[float]) -> list[Finding]:
     completion = _judge_completion(transfer)
-    if completion.status != "ok":
-        return [completion]
-    findings = [completion, _judge_bandwidth(transfer, mark, link_gbps)]
+    findings = with_causes(completion, judge_errors(transfer.errors, math.inf if transfer.complete else 0))
+    if transfer.failure or transfer.wrong or not transfer.bandwidth:
+        return findings
+    measured = _judge_latency(transfer) if transfer.microseconds else [_judge_bandwidth(transfer, mark, link_gbps)]
+    if not transfer.complete:  # Some rows of a table can show a fault, but no more than that.
+        curve = transfer.bandwidth
+        is_level = curve.largest_size >= _LEVEL_BY and not curve.still_rising
+        shows_enough = transfer.microseconds or curve.fall or is_level
+        return findings + [each for each in measured if each.status == "fault" and shows_enough]
+    findings += measured
     if transfer.over_ethernet:
         fix = "On an InfiniBand cluster, name one of the rails with -d."
         findings.append(checks.TRANSPORT("advice", "The port is Ethernet (RoCE), not InfiniBand.", fix=fix))
     return findings
 
 
+def judge_other_benchmark(transfer: Transfer) -> list[Finding]:
+    """Its figures are not judged, but its failure is."""
+    errors = [each for each in judge_errors(transfer.errors) if each.status == "fault"]
+    return with_causes(_judge_completion(transfer), errors) if transfer.failure else errors
+
+
 def judge_gpu_against_host(transfer: Transfer, best_from_host: Optional[float]) -> list[Finding]:
     """The same test from host memory shows what the link can do, so a shortfall here is inside the node."""
-    figure = transfer.bandwidth.peak or 0.0
+    figure = transfer.per_direction or 0.0
     if not (transfer.complete and transfer.gpu_memory and best_from_host and figure < 0.75 * best_from_host):
         return []
     message = (
@@ -46,7 +70,7 @@ def judge_gpu_against_host(transfer: Transfer, best_from_host: Optional[float]) 
 
 def _judge_completion(transfer: Transfer) -> Finding:
     if transfer.failure:
-        return checks.RUN("fault", "The run failed.", actual=str(transfer.failure))
+        return checks.RUN("fault", FAILED, actual=str(transfer.failure))
     if transfer.wrong:
         return checks.RUN("fault", "The run gave wrong values.", actual=str(transfer.wrong))
     if not transfer.complete:
@@ -58,11 +82,34 @@ def _judge_completion(transfer: Transfer) -> Finding:
 
 
 def _judge_bandwidth(transfer: Transfer, mark: Optional[Mark], link_gbps: Optional[float]) -> Finding:
-    figure, measured = transfer.per_direction or 0.0, _describe(transfer)
     # A tenth of slack, since HCAs are marketed by a round figure.
-    if transfer.within_one_node or figure * 8 > 1.1 * _LINK_RATES[-1]:
-        message = "The data stayed within one node, so this is not a figure for the fabric."
-        return checks.POINT_TO_POINT("unknown", message, actual=measured, fix="Run the two ends on two nodes.")
+    if transfer.within_one_node or (transfer.per_direction or 0) * 8 > 1.1 * _LINK_RATES[-1]:
+        return checks.POINT_TO_POINT("unknown", _ONE_NODE, actual=_describe(transfer), fix=_TWO_NODES)
+    return with_fall(_judge_largest_size(transfer, mark, link_gbps), transfer.bandwidth)
+
+
+def _judge_latency(transfer: Transfer) -> list[Finding]:
+    size, time = transfer.microseconds.points[0]
+    measured, on_gpu = f"{time:.2f} us at {format_size(size)}", transfer.gpu_memory is not False
+    if transfer.within_one_node or time < _LEAST_LATENCY:
+        return [checks.LATENCY("unknown", _ONE_NODE, actual=measured, fix=_TWO_NODES)]
+    expected = f"at most {_USUAL_LATENCY[on_gpu]} us"
+    if size > _SMALL:
+        latency = checks.LATENCY("unknown", "The table has no small message.", fix="Run it with its default sizes.")
+    elif time > _WORST_LATENCY[on_gpu]:
+        message = "Latency is far over what InfiniBand gives."
+        latency = checks.LATENCY("fault", message, expected=expected, actual=measured, fix=_TCP_FIX)
+    elif time > _USUAL_LATENCY[on_gpu]:
+        latency = checks.LATENCY("advice", "Latency is high for InfiniBand.", expected=expected, actual=measured)
+    else:
+        latency = checks.LATENCY("ok", "Latency is as low as InfiniBand gives.", actual=measured)
+    if transfer.bandwidth.largest_size < _LEVEL_BY or (transfer.per_direction or 0) >= FLOOR:
+        return [latency]
+    return [latency, checks.POINT_TO_POINT("fault", UNDER_FLOOR, actual=_describe(transfer), fix=_TCP_FIX)]
+
+
+def _judge_largest_size(transfer: Transfer, mark: Optional[Mark], link_gbps: Optional[float]) -> Finding:
+    figure, measured = transfer.per_direction or 0.0, _describe(transfer)
     if transfer.bandwidth.largest_size < _SMALLEST_USEFUL:
         message = "The messages were too small to show bandwidth."
         return checks.POINT_TO_POINT("unknown", message, actual=measured, fix="Run with -a, or with -s 8388608.")
@@ -83,9 +130,8 @@ def _judge_bandwidth(transfer: Transfer, mark: Optional[Mark], link_gbps: Option
 
 
 def _judge_without_mark(transfer: Transfer, figure: float, measured: str) -> Finding:
-    if figure < _UNDER_ANY_LINK:
-        message = "Bandwidth is far under what an InfiniBand link of 56 Gb/s or more gives."
-        return checks.POINT_TO_POINT("fault", message, actual=measured, fix=_slowest_fix(transfer))
+    if figure < FLOOR:
+        return checks.POINT_TO_POINT("fault", UNDER_FLOOR, actual=measured, fix=_slowest_fix(transfer))
     rate = next((rate for rate in _LINK_RATES if figure * 8 <= rate), _LINK_RATES[-1])
     message = (
         f"Bandwidth is {measured}: {figure * 8 / rate:.0%} of a {rate} Gb/s link. No link rate was given. "
@@ -102,4 +148,5 @@ def _slowest_fix(transfer: Transfer) -> Optional[str]:
 
 def _describe(transfer: Transfer) -> str:
     one_way = f"{transfer.per_direction or 0:.1f} GB/s"
-    return f"{one_way} each way ({transfer.bandwidth.peak or 0:.1f} in both)" if transfer.bidirectional else one_way
+    both = transfer.bandwidth.at_largest_size or 0
+    return f"{one_way} each way ({both:.1f} in both)" if transfer.bidirectional else one_way

@@ -11,7 +11,7 @@ from .settings import Settings
 
 # An all_reduce that is forced to use a ring, so that the slowest link sets its figure at any number of nodes.
 RING = "ring"
-_USING_EVERY_RAIL = ("all_reduce", "reduce_scatter", "all_gather", "broadcast", "reduce", RING)
+USING_EVERY_RAIL = ("all_reduce", "reduce_scatter", "all_gather", "broadcast", "reduce", RING)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Marks:
         counted = run.ranks // run.nodes if run.ranks and run.nodes else None
         gpus = counted or self.settings.gpus_per_node or self.settings.rails_per_node or 1
         rails = min(gpus, self.settings.rails_per_node or gpus)
-        if name in _USING_EVERY_RAIL:
+        if name in USING_EVERY_RAIL:
             return rails / min(len(run.groups) or 1, gpus)
         # In alltoall, what a GPU sends to its neighbours counts but does not leave the node.
         if name == "alltoall" and run.ranks and run.ranks > gpus:

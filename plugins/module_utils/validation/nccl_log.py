@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Optional
 
+from ..causes import nccl, sharp
+from ..causes.errors import ErrorLog
 from .output import LONGEST_LINE, Quote
 
 INFO = "NCCL INFO "
@@ -58,25 +60,22 @@ class Sign(Enum):
 
     ONE_NODE = auto()
     SEVERAL_NODES = auto()
-    RETRIES_EXHAUSTED = auto()
     CRASHED = auto()
     NO_GPU = auto()
 
 
 # Found anywhere in a line, since NCCL moves these between INFO and WARN and the SHARP library has its own layout.
 _TROUBLE = {
-    Sign.NO_VERBS_LIBRARY: r"Failed to open libibverbs",
-    Sign.NO_DEVICE: r"NET/(?:IB|SPCX) ?: (?:No device found|Unable to open device)",
-    Sign.SHARP_FELL_BACK: r"Cannot initialize CollNet|CollNet is not supported or fails to initialize",
-    Sign.SHARP_NO_JOB: r"SHARP coll init error|Cannot create SHARP job|SH[Aa]RP Job init error|SHARP group create"
-    r"|SHARP \w+ failed",
-    Sign.SHARP_NO_MANAGER: r"No Aggregation Manager|no AM service record|[Ff]ailed to connect to AM\b",
-    Sign.SHARP_NO_TREE: r"(?:failed with status|Job init error): No resource",
-    Sign.SHARP_TREE_LOCKED: r"Failed to lock SAT tree|Streaming Tree lock failed",
-    Sign.SHARP_PORT_OF_SM: r"port is used by SM",
-    Sign.SHARP_TOO_FEW_NODES: r"less than CollNet node threshold",
-    Sign.SHARP_TYPES_LACKING: r"Datatypes not supported",
-    Sign.RETRIES_EXHAUSTED: r"Got completion (?:from peer \S+ )?with (?:error |status=(?:\w+\()?)12\b",
+    Sign.NO_VERBS_LIBRARY: nccl.NO_VERBS_LIBRARY.pattern,
+    Sign.NO_DEVICE: nccl.NO_DEVICE.pattern,
+    Sign.SHARP_FELL_BACK: sharp.FELL_BACK.pattern,
+    Sign.SHARP_NO_JOB: sharp.NO_JOB.pattern,
+    Sign.SHARP_NO_MANAGER: sharp.NO_MANAGER.pattern,
+    Sign.SHARP_NO_TREE: sharp.NO_TREE.pattern,
+    Sign.SHARP_TREE_LOCKED: sharp.TREE_LOCKED.pattern,
+    Sign.SHARP_PORT_OF_SM: sharp.PORT_OF_SM.pattern,
+    Sign.SHARP_TOO_FEW_NODES: sharp.TOO_FEW_NODES.pattern,
+    Sign.SHARP_TYPES_LACKING: sharp.TYPES_LACKING.pattern,
     Sign.CRASHED: r"Got completion (?:from peer|with error)|\bnccl(?:System|Internal|Remote|UnhandledCuda)Error:"
     r"|Watchdog caught collective operation timeout|remote process exited",
     Sign.NO_GPU: r"Invalid number of GPUs|no CUDA-capable device is detected|invalid device ordinal"
@@ -89,13 +88,13 @@ _TROUBLE_PATTERNS = {sign: re.compile(pattern) for sign, pattern in _TROUBLE.ite
 # Matched at the start of an INFO message: that is what keeps a log of millions of lines quick to read.
 _PLAIN = {
     Sign.INIT_COMPLETE: r"(?:ncclComm\w+ )?comm \S+ rank .* Init COMPLETE",
-    Sign.SOCKET_DEVICE: r"NET/Socket ?: Using",
-    Sign.IB_DISABLED: r"NCCL_IB_DISABLE set by environment to [1-9]",
+    Sign.SOCKET_DEVICE: r"NET/Socket ?: (?:Using|GPU Direct RDMA Disabled for HCA)",
+    Sign.IB_DISABLED: nccl.IB_DISABLED.pattern,
     Sign.RINGS_DIRECT: r"Connected all rings, use ring PXN \d GDR 1",
     Sign.RINGS_STAGED: r"Connected all rings, use ring PXN \d GDR 0",
-    Sign.GPU_TOO_FAR: r"(?:NET/[\w ]{1,40}: )?GPU Direct RDMA Disabled for GPU",
-    Sign.HCA_NOT_CAPABLE: r"NET/[\w ]{1,40}: GPU Direct RDMA Disabled for HCA",
-    Sign.GDR_LEVEL: r"NCCL_NET_GDR_LEVEL set by environment to (?:LOC|0)\b",
+    Sign.GPU_TOO_FAR: nccl.GPU_TOO_FAR.pattern,
+    Sign.HCA_NOT_CAPABLE: nccl.HCA_NOT_CAPABLE.pattern,
+    Sign.GDR_LEVEL: nccl.GDR_LEVEL.pattern,
     Sign.NO_PLUGIN: r"NET/Plugin ?: (?:No plugin found|Could not find|Plugin load \S+ returned)",
     Sign.SHARP_ASKED: r"NCCL_COLLNET_ENABLE set by environment to 1\b",
     Sign.SHARP_ATTEMPTED: r"Coll(?:Net)? \d.* via COLLNET/SHARP",
@@ -124,7 +123,13 @@ _ALGORITHMS = {
     **dict.fromkeys(("COLLNET_DIRECT", "COLLNET_CHAIN", "2", "3"), Sign.CHOSE_COLLNET),
     **dict.fromkeys(("NVLS", "4"), Sign.CHOSE_NVLS),
 }
-_SIGNS_BY_HOST = (Sign.SOCKET_CHOSEN, Sign.STAGED)
+_SIGNS_BY_HOST = (Sign.SOCKET_CHOSEN, Sign.STAGED, Sign.HCA_NOT_CAPABLE)
+# Only a list that another rank's output did not cut short has one of these after it.
+_DEVICE_LIST = re.compile(r"(.*?)(?:\[RO\]|OOB )(?:.*?\w:([\d.]{7,15})<)?")
+_DEVICE = re.compile(r"(?<![\w.-])([\w.-]+:\d+/(?:IB|RoCE))")
+_HCA_NAME = re.compile(r" \d+ '([^']{1,64})'")
+_MOST_HCAS = 64
+_WITH_NAMES = ("devices", Sign.HCA_NOT_CAPABLE.name)
 
 
 @dataclass
@@ -133,6 +138,12 @@ class Evidence:
     counts: Counter[Sign] = field(default_factory=Counter)
     # Who logged a sign, for those where it tells the operator which node to look at.
     hosts: dict[Sign, set[str]] = field(default_factory=dict)
+    errors: ErrorLog = field(default_factory=ErrorLog)
+    # By host, the ports that its ranks took, as in "mlx5_0:1/IB".
+    ports: dict[str, frozenset[str]] = field(default_factory=dict)
+    # The host of each address, since an error names its peer by that.
+    addresses: dict[str, str] = field(default_factory=dict)
+    without_gpudirect: set[str] = field(default_factory=set)
 
     def __contains__(self, sign: Sign) -> bool:
         return sign in self.first
@@ -146,6 +157,11 @@ class Evidence:
         self.counts.update(later.counts)
         for sign, hosts in later.hosts.items():
             self.hosts.setdefault(sign, set()).update(hosts)
+        self.errors.absorb(later.errors)
+        for host, ports in later.ports.items():
+            self.ports[host] = ports | self.ports.get(host, ports)
+        self.addresses.update(later.addresses)
+        self.without_gpudirect |= later.without_gpudirect
 
     def read_info(self, number: int, line: str) -> None:
         """A line with INFO in it. Ranks write without a lock, so it may hold several messages."""
@@ -157,11 +173,27 @@ class Evidence:
             if found:
                 for sign in _signs_in(message, found):
                     self._note(sign, number, message, before)
+                if found.lastgroup in _WITH_NAMES:
+                    self._read_names(found, message[found.end() : LONGEST_LINE], before)
             before = message
-        if "NCCL WARN" in line or " ERROR " in line:
+        if "NCCL WARN" in line or " ERROR " in line or "async " in line:
             self.read_other(number, line)
 
+    def _read_names(self, found: re.Match[str], rest: str, stamp: str) -> None:
+        if found.lastgroup != "devices":
+            hca = _HCA_NAME.match(rest)
+            if hca and len(self.without_gpudirect) < _MOST_HCAS:
+                self.without_gpudirect.add(hca[1])
+            return
+        host, listed = _STAMP.search(stamp[-300:]), _DEVICE_LIST.match(rest)
+        if host and listed and (len(self.ports) < MOST_HOSTS or host[1] in self.ports):
+            known = self.ports.get(host[1], frozenset())
+            self.ports[host[1]] = known.union(_DEVICE.findall(listed[1])) if len(known) < _MOST_HCAS else known
+            if listed[2] and len(self.addresses) < MOST_HOSTS:
+                self.addresses[listed[2]] = host[1]
+
     def read_other(self, number: int, line: str) -> None:
+        self.errors.read(number, line)
         for sign in _trouble_in(line):
             self._note(sign, number, line)
 

@@ -60,6 +60,8 @@ def gpudirect(run: Run) -> Optional[bool]:
         return True
     if Sign.STAGED_SEND in log or Sign.RINGS_STAGED in log:
         return False
+    if Sign.HCA_NOT_CAPABLE in log and Sign.RINGS_DIRECT not in log and crossed_network(run) is not False:
+        return False
     # A run on one node also prints "GDR 1".
     return True if Sign.RINGS_DIRECT in log and crossed_network(run) else None
 

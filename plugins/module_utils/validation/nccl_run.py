@@ -85,7 +85,7 @@ class Run:
     @property
     def crash(self) -> Optional[Quote]:
         fatal_warning = None if self.finished else self.last_warning
-        return self.log.quote(Sign.RETRIES_EXHAUSTED) or self.failure or fatal_warning or self.log.quote(Sign.CRASHED)
+        return self.failure or fatal_warning or self.log.quote(Sign.CRASHED)
 
     @property
     def without_gpus(self) -> Optional[Quote]:

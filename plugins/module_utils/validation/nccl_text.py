@@ -9,7 +9,7 @@ from typing import Optional
 from .nccl_log import INFO, Evidence, Sign
 from .nccl_rows import ROW_START, RowReader
 from .nccl_run import Run
-from .output import LONGEST_LINE, SIMULATED, Quote, launch_failed, nodes_asked_for, without_prefix
+from .output import LONGEST_LINE, SIMULATED, Quote, launch_failed, nodes_asked_for, without_labels, without_prefix
 
 COLLECTIVE = re.compile(
     r"\b(all_reduce|all_gather|reduce_scatter|alltoallv?|broadcast|reduce|sendrecv|scatter|gather|hypercube)_perf"
@@ -83,7 +83,7 @@ class _Reader:
             else:
                 carried = self.evidence
         self.run.simulated = self._simulated
-        if self.run.is_benchmark or self.run.log.first:
+        if self.run.is_benchmark or self.run.log.first or self.run.log.errors:
             self.ended.append(self.run)
         self._begin(carried)
 
@@ -93,7 +93,7 @@ class _Reader:
         if comment:
             self._read_comment(comment, Quote(number, text))
         elif text[:1].isdigit() and (self._rows.is_midway or ROW_START.match(text)):
-            self._read_row(number, text)
+            self._read_row(number, without_labels(text, line))
             if "[" in text:  # The log line that interrupted this row.
                 self.evidence.read_other(number, line)
         elif SIMULATED.match(text):

@@ -6,13 +6,24 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Optional
 
-from .output import LONGEST_LINE, SIMULATED, Quote, launch_failed, nodes_asked_for, without_prefix
+from ..causes.errors import ErrorLog
+from .output import (
+    LONGEST_LINE,
+    SIMULATED,
+    Quote,
+    breaks_off,
+    launch_failed,
+    nodes_asked_for,
+    pair_named_in,
+    without_prefix,
+)
 from .transfer import Transfer
 
 TITLE = re.compile(r"#\s*OSU\s+(\S+)\s+(.{0,80}?)\s*Test\b")
-HEADING = re.compile(r"#\s*Size\s+(?:Bi-)?Bandwidth\s*\(MB/s\)")
-_BENCHMARKS = {"Bandwidth": "osu_bw", "Bi-Directional Bandwidth": "osu_bibw"}
-_ROW = re.compile(r"(\d{1,20})\s+(\d{1,12}\.\d\d+)(?:\s+(Pass|Fail))?(?:\s+[\d.]+)*")
+HEADING = re.compile(r"#\s*Size\s*(?:(?:Bi-)?Bandwidth\s*\(MB/s\)|Latency \(us\))")
+_BENCHMARKS = {"Bandwidth": "osu_bw", "Bi-Directional Bandwidth": "osu_bibw", "Latency": "osu_latency"}
+_ROW = re.compile(r"(\d{1,20})\s+(\d{1,12}\.\d\d+)(?:\s+(?:Pass|Fail))?(?:\s+[\d.]+)*")
+_PART_OF_ROW = re.compile(r"\d+(?:\s+[\d.]+(?:\s+[PF]\w{0,2})?)?")
 _BUFFERS = re.compile(r"Send Buffer on \w+ \((\w+)\) and Receive Buffer on \w+ \((\w+)\)|\b(M?[DH]) (M?[DH])\b")
 _FAILED = re.compile(r"DATA VALIDATION ERROR|This test requires exactly two processes|\bUCX\s+ERROR\b")
 # There is no footer: a table is whole when it reaches the size at which the benchmark stops by default.
@@ -22,6 +33,9 @@ LAST_SIZE = 4 * 2**20
 def read_osu(lines: Iterable[str]) -> Iterator[Transfer]:
     transfer: Optional[Transfer] = None
     command, simulated = "", False
+    # What stands between two tables: a script's heading, or the errors of an MPI that is starting.
+    ends: tuple[str, ...] = ()
+    errors = ErrorLog()
     for number, line in enumerate(lines, 1):
         line = line[:LONGEST_LINE]
         text = without_prefix(line)
@@ -30,22 +44,32 @@ def read_osu(lines: Iterable[str]) -> Iterator[Transfer]:
         if title or untitled:
             if transfer:
                 yield transfer
-            transfer, command = _begin(title, text, command), ""
+            transfer = _begin(title, text, command)
+            transfer.ends, transfer.errors = ends, errors
+            command, ends, errors = "", (), ErrorLog()
         elif SIMULATED.match(text):
             simulated = True
         elif re.search(r"\bosu_\w+", line) and not launch_failed(line):
-            command = line
-        elif transfer:
-            _read(transfer, Quote(number, line), text)
+            command, ends = line, pair_named_in(line) or ends
+        elif transfer and _ROW.fullmatch(text):
+            _read_row(transfer, Quote(number, line), text)
+        else:
+            if not (transfer.errors if transfer and not command else errors).read(number, line):
+                ends = pair_named_in(text) or ends
+            if transfer:
+                _read(transfer, Quote(number, line), text)
         if transfer:
             transfer.simulated = simulated
     if transfer:
+        transfer.errors.absorb(errors)
         yield transfer
 
 
 def _begin(title: Optional[re.Match[str]], text: str, command: str) -> Transfer:
     if title:
         name = _BENCHMARKS.get(title[2]) if title[1].partition("-")[0] == "MPI" else None
+    elif "Latency" in text:
+        name = "osu_latency"
     else:
         name = "osu_bibw" if "Bi-" in text or "osu_bibw" in command else "osu_bw"
     if title and name is None:
@@ -63,14 +87,22 @@ def _read_buffers(transfer: Transfer, text: str) -> None:
         transfer.gpu_memory = any(kind != "H" for kind in buffers.groups() if kind)
 
 
+def _read_row(transfer: Transfer, line: Quote, text: str) -> None:
+    size, figure, *rest = text.split()
+    if not transfer.judged:
+        return
+    if transfer.benchmark == "osu_latency":
+        transfer.microseconds.add(int(size), float(figure))
+        transfer.bandwidth.add(int(size), int(size) / max(float(figure), 0.01) / 1000)
+    else:
+        transfer.bandwidth.add(int(size), float(figure) / 1000)
+    transfer.finished = int(size) >= LAST_SIZE
+    if "Fail" in rest:
+        transfer.wrong = transfer.wrong or line
+
+
 def _read(transfer: Transfer, line: Quote, text: str) -> None:
-    row = _ROW.fullmatch(text)
-    if row and transfer.judged:
-        transfer.bandwidth.add(int(row[1]), float(row[2]) / 1000)
-        transfer.finished = int(row[1]) >= LAST_SIZE
-        if row[3] == "Fail":
-            transfer.wrong = transfer.wrong or line
-    elif re.fullmatch(r"\d+(?:\s+[\d.]+(?:\s+[PF]\w{0,2})?)?", text):  # A row that breaks off.
+    if breaks_off(_PART_OF_ROW, text, line.text):
         transfer.finished = False
     elif "Send Buffer" in text:
         _read_buffers(transfer, text)

@@ -12,10 +12,11 @@ LONGEST_LINE = 2000
 # A log with this line holds no measurement, and every verdict on it says so.
 SIMULATED = re.compile(r"#\s*SIMULATED\b")
 
-# srun --label, mpirun --tag-output, mpiexec -l, pdsh, kubectl logs --prefix --timestamps, and a quoted reply.
+# srun --label, mpirun --tag-output, mpiexec -l, pdsh, kubectl logs --prefix --timestamps, docker compose, and a quoted
+# reply.
 _PREFIX = re.compile(
     r"(?:\s*(?:\[[^\]]{0,200}\](?:<std(?:out|err)>)?:?|\d{4}-\d\d-\d\d[T ][\d:.,]+(?:Z|[+-][\d:]+)?"
-    r"|[\w.-]+:(?=\s|$)|>)){0,4}"
+    r"|[\w.-]+(?::| +\|)(?=\s|$)|>)){0,4}"
 )
 _LAUNCH_FAILED = re.compile(
     r"srun: error: \S+ tasks? \d|\*\*\* (?:JOB|STEP) \S+ ON \S+ CANCELLED|Job step aborted"
@@ -23,6 +24,8 @@ _LAUNCH_FAILED = re.compile(
     r"|Primary job\s+terminated normally, but|BAD TERMINATION OF ONE|MPI_ABORT was invoked"
     r"|Segmentation fault|Caught signal \d|\(core dumped\)"
 )
+_RANK_LABEL = re.compile(r"\[\d+(?:,\d+)?\](?:<std(?:out|err)>:)?(?=\s)(?! \S*[A-Za-z])")
+_HOST_NAME = re.compile(r"(?<![A-Za-z\d])(?:(?!mlx\d|cuda\d)[A-Za-z]+-?\d[A-Za-z\d]*|\d+\.\d+\.\d+\.\d+)")
 _NODE_COUNT = re.compile(r"\b(?:srun|salloc)\b.*?\s(?:-N\s*|--nodes[= ])(\d{1,6})\b(?!-)")
 
 
@@ -41,6 +44,27 @@ class Quote:
 def without_prefix(line: str) -> str:
     prefix = _PREFIX.match(line)
     return line[prefix.end() if prefix else 0 :].strip()
+
+
+def without_labels(text: str, line: str) -> str:
+    """`text` is `line` without its prefix. A launcher puts its label before each piece of a row that comes late."""
+    label = line[: line.find(text)].strip()
+    if not label:
+        return text
+    return _RANK_LABEL.sub(" ", text) if label.startswith("[") else text.replace(f"{label} ", "  ")
+
+
+def breaks_off(start_of_row: re.Pattern[str], text: str, line: str) -> bool:
+    """Whether `text`, which is `line` without its prefix, is a row cut short. "Swaps: 0" is a word and its value."""
+    return start_of_row.fullmatch(text) is not None and not re.search(r"(?<![\w.<-])[A-Za-z]+: +\d+\s*$", line)
+
+
+def pair_named_in(text: str) -> tuple[str, ...]:
+    """Two hosts of one series, as in a command line, a script's heading or a file's name."""
+    series: dict[str, dict[str, None]] = {}
+    for name in _HOST_NAME.findall(text):
+        series.setdefault(re.sub(r"\d", "", name), {})[name] = None
+    return next((tuple(names) for names in series.values() if len(names) == 2), ())
 
 
 def launch_failed(line: str) -> bool:

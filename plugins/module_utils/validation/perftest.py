@@ -7,7 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Optional
 
-from .output import LONGEST_LINE, SIMULATED, Quote, launch_failed, without_prefix
+from ..causes.errors import ErrorLog
+from ..causes.perftest import PERFTEST
+from ..causes.table import OF_PERFTEST, look_up
+from .output import LONGEST_LINE, SIMULATED, Quote, breaks_off, launch_failed, pair_named_in, without_prefix
 from .transfer import Transfer
 
 TITLE = re.compile(
@@ -16,13 +19,12 @@ TITLE = re.compile(
 )
 HEADING = re.compile(r"#bytes\s+#iterations\s+(?:BW peak\[\S+\]\s+BW average\[(\S+)\]|t_(?:min|avg))")
 JSON_FIELD = re.compile(r"\b(MsgSize|BW_average|MsgRate)\"?\s*:\s*(\d{1,20}(?:\.\d{1,20})?)")
-FAILED = re.compile(
-    r"Completion with error|Failed status \d|Couldn't (?:connect to|allocate MR|create MR|init|read remote address)"
-    r"|Failed to (?:complete run_iter|exchange data|modify QP|create MR)"
-    r"|Unable to (?:init|open file descriptor|find the I)"
-    r"|Port number \d+ state is Down|IB device \S+ not found|VALIDATION: FAILED|Did not get Message for"
+_FAILED = re.compile(
+    r"Failed status[ -]|Couldn't (?:init|post|allocate|create)"
+    r"|Unable to init|Failed to modify QP|VALIDATION: FAILED"
 )
 _ROW = re.compile(r"(\d{1,20})\s+\d+\s+\d+\.\d+\s+(\d{1,12}\.\d+)\s+\d+\.\d+(?:\s+[\d.]+)*")
+_PART_OF_ROW = re.compile(r"\d[\d.\s]*")
 _ADDRESS = re.compile(r"(local|remote) address:?\s+LID\s+(0x[0-9a-f]+)")
 _GPU_MEMORY = re.compile(r"--use_(?:cuda|rocm)|Picking device No|initializing CUDA|allocated GPU buffer|cuMemAlloc")
 _GPU_MEMORY_INSIDE = re.compile(r"deallocating (?:RX )?GPU buffer|\bcuda_device\b")
@@ -47,6 +49,8 @@ class _Reader:
         self._unit: Optional[float] = None
         self._noted: dict[str, str] = {}
         self._next_uses_gpu = False
+        self._next_ends: tuple[str, ...] = ()
+        self._early_errors = ErrorLog(OF_PERFTEST)
         self._simulated = False
 
     def read(self, line: Quote) -> Optional[Transfer]:
@@ -54,7 +58,7 @@ class _Reader:
         text = without_prefix(line.text)
         self._simulated |= SIMULATED.match(text) is not None
         title, heading = TITLE.search(text), HEADING.search(text)
-        failed = FAILED.search(text) or launch_failed(line.text)
+        failed = has_failed(text) or launch_failed(line.text)
         ended = self.transfer
         if title and not self._is_other_end(title):
             self._begin(_titled(title))
@@ -65,6 +69,8 @@ class _Reader:
         else:
             ended = None
         self._next_uses_gpu |= _GPU_MEMORY.search(text) is not None and "deallocating" not in text
+        if not (self.transfer.errors if self.transfer else self._early_errors).read(line.number, line.text):
+            self._next_ends = pair_named_in(text) or self._next_ends
         if self.transfer:
             self.transfer.simulated = self._simulated
             if heading:
@@ -74,7 +80,7 @@ class _Reader:
                 self.transfer.failure = self.transfer.failure or line
             else:
                 self._read_details(self.transfer, line.text)
-                self._read_results(self.transfer, text)
+                self._read_results(self.transfer, text, line.text)
         return ended
 
     def _is_other_end(self, title: re.Match[str]) -> bool:
@@ -87,6 +93,8 @@ class _Reader:
 
     def _begin(self, transfer: Transfer) -> None:
         transfer.gpu_memory = self._next_uses_gpu or None
+        transfer.ends, self._next_ends = self._next_ends, ()
+        transfer.errors, self._early_errors = self._early_errors, ErrorLog(OF_PERFTEST)
         self.transfer, self._unit, self._noted, self._next_uses_gpu = transfer, None, {}, False
 
     def _read_details(self, transfer: Transfer, line: str) -> None:
@@ -99,6 +107,8 @@ class _Reader:
             if address[2] != self._noted.setdefault("first LID", address[2]):
                 self._noted["second LID"] = address[2]
             transfer.within_one_node = "remote" in self._noted and "second LID" not in self._noted
+            if "second LID" in self._noted and not transfer.ends:
+                transfer.ends = (f"LID {self._noted['first LID']}", f"LID {self._noted['second LID']}")
         if re.search(r"Link[ _]type\"?\s*:\s*\"?Ethernet", line):
             transfer.over_ethernet = True
         if _GPU_MEMORY_INSIDE.search(line):
@@ -112,7 +122,7 @@ class _Reader:
         if "awaits brace" in self._noted and "}" in line:
             transfer.finished = True
 
-    def _read_results(self, transfer: Transfer, text: str) -> None:
+    def _read_results(self, transfer: Transfer, text: str, line: str) -> None:
         if self._unit is None:
             return
         row = _ROW.fullmatch(text.lstrip("# "))
@@ -123,8 +133,12 @@ class _Reader:
             transfer.finished = not is_sweep or int(row[1]) >= _LAST_SIZE
         elif text.startswith("-----") and transfer.bandwidth:
             transfer.finished = True
-        elif re.fullmatch(r"\d[\d.\s]*", text):  # A row that breaks off.
+        elif breaks_off(_PART_OF_ROW, text, line):
             transfer.finished = False
+
+
+def has_failed(line: str) -> bool:
+    return bool(_FAILED.search(line) or look_up(line, (PERFTEST,)))
 
 
 def _titled(title: re.Match[str]) -> Transfer:

@@ -10,7 +10,7 @@ from ..core.assessment import Assessment
 from ..core.findings import Finding
 from . import checks
 from .bench import Bench
-from .judge_nccl import judge_run, labelled
+from .judge_nccl import judge_run, labelled, without_hosts
 from .marks import RING
 from .nccl_run import Run
 from .search import Group, GroupResult, Search, halves
@@ -59,7 +59,7 @@ class _Rings:
         return results
 
     def _judge(self, group: Group, run: Run, log: str) -> GroupResult:
-        findings = judge_run(run, self._bench.marks.for_run(run, RING))
+        findings = without_hosts(judge_run(run, self._bench.marks.for_run(run, RING)))
         findings = [finding for finding in findings if finding.check != checks.SHARP.name]
         self._result.facts["simulated"] = self._result.facts.get("simulated", False) or run.simulated
         self._logs[group], self._findings[group] = log, labelled(findings, log, run.simulated)

@@ -9,7 +9,7 @@ from ..core.assessment import Assessment
 from ..core.findings import Finding
 from . import checks
 from .bench import Bench
-from .judge_nccl import judge_run, labelled
+from .judge_nccl import judge_run, labelled, without_hosts
 from .judge_scale import judge_gain, judge_scaling, sharp_gains
 from .judge_transfer import judge_transfer
 from .nccl_proof import sharp as carried_by_sharp
@@ -83,7 +83,7 @@ def _all_reduce(bench: Bench, group: Group, result: Assessment, name: str, env: 
 
 
 def _add(result: Assessment, findings: list[Finding], subject: str | None, simulated: bool, **rows: list[Any]) -> None:
-    result.findings += labelled(findings, subject, simulated)
+    result.findings += labelled(without_hosts(findings), subject, simulated)
     result.facts["simulated"] = result.facts.get("simulated", False) or simulated
     for name, added in rows.items():
         result.facts.setdefault(name, []).extend(added)

@@ -17,6 +17,8 @@ from .verdict import verdict
 
 ENTRIES_PER_CHECK = 10
 ENTRIES_OF_ADVICE = 4
+# Each of these is what the reader was looking for among hundreds of runs.
+_ALWAYS_SHOWN = ("validate.outlier",)
 # Beyond this, an entry lists all its hosts and then all its subjects.
 PLACES_PER_ENTRY = 4
 _INDENT = " " * 4
@@ -63,6 +65,7 @@ def finding_sections(findings: Sequence[Finding]) -> Iterator[list[str]]:
     ):
         entries = list(group)
         limit = ENTRIES_OF_ADVICE if status == "advice" else ENTRIES_PER_CHECK
+        limit = len(entries) if check in _ALWAYS_SHOWN else limit
         shown, rest = entries[:limit], entries[limit:]
         lines = [f"{status.upper()} {check}"]
         for fix, sharing in itertools.groupby(shown, lambda entry: entry.verdict.fix):

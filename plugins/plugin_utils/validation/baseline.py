@@ -42,8 +42,9 @@ def _figures(facts: dict[str, Any]) -> dict[str, float]:
         if run["complete"]
         for size, busbw in run["curve"]
     }
-    if pairs := [float(pair["peak_gb_per_s"]) for pair in facts.get("pairs", []) if pair["complete"]]:
-        figures["pair"] = statistics.median(pairs)
+    if pairs := [pair for pair in facts.get("pairs", []) if pair["complete"]]:
+        # Release 0.1.0 saved only the peak.
+        figures["pair"] = statistics.median(float(pair.get("large_gb_per_s", pair["peak_gb_per_s"])) for pair in pairs)
     if rings := [trial for trial in facts.get("search", {}).get("trials", []) if trial["busbw"]]:
         figures[baseline_key(RING, None, rings[0]["size"])] = statistics.median(float(each["busbw"]) for each in rings)
     # A mark of zero would pass anything. The smallest sizes of a sweep do round to that.

@@ -6,16 +6,24 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.values import suggestion
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_peers import Figures
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from . import kinds
 from .attaching import attached
-from .kind import Kind, Saved
-from .reading import opened
+from .kind import MEBIBYTE, Kind, Saved
+from .kinds.error_lines import ERROR_LINES
+from .mixtures import judge_parts
+from .parts import Part, head_of, split
+from .reading import Source, opened
+
+# A file of no known kind is searched for parts and error lines if it is no larger than this.
+UNRECOGNISED_LIMIT = 64 * MEBIBYTE
 
 
 @functools.cache
@@ -32,21 +40,71 @@ def inspect_files(names: Sequence[str], kind_name: str | None, variables: Mappin
     kind = _named(kind_name) if kind_name else None
     reports: dict[str, Report] = {}
     problems: list[str] = []
+    figures = Figures()
     for name in dict.fromkeys(names):
         try:
-            reports[name] = inspect_file(name, kind, variables)
+            reports[name] = inspect_file(name, kind, variables, figures)
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(*problems)
-    return reports[names[0]] if len(reports) == 1 else attached(Report(kind="inspect"), reports)
+    report = reports[names[0]] if len(reports) == 1 else attached(Report(kind="inspect"), _with_file_names(reports))
+    return replace(report, findings=report.findings + figures.judge())
 
 
-def inspect_file(name: str, kind: Kind | None, variables: Mapping[str, Any]) -> Report:
+def inspect_file(name: str, kind: Kind | None, variables: Mapping[str, Any], figures: Figures | None = None) -> Report:
     with opened(name) as source:
-        kind = kind or _recognised(source.first_lines())
-        source.take(kind.size_limit, kind.name)
-        return kind.judge(Saved(source.name, source.lines, source.raw, variables))
+        saved = Saved(source.name, source.lines, source.raw, variables, figures or Figures())
+        if kind:
+            source.take(kind.size_limit, kind.name)
+            return kind.judge(saved)
+        return _judge_by_content(source, saved)
+
+
+def _judge_by_content(source: Source, saved: Saved) -> Report:
+    score, likeliest = _recognised(source.first_lines())
+    if not likeliest:
+        try:
+            source.take(UNRECOGNISED_LIMIT, "a file of no known kind")
+        except InputError:
+            raise _unrecognised() from None
+    else:
+        roomiest = max(likeliest, key=lambda kind: kind.size_limit)
+        source.take(roomiest.size_limit, roomiest.name)
+    only = likeliest[0] if len(likeliest) == 1 else None
+    if only and score == 2 and not only.mark:  # A config file or a document, which is one thing.
+        return only.judge(saved)
+    head = head_of(saved.lines())
+    parts = split(head, known_kinds().values())
+    if len(likeliest) > 1 and not (parts and (score < 2 or all(kind.mark for kind in likeliest))):
+        raise InputError(f"It could be {' or '.join(kind.name for kind in likeliest)}. Say which with --kind.")
+    if parts:
+        # A kind is recognised in more forms than its mark finds. It then gets every line.
+        unmarked = [kind for kind in likeliest if score == 2 and all(part.kind is not kind for part in parts)]
+        parts += [Part(kind, numbers=list(range(len(head))), takes_the_rest=True) for kind in unmarked]
+        return judge_parts(parts, head, saved, only)
+    if only:
+        return only.judge(saved)
+    try:
+        return ERROR_LINES.judge(saved)
+    except InputError:
+        raise _unrecognised() from None
+
+
+def _with_file_names(reports: dict[str, Report]) -> dict[str, Report]:
+    """A finding that names its host and quotes a line must also say which file the line is in."""
+    return {
+        name: replace(
+            report,
+            findings=[
+                replace(each, actual=f"{name}, {each.actual}")
+                if each.host and (each.actual or "").startswith("line ")
+                else each
+                for each in report.findings
+            ],
+        )
+        for name, report in reports.items()
+    }
 
 
 def _named(name: str) -> Kind:
@@ -56,11 +114,14 @@ def _named(name: str) -> Kind:
     return known[name]
 
 
-def _recognised(first_lines: list[str]) -> Kind:
-    scores = {name: kind.recognise(first_lines) for name, kind in known_kinds().items()}
-    best = [name for name, score in scores.items() if score and score == max(scores.values())]
-    if not best:
-        raise InputError(f"The kind of this file was not recognised. Give it with --kind: {', '.join(scores)}.")
-    if len(best) > 1:
-        raise InputError(f"It could be {' or '.join(best)}. Say which with --kind.")
-    return known_kinds()[best[0]]
+def _recognised(first_lines: list[str]) -> tuple[int, list[Kind]]:
+    """The best score, and the kinds that have it."""
+    scores = [(kind.recognise(first_lines), kind) for kind in known_kinds().values()]
+    best = max(score for score, _ in scores)
+    likeliest = [kind for score, kind in scores if score and score == best]
+    # Every other log's judge reads error lines too.
+    return best, [kind for kind in likeliest if kind is not ERROR_LINES] or likeliest
+
+
+def _unrecognised() -> InputError:
+    return InputError(f"The kind of this file was not recognised. Give it with --kind: {', '.join(known_kinds())}.")

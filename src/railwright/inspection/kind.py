@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import Settings, parse_settings
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_peers import Figures
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 MEBIBYTE = 2**20
@@ -23,6 +25,8 @@ class Saved:
     raw: Callable[[], bytes]
     # Railwright variables given with -e, such as acs_policy or firmware_minimum.
     variables: Mapping[str, Any] = field(default_factory=dict)
+    # Benchmarks add theirs here, to be compared once every file has been read.
+    figures: Figures = field(default_factory=Figures)
 
     def role(self, role: str) -> dict[str, Any]:
         """The given variables of one role, as its options."""
@@ -44,3 +48,15 @@ class Kind:
     # Raises InputError when the file holds nothing of this kind. A cut-off file is never a pass.
     judge: Callable[[Saved], Report]
     size_limit: int = 64 * MEBIBYTE
+    # Matches the start of a line, less its indentation, that only this kind has. It finds the kind's part in a file of
+    # several commands' output. Where what it captures comes again, the command was run again.
+    mark: re.Pattern[str] | None = None
+    # A log's judge reads error lines and launchers' prefixes itself, and takes any number of runs.
+    is_log: bool = False
+    # The kinds whose lines turn up in this one's output, and are judged with it unless they surely stand alone.
+    carries: tuple[str, ...] = ()
+
+
+def by_mark(mark: re.Pattern[str]) -> Callable[[list[str]], int]:
+    """A `recognise` for a kind that has nothing but its mark to go by."""
+    return lambda lines: 2 * any(mark.match(line.lstrip()) for line in lines)

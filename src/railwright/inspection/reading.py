@@ -42,6 +42,8 @@ _MARKED_ENCODINGS = {
 }
 # Colour and cursor codes, window titles and character-set switches; then what is simply invisible.
 _UNSEEN = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-Z])|[\x00\u200b\ufeff]")
+# The sides of a pane or a box, as tmux, k9s and the like draw them.
+_FRAME = ("|", "\u2502", "\u2503", "\u2551")
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f\ufffd]")
 
 
@@ -167,4 +169,13 @@ def _lines(stream: IO[bytes], encoding: str) -> Iterator[str]:
             rest = reader.readline(LINE_LIMIT)
         if not doubled:
             line = line.rstrip("\r\n")
-            yield line if line.isascii() and line.isprintable() else _UNSEEN.sub("", line).replace("\xa0", " ")
+            yield line if line.isascii() and line.isprintable() and line[:1] != "|" else _as_seen(line)
+
+
+def _as_seen(line: str) -> str:
+    line = _UNSEEN.sub("", line).replace("\xa0", " ")
+    if line.lstrip().startswith(_FRAME):
+        line = line.lstrip()[1:].removeprefix(" ")
+    elif line.isascii():
+        return line
+    return line.rstrip()[:-1].rstrip() if line.rstrip().endswith(_FRAME) else line

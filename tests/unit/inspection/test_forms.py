@@ -16,6 +16,8 @@ FORMS = {
     "colour": lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
     "tabs as spaces": lambda text: text.expandtabs().encode(),
     "tabs as one space": lambda text: text.replace("\t", " ").encode(),
+    "tabs deleted": lambda text: text.replace("\t", "").encode(),
+    "in a frame": lambda text: "".join(f"\u2502 {line:100} \u2502\n" for line in text.splitlines()).encode(),
     "title and prompt": lambda text: f"From Tuesday\n\n[root@sm01 ~]# cat saved\n{text}\n[root@sm01 ~]# ".encode(),
 }
 # The real program would misread these in most forms, which is a finding.

@@ -120,6 +120,18 @@ def test_a_healthy_run_under_nvidias_plugins_passes(cluster, name):
     assert "cannot reach GPU memory" in fault.message
 
 
+def test_a_gate_names_the_cause_from_the_table_and_blames_no_host_for_what_it_logged(cluster):
+    flap = "gpu1:77:91 [0] NCCL WARN NET/IB : mlx5_0:1 Got non-fatal async event: port error(10)"
+    findings = cluster.run("gate", cluster.prints(nccl(INFINIBAND, [flap]))).findings
+    [fault] = [each for each in findings if each.check == "log.error"]
+    assert (fault.status, fault.host, "flapping" in fault.message, "on gpu1" in fault.actual) == (
+        "fault",
+        None,
+        True,
+        True,
+    )
+
+
 def test_a_last_warning_fails_only_a_run_that_did_not_finish(cluster):
     warning = "# error: NET/IB : mlx5_0:1 Got non-fatal async event: client reregistration(17)"
     assert problems(cluster.run("gate", cluster.prints([*nccl(INFINIBAND), warning]))) == [("run", "advice")]

@@ -82,7 +82,9 @@ def test_a_cut_in_the_second_runs_title_does_not_pass(kind, lines):
     assert [judged(each, kind).exit_code for each in (lines * 2, [*lines, lines[0][:14]])] == [0, 4]
 
 
-@pytest.mark.parametrize(("kind", "lines"), [("osu", osu(title="Latency")), ("perftest", ["RDMA_Write Latency Test"])])
+@pytest.mark.parametrize(
+    ("kind", "lines"), [("osu", osu(title="Allreduce Latency")), ("perftest", ["RDMA_Write Latency Test"])]
+)
 def test_other_benchmarks_are_refused_by_name(kind, lines):
     with pytest.raises(InputError, match=r"(Latency Test|ib_write_lat), a benchmark that Railwright does not judge"):
         judged(lines, kind)

@@ -33,16 +33,23 @@ from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.firmware_tools import query_gap, read_versions
-from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, read_listing
+from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, STATE, read_listing
 from railwright.inspection.reading import squeezed
 
 SIZE_LIMIT = 8 * MEBIBYTE
 _STATES = {"active": "Active", "armed": "Armed", "init": "Initializing", "down": "Down"}
-_FIRMWARE_MARK = re.compile(r"Image type: FS|FW Version: [0-9]|PCI Device Name: |hw_dev_id: 0x|.*<Device pciName=")
+_FIRMWARE_MARK = re.compile(r"Image type: ?FS|FW Version: ?[0-9]|PCI Device Name: |hw_dev_id: ?0x|.*<Device pciName=")
+_PORTS_MARK = re.compile(
+    r"CA '([^']+)'\s*$|hca_id:\s*(\S+)|Infiniband device '(?:([^']+)' port 1 |[^']+' port )"
+    r"|/sys/class/infiniband/\S+/(?:state|fw_ver):"
+)
 
 
 def _recognise_ports(lines: list[str]) -> int:
-    return 2 if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) for line in squeezed(lines[:50])) else 0
+    first = list(squeezed(lines[:50]))
+    if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) for line in first):
+        return 2
+    return int(any(map(STATE.fullmatch, first)))
 
 
 def _judge_ports(saved: Saved) -> Report:
@@ -85,7 +92,7 @@ def _likely_rails(adapters: list[Adapter]) -> list[Adapter]:
 def _port_findings(rails: list[Adapter], rate: int | None) -> list[Finding]:
     ports = [port for rail in rails for port in rail.ports]
     findings = judge_ports(rails, rate)
-    if rate is None and not any(port.rate for port in ports):  # ibv_devinfo prints none.
+    if rate is None and not any(port.rate for port in ports):  # ibv_devinfo prints none without -v.
         findings = [finding for finding in findings if finding.status != "unknown"]
     elif rate is None:
         # Storage and NVSwitch management ports are slower by design.
@@ -156,6 +163,7 @@ KINDS = (
         _recognise_ports,
         _judge_ports,
         SIZE_LIMIT,
+        _PORTS_MARK,
     ),
     Kind(
         "firmware",
@@ -163,5 +171,6 @@ KINDS = (
         _recognise_firmware,
         _judge_firmware,
         SIZE_LIMIT,
+        re.compile(r"Image type:\s*FS|Querying Mellanox devices firmware|hw_dev_id:\s*0x"),
     ),
 )

@@ -14,6 +14,7 @@ from railwright.inspection.reading import squeezed
 _SETTING = re.compile(r"(?:\* ?|RO )*([A-Z][A-Z0-9_]+(?:\[[0-9.]+\])?) (\S+)(?: (\S+) (\S+))?")
 # The start of a device's heading, or of a setting's row.
 _BEGUN = re.compile(r"Device[ :]|Configurations:|(?:\* ?|RO )*[A-Z][A-Z0-9]*_")
+_MARK = re.compile(r"Configurations:.*Next Boot")
 
 
 def _recognise(lines: list[str]) -> int:
@@ -49,4 +50,4 @@ def _gap(lines: list[str]) -> str | None:
     return "it is cut off in the middle of a setting" if last and not _SETTING.fullmatch(last) else None
 
 
-KINDS = (Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE),)
+KINDS = (Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE, _MARK),)

@@ -1,7 +1,16 @@
 """OpenSM's config file and log, and ibdiagnet's summary."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.errors import ErrorLog
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.ibdiagnet import IBDIAGNET
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.judge import judge_errors
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.kernel import KERNEL
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.opensm import OPENSM
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import look_up
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.verbs import VERBS
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.files import decode
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
@@ -15,7 +24,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.opensm.ibdiagnet
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.judge_run import judge_engine, judge_sweep
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.keys import IMAGINARY_KEYS
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.known_keys import KNOWN_KEYS
-from ansible_collections.railwright.fabric.plugins.module_utils.opensm.log import STANDBY, Run, parse_log
+from ansible_collections.railwright.fabric.plugins.module_utils.opensm.log import STANDBY, Run, is_start, parse_log
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.saved import assess_saved
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import Settings
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.wanted import acceptable_engines
@@ -27,13 +36,25 @@ from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 LOG_LIMIT = 8192 * MEBIBYTE
 MOST_SETTINGS = 5000
 _LOG_LINE = re.compile(r"\[[0-9A-F]{4,16}\] 0x[0-9a-fA-F]{2} -> |tables configured on all switches|Entering \w+ state$")
-_IBDIAGNET_LINE = re.compile(r"IB Switches\s+:|Load Plugins from|-I- (Stage\s+Warnings|.{1,80} finished successfully)")
+_LOG_MARK = re.compile(r".{0,80}?\[[0-9A-F]{4,16}\] 0x[0-9a-fA-F]{2} -> |Entering [A-Z]+ state$|Error from osm_")
+_IBDIAGNET_LINE = re.compile(
+    r"IB Switches\s+:|Load Plugins from|-I- (?:Stage\s+Warnings|.{1,80} finished successfully)"
+    # Mellanox's firmware tools begin their errors with -E- too.
+    r"|-[EW]- (?:Link: |lid=|.{1,80} finished with (?:errors|warnings)|.*while the latest FW version)"
+)
 
 
 def _recognise_conf(lines: list[str]) -> int:
-    names = [conf.key_name(entry.key).lower() for entry in conf.entries("\n".join(lines))]
-    known = sum(name in KNOWN_KEYS or name in IMAGINARY_KEYS for name in names)
-    return 0 if known == 0 or known * 3 < len(names) else 2
+    entries = conf.entries("\n".join(lines))
+    known = sum(_is_setting(entry.key, entry.value) for entry in entries)
+    return 0 if known == 0 or known * 3 < len(entries) else 2
+
+
+def _is_setting(key: str, value: str) -> bool:
+    """Keys such as guid and console are words of other output too, so they count only as OpenSM would take them."""
+    name = conf.key_name(key).lower()
+    is_key = name in KNOWN_KEYS or name in IMAGINARY_KEYS
+    return is_key and ("_" in name or (key == name and len(value.partition("#")[0].split()) == 1))
 
 
 def _judge_conf(saved: Saved) -> Report:
@@ -50,27 +71,55 @@ def _judge_conf(saved: Saved) -> Report:
 
 
 def _recognise_log(lines: list[str]) -> int:
-    return 2 * any(_LOG_LINE.search(line[:300]) for line in lines)
+    if any(_LOG_LINE.search(line[:300]) or _LOG_MARK.match(line) for line in lines):
+        return 2
+    return int(any(look_up(line[:1000], (OPENSM,)) for line in lines))
+
+
+@dataclass
+class _LatestErrors:
+    """The error lines since OpenSM's last start."""
+
+    log: ErrorLog = field(default_factory=lambda: ErrorLog((OPENSM, VERBS, KERNEL)))
+    # The line of the last sweep that ended well.
+    subnet_up: int = 0
+
+    def reading(self, lines: Iterable[str]) -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if "SUBNET UP" in line:
+                self.subnet_up = number
+            elif is_start(line):
+                self.log = ErrorLog(self.log.programs)
+            else:
+                self.log.read(number, line)
+            yield line
 
 
 def _judge_log(saved: Saved) -> Report:
-    run = parse_log(saved.lines())
-    if run == Run():
+    errors = _LatestErrors()
+    run = parse_log(errors.reading(saved.lines()))
+    if run == Run() and not errors.log:
         raise InputError(
-            "It has no line in which OpenSM starts, takes a role or routes. Give a longer part of the log."
+            "It has no line in which OpenSM starts, takes a role, routes or fails. Give a longer part of the log."
         )
+    findings = judge_errors(errors.log, errors.subnet_up)
+    failed = any(finding.status == "fault" for finding in findings)
     if run.state == STANDBY:
-        findings = [checks.RUNNING("ok", "OpenSM is a standby, which routes nothing. The master's log has the engine.")]
-    else:
+        message = "OpenSM is a standby, which routes nothing. The master's log has the engine."
+        findings.append(checks.RUNNING("ok", message))
+    elif run.engine or run.unrouted or not failed:
         settings = saved.opensm_settings()
-        findings = [*_engine_findings(run, settings), *judge_sweep(run)]
+        findings += [*_engine_findings(run, settings), *judge_sweep(run)]
         findings += judge_routing_for_sharp(settings.sharp, {}, run.engine) if run.engine else []
-    if run.exited:
+    else:
+        findings += judge_sweep(run)
+    if run.exited and not failed:
         findings.append(
             checks.RUNNING("advice", "OpenSM exited at the end of this log.", fix="Check that OpenSM is running.")
         )
     facts = {"engine": run.engine, "state": run.state, "subnet_up": run.subnet_up, "version": run.version}
-    return Report(kind="opensm-log", facts=facts, findings=findings)
+    codes = {"errors": dict(errors.log.codes.most_common())} if errors.log.codes else {}
+    return Report(kind="opensm-log", facts={**facts, **codes}, findings=findings)
 
 
 def _engine_findings(run: Run, settings: Settings) -> list[Finding]:
@@ -97,10 +146,13 @@ def _recognise_ibdiagnet(lines: list[str]) -> int:
 
 def _judge_ibdiagnet(saved: Saved) -> Report:
     summary = parse_summary(saved.lines())
-    if summary == Summary():
-        raise InputError("It has no summary from ibdiagnet. Save all of its output, or ibdiagnet2.log.")
+    log = ErrorLog((IBDIAGNET, VERBS, KERNEL))
+    for number, line in enumerate(saved.lines(), 1):
+        log.read(number, line)
+    if summary == Summary() and not log:
+        raise InputError("It has no summary or error from ibdiagnet. Save all of its output, or ibdiagnet2.log.")
     wanted = saved.opensm_settings().adaptive_routing
-    findings = [
+    findings = judge_errors(log) + [
         checks.IBDIAGNET("fault", f"ibdiagnet's {stage} stage found errors.", subject=stage, actual=str(errors))
         for stage, errors in summary.errors.items()
         if errors
@@ -109,7 +161,7 @@ def _judge_ibdiagnet(saved: Saved) -> Report:
         findings += [checks.IBDIAGNET("ok", f"{name} finished successfully.") for name in summary.passed[:20]]
         message = "The output ends before the table of stages, so other stages may have found errors."
         findings.append(checks.IBDIAGNET("unknown", message, fix="Save all of ibdiagnet's output."))
-    elif not findings:
+    elif all(finding.status == "advice" for finding in findings):
         findings.append(checks.IBDIAGNET("ok", "No stage of ibdiagnet found an error."))
     if summary.switches and (summary.adaptive_switches is not None or wanted is not None):
         findings.append(judge_adaptive_routing(summary.switches, summary.adaptive_switches, wanted is not False))
@@ -122,6 +174,13 @@ def _judge_ibdiagnet(saved: Saved) -> Report:
 
 KINDS = (
     Kind("opensm-conf", "opensm.conf", _recognise_conf, _judge_conf, 4 * MEBIBYTE),
-    Kind("opensm-log", "OpenSM's log", _recognise_log, _judge_log, LOG_LIMIT),
-    Kind("ibdiagnet", "the output of NVIDIA's ibdiagnet", _recognise_ibdiagnet, _judge_ibdiagnet),
+    Kind("opensm-log", "OpenSM's log", _recognise_log, _judge_log, LOG_LIMIT, _LOG_MARK, is_log=True),
+    Kind(
+        "ibdiagnet",
+        "the output of NVIDIA's ibdiagnet",
+        _recognise_ibdiagnet,
+        _judge_ibdiagnet,
+        mark=_IBDIAGNET_LINE,
+        is_log=True,
+    ),
 )

@@ -15,7 +15,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.acs.settings imp
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding, apply_command
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect import checks as gpudirect
-from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.affinity import no_nic_nearby
+from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.affinity import no_nic_nearby, unless_shared
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.assess import judge_tree
 from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settings import parse_pairs
 from ansible_collections.railwright.fabric.plugins.module_utils.node.hardware import Hardware
@@ -27,23 +27,45 @@ from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.lspci import HEADING, SavedTree
 from railwright.inspection.reading import squeezed
 
-_MATRIX_HEADER = re.compile(r"\s*GPU0\s.*CPU Affinity")
+_MATRIX_HEADER = re.compile(r"\s*(GPU0)(?!\d).*CPU Affinity")
+# These also split a line whose tabs were deleted.
+_COLUMN = re.compile(r"\S+?(?=\s|$|GPU\d|NIC\d|mlx\d)")
+_CELL = re.compile(r"\s*(PIX|PXB|PHB|NODE|SYS|SOC|C2C|NV\d\d?|X)")
+_LSPCI_MARK = re.compile(r"(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [A-Z0-9][^:]{1,80}: |ACSCtl:")
+_ACS_CONTROL = re.compile(r"ACSCtl:\s*SrcValid[+-]")
 
 
 def _recognise_lspci(lines: list[str]) -> int:
-    return 2 if any(map(HEADING.fullmatch, squeezed(lines[:50]))) else 0
+    return 2 if any(HEADING.fullmatch(line) or _ACS_CONTROL.search(line) for line in squeezed(lines[:50])) else 0
+
+
+def _judge_acs_lines(saved: Saved) -> list[Finding]:
+    """For a listing that was filtered, as by `grep ACSCtl`."""
+    lines = [line for line in saved.lines() if _ACS_CONTROL.search(line)]
+    redirecting = sum("ReqRedir+" in line or "CmpltRedir+" in line for line in lines)
+    message = (
+        f"{redirecting} of {len(lines)} ACSCtl lines redirect peer-to-peer traffic. "
+        f"The whole listing is needed to tell whether {'they are' if redirecting else 'these are all the bridges'} "
+        "on a GPU's path."
+    )
+    fix = "Give it unfiltered: sudo lspci -vvv | railwright inspect"
+    return [acs.EFFECTIVE("unknown", message, fix=fix)] if lines else []
 
 
 def _judge_lspci(saved: Saved) -> Report:
     settings, declared = parse_settings(saved.role("acs")), parse_pairs(saved.role("gpudirect"))
+    if not any(map(HEADING.fullmatch, squeezed(saved.lines()))) and (findings := _judge_acs_lines(saved)):
+        return Report(kind="lspci", facts={"gpus": 0, "pairs": []}, findings=findings)
     tree = SavedTree(saved.lines())
     report = Report(kind="lspci", facts={"gpus": len(tree.gpus), "pairs": []})
     if not tree.gpus:
         report.findings.append(WHOLE("unknown", "The file shows no NVIDIA GPU, so there is no path to judge."))
+        report.findings += _judge_acs_lines(saved)
         return report
     if not tree.shows_buses() or not (tree.guest or any(map(tree.above, tree.gpus))):
         message = "The file does not show which bridge each device is under."
         report.findings.append(WHOLE("unknown", message, fix="Save the output of `sudo lspci -vvv`, unfiltered."))
+        report.findings += _judge_acs_lines(saved)
         return report
 
     hardware = Hardware(tree, declared=declared, guest=tree.guest)
@@ -79,11 +101,11 @@ def _judge_matrix(saved: Saved) -> Report:
     header = next((line for line in lines if _MATRIX_HEADER.match(line)), None)
     if header is None:
         raise InputError("It has no matrix. Save the output of `nvidia-smi topo -m`.")
-    columns = header.partition("CPU Affinity")[0].split()
-    rows = {words[0]: words[1:] for words in (line.split() for line in lines if line != header) if words}
-    names = {label[:-1]: words[0] for label, words in rows.items() if re.fullmatch(r"NIC[0-9]+:", label) and words}
+    columns = _COLUMN.findall(header.partition("CPU Affinity")[0])
+    rows = dict(filter(None, (_matrix_row(line.strip(), columns) for line in lines if line != header)))
+    names = {found[1]: found[2] for line in lines if (found := re.match(r"\s*(NIC[0-9]+):\s*(\S+)", line))}
     declared = parse_pairs(saved.role("gpudirect"))
-    findings, pairs = [], []
+    by_gpu, pairs = [], []
     for gpu in (column for column in columns if column.startswith("GPU")):
         cells = dict(zip(columns, rows.get(gpu, []), strict=False))
         nics = {names.get(nic, nic): cell for nic, cell in cells.items() if not nic.startswith("GPU")}
@@ -91,13 +113,23 @@ def _judge_matrix(saved: Saved) -> Report:
         pairs += [
             {"gpu": gpu, "nic": nic, "distance": cell} for nic, cell in nics.items() if cell == nearest and cell in NEAR
         ]
-        if len(cells) == len(columns) and nearest not in NEAR:
-            findings.append(no_nic_nearby(gpu, nearest, gpu.removeprefix("GPU") in declared))
+        is_far = len(cells) == len(columns) and nearest not in NEAR
+        by_gpu.append([no_nic_nearby(gpu, nearest, gpu.removeprefix("GPU") in declared)] if is_far else [])
+    findings = unless_shared(by_gpu)
     unnamed = [column for column in columns if column.startswith("NIC") and column not in names]
     if unnamed or any(len(rows.get(column, [])) < len(columns) for column in columns):
         findings.append(WHOLE("unknown", "The matrix, or the legend that names its NICs, is cut off."))
     findings = findings or [gpudirect.AFFINITY("ok", "Each GPU in the matrix has a NIC nearby.")]
     return Report(kind="nvidia-smi-topo", facts={"pairs": pairs}, findings=findings)
+
+
+def _matrix_row(line: str, columns: list[str]) -> tuple[str, list[str]] | None:
+    name = max((column for column in columns if line.startswith(column)), key=len, default="")
+    cells, at = list[str](), len(name)
+    while name and len(cells) < len(columns) and (cell := _CELL.match(line, at)):
+        cells.append(cell[1])
+        at = cell.end()
+    return (name, cells) if cells else None
 
 
 def _recognise_command_line(lines: list[str]) -> int:
@@ -134,9 +166,13 @@ def _command_line_faults(line: str, patterns: dict[str, str]) -> list[Finding]:
 
 
 KINDS = (
-    Kind("lspci", "The output of sudo lspci -vvv on a GPU node", _recognise_lspci, _judge_lspci),
-    Kind("nvidia-smi-topo", "The output of nvidia-smi topo -m", _recognise_matrix, _judge_matrix),
+    Kind("lspci", "The output of sudo lspci -vvv on a GPU node", _recognise_lspci, _judge_lspci, mark=_LSPCI_MARK),
+    Kind("nvidia-smi-topo", "The output of nvidia-smi topo -m", _recognise_matrix, _judge_matrix, mark=_MATRIX_HEADER),
     Kind(
-        "acs-cmdline", "A GRUB file or /proc/cmdline with pci=config_acs", _recognise_command_line, _judge_command_line
+        "acs-cmdline",
+        "A GRUB file or /proc/cmdline with pci=config_acs",
+        _recognise_command_line,
+        _judge_command_line,
+        mark=re.compile(r"(?!#).*pci=config_acs="),
     ),
 )

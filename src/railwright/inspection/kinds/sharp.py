@@ -2,13 +2,15 @@
 
 import re
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Effect
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.sharp import SHARP
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import look_up
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.files import decode
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm import conf
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.judge import declared_keys, judge_config
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.output import (
-    FAILURES,
     Output,
     judge_hello,
     parse_output,
@@ -18,6 +20,9 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report i
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 _SHARP_LINE = re.compile(r"sharp_job_id:|resource request quota|sharp_am\[[0-9]+\]|LoadFabric critical error")
+_MARK = re.compile(
+    r"\[\S+:\d+:\d+ [^\]]+\]\S* ?\S* ?(?:INFO (?:job|sharp_job_id)|ERROR )|.{0,60} sharp_am\[\d|LoadFabric critical"
+)
 # The keys that NVIDIA's manual names and no other file has. Only an installed sharp_am can list them all.
 _CONFIG_KEY = re.compile(
     r"ib_qpc_\w+|ib_port_guid|smx_\w+|dynamic_tree_\w+|reservation_\w+|fabric_update_interval|lst_file_\w+|max_tree_radix"
@@ -46,16 +51,18 @@ def _judge_config(saved: Saved) -> Report:
 
 def _recognise(lines: list[str]) -> int:
     # SHARP's lines also turn up in the logs of NCCL's jobs, which have a kind of their own.
-    return int(any(_SHARP_LINE.search(line) or any(each.mark in line for each in FAILURES) for line in lines))
+    return int(any(_SHARP_LINE.search(line) or look_up(line, (SHARP,)) for line in lines))
 
 
 def _judge(saved: Saved) -> Report:
     output = parse_output(saved.lines())
     if output == Output():
         raise InputError("It has no verdict of sharp_hello and none of SHARP's known lines.")
+    # The lines of a failed job follow from the cause that comes first.
     findings = [
         checks.FAILURE("fault", failure.meaning, actual=line, fix=failure.fix)
-        for failure, line in output.failures.items()
+        for index, (failure, line) in enumerate(output.failures.items())
+        if index == 0 or failure.effect == Effect.BREAKS
     ]
     if not findings and output.last_error:
         fix = "Look for the cause in the lines before this error."
@@ -73,5 +80,13 @@ def _judge(saved: Saved) -> Report:
 
 KINDS = (
     Kind("sharp-conf", "sharp_am.cfg", _recognise_config, _judge_config, MEBIBYTE),
-    Kind("sharp", "sharp_hello's output, or a log of sharp_am or a client", _recognise, _judge, 1024 * MEBIBYTE),
+    Kind(
+        "sharp",
+        "sharp_hello's output, or a log of sharp_am or a client",
+        _recognise,
+        _judge,
+        1024 * MEBIBYTE,
+        _MARK,
+        is_log=True,
+    ),
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.baseline import parse_baseline
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import HEADER, parse_topology
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.judge import judge_cabling, untold_rails
@@ -15,6 +17,7 @@ from railwright.inspection.kind import Kind, Saved
 from railwright.inspection.reading import opened
 
 _MARKS = ("# Topology file: generated on", "# Railwright baseline")
+_MARK = re.compile(r'# Topology file: generated on|vendid=0x|(?:Switch|Ca|Hca|Rt)\s*\d+\s+"')
 
 
 def read_topology(name: str) -> Topology:
@@ -29,11 +32,15 @@ def _recognise(lines: list[str]) -> int:
 
 
 def _judge(saved: Saved) -> Report:
+    return judge_fabric("topology", parse_topology(saved.lines()), saved)
+
+
+def judge_fabric(kind: str, topology: Topology, saved: Saved) -> Report:
     settings = parse_settings(saved.role("topology"))
     accepted = _accepted(settings.baseline) if settings.baseline else None
-    verdict = judge_cabling(lay_out(parse_topology(saved.lines())), settings, accepted)
+    verdict = judge_cabling(lay_out(topology), settings, accepted)
     verdict.note(*untold_rails(len(verdict.untold)))
-    return Report(kind="topology", facts=summarise(verdict), findings=verdict.findings)
+    return Report(kind=kind, facts=summarise(verdict), findings=verdict.findings)
 
 
 def _accepted(name: str) -> Topology:
@@ -42,4 +49,4 @@ def _accepted(name: str) -> Topology:
         return parse_baseline(source.lines()).topology
 
 
-KINDS = (Kind("topology", "The output of ibnetdiscover", _recognise, _judge, SIZE_LIMIT),)
+KINDS = (Kind("topology", "The output of ibnetdiscover", _recognise, _judge, SIZE_LIMIT, _MARK),)

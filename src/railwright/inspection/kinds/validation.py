@@ -3,26 +3,43 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.nccl import NCCL
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import look_up
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.verbs import VERBS
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.sharp.settings import wanted
 from ansible_collections.railwright.fabric.plugins.module_utils.validation import checks, nccl_proof, osu, perftest
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_nccl import judge_run, labelled
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_path import (
+    BEYOND_TCP,
+    MAY_BE_TCP,
+    NOT_TCP_BESIDE,
+)
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_peers import Figure
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_scale import judge_scaling
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_transfer import (
     judge_gpu_against_host,
+    judge_other_benchmark,
     judge_transfer,
 )
-from ansible_collections.railwright.fabric.plugins.module_utils.validation.marks import Marks
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.marks import USING_EVERY_RAIL, Marks
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_json import looks_like_json, read_json
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_log import is_log_line
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_rows import ROW_START
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_run import Run
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_text import COMMENT, read_text
-from ansible_collections.railwright.fabric.plugins.module_utils.validation.output import LONGEST_LINE, without_prefix
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.output import (
+    LONGEST_LINE,
+    pair_named_in,
+    without_prefix,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.transfer import Transfer
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
@@ -35,6 +52,18 @@ SIZE_LIMIT = 64 * 1024 * MEBIBYTE
 MOST_LISTED = 500
 # Detecting a cut-off last line needs the whole file in memory.
 _SMALL_FILE = 2 * MEBIBYTE
+# Smaller messages measure latency, which varies too much from run to run to compare.
+_COMPARABLE_SIZE = 64 * 1024
+_OF_THE_BEST_RUN = ("peak_gb_per_s", "bidirectional", "per_direction_gb_per_s", "large_gb_per_s")
+_NCCL_MARK = re.compile(
+    r".*?(?:NCCL (?:INFO|WARN) |# *(?:Collective test starting|nThread \d|Out of bounds values)|Test NCCL failure)"
+    r"|\d+ +\d+ +(?:float|half|bfloat16) "
+)
+_OSU_MARK = re.compile(r"(?:\[\S+ ?)?#\s*(?:OSU \S+ .* Test\b|Size\s*(?:Bi-)?Bandwidth)")
+_PERFTEST_MARK = re.compile(
+    r"(?:\[\S+\s*)?(?:(?:RDMA_\w+|Send|Atomic) .{0,40}(?:BW|Latency) Test|#bytes\s*#iterations|initializing CUDA$"
+    r"|Couldn't allocate MR|Completion with error at (?:client|server))"
+)
 
 
 class _Listing:
@@ -54,6 +83,16 @@ class _Listing:
         for finding in findings:
             if finding.status in ("fault", "unknown"):
                 self._later.setdefault((finding.check, finding.status), finding)
+
+    def rule_out_tcp(self, runs: Iterable[int]) -> None:
+        """For the runs with these numbers."""
+        subjects = tuple(f"run {number} (" for number in runs)
+        self.findings = [
+            replace(each, status="advice", message=each.message.replace(MAY_BE_TCP, NOT_TCP_BESIDE))
+            if each.message.endswith(MAY_BE_TCP) and str(each.subject).startswith(subjects)
+            else each
+            for each in self.findings
+        ]
 
     def check_ending(self, saved: Saved) -> None:
         """A file that is cut between two runs holds only whole ones."""
@@ -80,6 +119,9 @@ def _judge_nccl(saved: Saved) -> Report:
     listing, simulated = _Listing(), False
     seen: dict[str, set[Any]] = {"transport": set(), "gpudirect": set(), "sharp_state": set()}
     by_scale: dict[tuple[str | None, int | None], Run] = {}
+    fast: set[frozenset[str]] = set()
+    # By number, the runs whose collective is slow by nature: it does not use every rail at once.
+    narrow: dict[int, frozenset[str]] = {}
     for run in _read_nccl(saved):
         proven = {fact: getattr(nccl_proof, fact)(run) for fact in seen}
         for fact, value in proven.items():
@@ -91,6 +133,14 @@ def _judge_nccl(saved: Saved) -> Report:
         simulated |= run.simulated
         if run.complete and len(by_scale) < 64:
             by_scale[run.collective, run.nodes] = run
+        if run.complete and run.hosts:
+            _keep_run(saved, run, proven["sharp_state"], listing.count)
+        if run.complete and run.hosts and listing.count <= MOST_LISTED:
+            if (run.busbw.peak or 0) > BEYOND_TCP and proven["transport"] != "socket":
+                fast.add(frozenset(run.hosts))
+            elif run.collective and run.collective not in USING_EVERY_RAIL:
+                narrow[listing.count] = frozenset(run.hosts)
+    listing.rule_out_tcp(number for number, hosts in narrow.items() if hosts in fast)
     if not listing.count:
         raise InputError("It holds no nccl-tests output and no NCCL log lines. Run with NCCL_DEBUG=INFO.")
     listing.check_ending(saved)
@@ -104,6 +154,24 @@ def _judge_nccl(saved: Saved) -> Report:
         sharp_state=state,
         simulated=simulated,
     )
+
+
+def _keep_run(saved: Saved, run: Run, sharp: str | None, number: int) -> None:
+    size = run.busbw.largest_size
+    alike = (run.collective, run.ranks, run.nodes, len(run.groups), size, sharp == "used", run.simulated)
+    if size >= _COMPARABLE_SIZE:
+        origin = f"{saved.name}, run {number}"
+        saved.figures.add(Figure(alike, tuple(run.hosts), origin, run.busbw.at_largest_size or 0))
+
+
+def _keep_transfer(saved: Saved, transfer: Transfer, number: int) -> None:
+    size = transfer.bandwidth.largest_size
+    alike = (transfer.benchmark, transfer.bidirectional, bool(transfer.gpu_memory), size, transfer.simulated)
+    by_name = pair_named_in(PurePath(saved.name).name)
+    # A host's name says more than its LID.
+    ends = by_name if by_name and not (transfer.ends and "LID " not in transfer.ends[0]) else transfer.ends
+    if transfer.complete and not transfer.within_one_node and size >= _COMPARABLE_SIZE:
+        saved.figures.add(Figure(alike, ends, f"{saved.name}, run {number}", transfer.per_direction or 0))
 
 
 def _first_of(seen: set[Any], *by_weight: Any) -> Any:
@@ -131,22 +199,27 @@ def _judge_transfers(kind: str, read: Callable[[Iterable[str]], Iterator[Transfe
         for transfer in read(saved.lines()):
             if not transfer.judged:
                 others |= {transfer.benchmark} if len(others) < 5 else set()
+                if failures := judge_other_benchmark(transfer):
+                    listing.add(transfer.benchmark, None, failures, transfer.simulated)
                 continue
             alike, peak = (transfer.benchmark, transfer.bidirectional), transfer.bandwidth.peak or 0
             findings = judge_transfer(transfer, marks.for_pair(transfer.simulated), marks.settings.link_gbps)
             findings += judge_gpu_against_host(transfer, from_host.get(alike))
             listing.add(transfer.benchmark, transfer.facts(), findings, transfer.simulated)
+            _keep_transfer(saved, transfer, listing.count)
             if transfer.complete and not (transfer.gpu_memory or transfer.within_one_node):
-                from_host[alike] = max(from_host.get(alike, 0), peak)
+                from_host[alike] = max(from_host.get(alike, 0), transfer.per_direction or 0)
             if best is None or peak > (best.bandwidth.peak or 0):
                 best = transfer
+        if best is None and listing.count:
+            return listing.report(kind, not_judged=sorted(others))
         if best is None:
             held = (
                 f"{' and '.join(sorted(others))}, a benchmark that Railwright does not judge" if others else "no test"
             )
-            raise InputError(f"It holds {held}. Run osu_bw, osu_bibw or ib_write_bw.")
+            raise InputError(f"It holds {held}. Run osu_bw, osu_bibw, osu_latency or ib_write_bw.")
         listing.check_ending(saved)
-        facts = {name: best.facts()[name] for name in ("peak_gb_per_s", "bidirectional", "per_direction_gb_per_s")}
+        facts = {name: best.facts()[name] for name in _OF_THE_BEST_RUN}
         return listing.report(
             kind, **facts, simulated=best.simulated, **({"not_judged": sorted(others)} if others else {})
         )
@@ -160,7 +233,12 @@ def _recognise_nccl(lines: list[str]) -> int:
     # An MPI program may log NCCL's lines around a table that is not NCCL's.
     if any(map(is_log_line, lines)):
         return 0 if _recognise_osu(lines) else 2
-    return int(any(ROW_START.match(without_prefix(line[:LONGEST_LINE])) for line in lines))
+    return int(any(ROW_START.match(without_prefix(line[:LONGEST_LINE])) or _is_nccl_error(line) for line in lines))
+
+
+def _is_nccl_error(line: str) -> bool:
+    """PyTorch and nccl-tests repeat NCCL's last error without its prefix."""
+    return "Test NCCL failure" in line or ("NET/IB" in line and look_up(line[:LONGEST_LINE], (VERBS, NCCL)) is not None)
 
 
 def _recognise_osu(lines: list[str]) -> int:
@@ -168,19 +246,40 @@ def _recognise_osu(lines: list[str]) -> int:
 
 
 def _recognise_perftest(lines: list[str]) -> int:
-    return 2 * any(perftest.TITLE.search(line) or perftest.HEADING.search(line) for line in lines)
+    return 2 * any(
+        perftest.TITLE.search(line) or perftest.HEADING.search(line) or _PERFTEST_MARK.match(line.lstrip())
+        for line in lines
+    )
 
 
 KINDS = (
     Kind(
-        "nccl-run", "nccl-tests output or JSON, or a log of NCCL_DEBUG=INFO", _recognise_nccl, _judge_nccl, SIZE_LIMIT
+        "nccl-run",
+        "nccl-tests output or JSON, or a log of NCCL_DEBUG=INFO",
+        _recognise_nccl,
+        _judge_nccl,
+        SIZE_LIMIT,
+        _NCCL_MARK,
+        is_log=True,
+        carries=("sharp",),
     ),
-    Kind("osu", "osu_bw or osu_bibw", _recognise_osu, _judge_transfers("osu", osu.read_osu), SIZE_LIMIT),
+    Kind(
+        "osu",
+        "osu_bw, osu_bibw or osu_latency",
+        _recognise_osu,
+        _judge_transfers("osu", osu.read_osu),
+        SIZE_LIMIT,
+        _OSU_MARK,
+        is_log=True,
+        carries=("nccl-run", "sharp"),
+    ),
     Kind(
         "perftest",
         "ib_write_bw, ib_read_bw or ib_send_bw",
         _recognise_perftest,
         _judge_transfers("perftest", perftest.read_perftest),
         SIZE_LIMIT,
+        _PERFTEST_MARK,
+        is_log=True,
     ),
 )

@@ -9,18 +9,28 @@ from dataclasses import dataclass, field
 from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import (
     Adapter,
     Port,
+    physical_state,
     port_rate,
     port_state,
 )
 from railwright.inspection.reading import squeezed
 
 DEVICE = re.compile(
-    r"CA '(?P<a>[^']+)'|Infiniband device '(?P<b>[^']+)' port (?P<port>[0-9]{1,3}) status:|hca_id: (?P<c>\S+)"
+    r"CA '(?P<a>[^']+)'|Infiniband device '(?P<b>[^']+)' port (?P<port>[0-9]{1,3}) status:|hca_id: ?(?P<c>\S+)"
 )
 ATTRIBUTE = re.compile(r"(?:\S*/)?([^/\s:]+)/(?:ports/([0-9]{1,3})/(state|rate|link_layer)|(fw_ver|board_id)): ?(.*)")
-_PORT = re.compile(r"Port ([0-9]{1,3}):|port: ([0-9]{1,3})")
+# What a port says of itself, in an excerpt that has lost the name of its adapter.
+STATE = re.compile(r"(?:State|state): ?(?:\d: |PORT_)?(?:Active|Down|Init\w*|Armed|ACTIVE|DOWN|INIT|ARMED)(?: \(\d\))?")
+_UNNAMED = "an unnamed adapter"
+_PORT = re.compile(r"Port ([0-9]{1,3}):|port: ?([0-9]{1,3})")
 # The tools' names for each field, to sysfs's.
-_FIELDS = {"firmware version": "fw_ver", "link layer": "link_layer", "number of ports": "phys_port_cnt"}
+_FIELDS = {
+    "firmware version": "fw_ver",
+    "link layer": "link_layer",
+    "number of ports": "phys_port_cnt",
+    "physical state": "phys_state",
+    "phys state": "phys_state",
+}
 
 
 @dataclass
@@ -46,8 +56,11 @@ def read_listing(lines: Iterable[str]) -> Listing:
         elif found := ATTRIBUTE.fullmatch(line):
             device = devices.setdefault(found[1], _Fields())
             (device.ports.setdefault(int(found[2]), {}) if found[2] else device.own)[found[3] or found[4]] = found[5]
-        elif found := _PORT.fullmatch(line):
+        elif (found := _PORT.fullmatch(line)) and devices.keys() - {_UNNAMED}:
             fields = device.ports.setdefault(int(found[1] or found[2]), {})
+        elif STATE.fullmatch(line) and devices.keys() <= {_UNNAMED}:
+            device = devices.setdefault(_UNNAMED, _Fields())
+            fields = device.ports.setdefault(len(device.ports) + 1, {"state": line})
         elif line.startswith("ibpanic:"):
             panic = f"the tool failed ({line[:200]})"
         else:
@@ -55,6 +68,7 @@ def read_listing(lines: Iterable[str]) -> Listing:
             fields.setdefault(_FIELDS.get(name.lower(), name.lower()), value.strip())
     has_ports = any(device.ports or "fw_ver" not in device.own or len(device.own) > 2 for device in devices.values())
     cut = next((f"it is cut off in {name}" for name, device in devices.items() if has_ports and _is_cut(device)), None)
+    cut = "it starts after the name of an adapter" if _UNNAMED in devices else cut
     return Listing([_adapter(name, device) for name, device in devices.items()], panic or cut)
 
 
@@ -67,7 +81,19 @@ def _is_cut(device: _Fields) -> bool:
 
 def _adapter(name: str, device: _Fields) -> Adapter:
     ports = tuple(
-        Port(number, port_state(port.get("state")), port_rate(port.get("rate")), port.get("link_layer") != "Ethernet")
+        Port(
+            number,
+            port_state(port.get("state")),
+            _rate(port),
+            port.get("link_layer") != "Ethernet",
+            physical=physical_state(port.get("phys_state")),
+        )
         for number, port in device.ports.items()
     )
     return Adapter(name, firmware=device.own.get("fw_ver"), psid=device.own.get("board_id"), ports=ports)
+
+
+def _rate(port: dict[str, str]) -> float | None:
+    """`ibv_devinfo -v` gives the number of lanes and the speed of one."""
+    lanes, speed = port_rate(port.get("active_width")), port_rate(port.get("active_speed"))
+    return lanes * speed if lanes and speed else port_rate(port.get("rate"))
