@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Optional
 
@@ -18,31 +19,37 @@ def judge_errors(
     log: ErrorLog,
     survived_until: float = 0,
     *,
+    ended_at: float = math.inf,
     explained: Collection[KnownError] = (),
     hosts: Optional[Mapping[str, str]] = None,
 ) -> list[Finding]:
     """The likeliest first cause comes first.
 
-    The program is known to have got over what it logged before line `survived_until`. Another judge reports what is
+    The program is known to have got over what it logged before line `survived_until`. But an error that first
+    comes after its results, which end at line `ended_at`, may be that of another run. Another judge reports what is
     `explained`. `hosts` has the names of peers, by their addresses.
     """
     seen = sorted(
         (each for each in log.sightings.values() if each.error not in explained),
         key=lambda each: (each.error.effect, each.first_line),
     )
-    statuses = [_status(each, survived_until) for each in seen]
+    statuses = [_status(each, survived_until, ended_at) for each in seen]
     if "fault" not in statuses:
         return [_finding(each, status, (), hosts or {}) for each, status in zip(seen, statuses)]
     first = seen.pop(statuses.index("fault"))
     echoes = [each for each in seen if _follows(each, first)]
-    others = [_finding(each, _status(each, survived_until), (), hosts or {}) for each in seen if each not in echoes]
+    others = [
+        _finding(each, _status(each, survived_until, ended_at), (), hosts or {}) for each in seen if each not in echoes
+    ]
     return [_finding(first, "fault", echoes, hosts or {}), *others]
 
 
-def _status(seen: Sighting, survived_until: float) -> Status:
+def _status(seen: Sighting, survived_until: float, ended_at: float) -> Status:
     effect = seen.error.effect
     if effect in (Effect.BREAKS, Effect.FOLLOWS):
         return "fault"
+    if effect == Effect.STOPS and ended_at < seen.first_line < survived_until:
+        return "unknown"
     if effect == Effect.WARNS or seen.last_line < survived_until:
         return "advice"
     return "unknown" if effect == Effect.UNCLEAR else "fault"

@@ -79,12 +79,15 @@ _FAILURES = (
         "NCCL: src/init.cc",
     ),
     KnownError(
-        r"no socket interface found|No IP interface found",
+        r"no socket interface found|No IP interface found|WARN .{0,30}Socket creation failed : Address family",
         Effect.STOPS,
         "NCCL found no network interface over which its ranks can find each other.",
-        ("NCCL_SOCKET_IFNAME names an interface that this node lacks, or that has no address",),
+        (
+            "NCCL_SOCKET_IFNAME names an interface that this node lacks, or that has no address",
+            "the container has no network that NCCL can use",
+        ),
         "Set NCCL_SOCKET_IFNAME to an interface that every node has: ip -brief address",
-        "NCCL: src/bootstrap.cc",
+        "NCCL: src/bootstrap.cc; github.com/NVIDIA/nccl-tests/issues/14",
     ),
     KnownError(
         r"[Cc]onnect(?: ?:? (?:Connect )?to \S+)? (?:failed|returned|to \S+ failed)"
@@ -137,6 +140,14 @@ _FAILURES = (
         "NCCL: src/include/checks.h",
     ),
     KnownError(
+        r"Cuda failure.{0,10}'(?:invalid device function|no kernel image is available)",
+        Effect.STOPS,
+        "NCCL has no code for this GPU. That is not a fault of the fabric.",
+        ("this build of NCCL leaves out the GPU's architecture",),
+        "Use a build for this GPU, or build NCCL with its architecture in NVCC_GENCODE.",
+        "NCCL: src/include/checks.h; github.com/NVIDIA/nccl/issues/444",
+    ),
+    KnownError(
         r"Connection closed by remote peer|Connection reset by peer.{0,3}$|remote process exited|\bnccl\w+Error:"
         r"|[Cc]onnect to \S+ (?:failed|returned).{0,20}Connection refused|communicator encountered a fatal error"
         r"|Failed to execute operation \w+ from rank|Socket recv failed while polling|Error encountered progressing",
@@ -159,7 +170,8 @@ _FAILURES = (
 
 NCCL = Program(
     "NCCL",
-    ("NCCL", "nccl", "NET/", "onnect", "Watchdog", "# error", "shared mem", "GPU ", "Cuda fail", "libibverbs"),
+    ("NCCL", "nccl", "NET/", " WARN ", "onnect", "Watchdog", "# error", "shared mem", "GPU ", "Cuda f", "libibverbs"),
     (*ABOUT_THE_PATH, *_FAILURES),
-    (unlisted(r"NCCL WARN \S", Effect.UNCLEAR, "NCCL", "NCCL: src/debug.cc"),),
+    # Releases before 2.3 leave out their name.
+    (unlisted(r"NCCL WARN \S|\[\d+\] \S+:\d+ WARN \S", Effect.UNCLEAR, "NCCL", "NCCL: src/debug.cc"),),
 )

@@ -51,6 +51,7 @@ _FAILURES = (
         (
             "on RoCE, -x names a wrong GID index, or the two ports are in subnets that do not reach each other",
             "one end is InfiniBand and the other Ethernet",
+            "the port needs a global route header, as a virtual function may: give -x 0",
         ),
         "Compare the ports at both ends: show_gids",
         _RESOURCES,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Optional
 
+from .diagnostics import DIAGNOSTICS
 from .ibdiagnet import IBDIAGNET
 from .kernel import KERNEL
 from .known import KnownError, Program
@@ -20,7 +21,9 @@ from .verbs import VERBS
 # What may write to the log of a job.
 OF_A_JOB = (VERBS, SHARP, NCCL, UCX, KERNEL)
 OF_PERFTEST = (VERBS, PERFTEST, KERNEL)
-PROGRAMS = (*OF_A_JOB, PERFTEST, OPENSM, IBDIAGNET)
+OF_OPENSM = (OPENSM, VERBS, DIAGNOSTICS, KERNEL)
+OF_IBDIAGNET = (IBDIAGNET, VERBS, DIAGNOSTICS, KERNEL)
+PROGRAMS = (*OF_A_JOB, PERFTEST, OPENSM, IBDIAGNET, DIAGNOSTICS)
 UNLISTED = frozenset(error for program in PROGRAMS for error in program.unlisted)
 
 

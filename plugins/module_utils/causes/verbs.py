@@ -218,18 +218,10 @@ _CALLS = (
         "Install libibverbs and its providers from one release. Then check from inside a job: ibv_devinfo",
         "rdma-core: libibverbs/init.c, libibverbs/dynamic_driver.c",
     ),
-    KnownError(
-        r"[Cc]an't open UMAD port",
-        Effect.STOPS,
-        "A diagnostic tool could not open an InfiniBand port.",
-        ("it was not run as root", "ib_umad is not loaded", "the port is down, or is Ethernet"),
-        "Run it as root, and name an active InfiniBand port with -C. To load the module: sudo modprobe ib_umad",
-        "rdma-core: libibmad/rpc.c",
-    ),
 )
 
 VERBS = Program(
     "libibverbs",
-    ("completion", "status", "(synd", "sync ", "GID table", "ibv", "mlx5dv", "locked", "Unable to", "UMAD", " MR"),
+    ("completion", "status", "(synd", "sync ", "GID table", "ibv", "mlx5dv", "locked", "Unable to", " MR"),
     (*_COMPLETIONS, *_ASYNC_EVENTS, *_CALLS),
 )

@@ -43,7 +43,8 @@ def _judge_errors(run: Run) -> list[Finding]:
     # Ranks without GPUs say nothing of the fabric, whatever else they log.
     survived = math.inf if run.complete or run.without_gpus else 0
     explained = EXPLAINED.union(SHARP.unlisted) if sharp_state(run) == "failed" else EXPLAINED
-    findings = judge_errors(run.log.errors, survived, explained=explained, hosts=run.log.addresses)
+    ended_at = max(run.ended_at, run.last_warning.number if run.last_warning else 0)
+    findings = judge_errors(run.log.errors, survived, ended_at=ended_at, explained=explained, hosts=run.log.addresses)
     # The verdict on the run's end quotes its last warning.
     quoted = tuple(f"line {run.last_warning.number}{end}" for end in ": ") if run.last_warning else ()
     return [each for each in findings if not (each.status == "advice" and str(each.actual).startswith(quoted))]

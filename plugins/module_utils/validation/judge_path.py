@@ -86,7 +86,8 @@ def _judge_by_speed(run: Run) -> Finding:
     if not run.complete:
         return checks.TRANSPORT("unknown", "The log does not show the transport.")
     if (run.busbw.peak or 0) > BEYOND_TCP:
-        return checks.TRANSPORT("advice", f"{_NOT_SHOWN}. The bandwidth is more than TCP would give.")
+        unsure = "" if proof.crossed_network(run) else " Nothing shows that the run had more than one node."
+        return checks.TRANSPORT("advice", f"{_NOT_SHOWN}. The bandwidth is more than TCP would give.{unsure}")
     return checks.TRANSPORT("unknown", MAY_BE_TCP)
 
 

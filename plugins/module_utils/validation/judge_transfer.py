@@ -34,7 +34,8 @@ _TCP_FIX = (
 
 def judge_transfer(transfer: Transfer, mark: Optional[Mark], link_gbps: Optional[float]) -> list[Finding]:
     completion = _judge_completion(transfer)
-    findings = with_causes(completion, judge_errors(transfer.errors, math.inf if transfer.complete else 0))
+    errors = judge_errors(transfer.errors, math.inf if transfer.complete else 0, ended_at=transfer.ended_at)
+    findings = with_causes(completion, errors)
     if transfer.failure or transfer.wrong or not transfer.bandwidth:
         return findings
     measured = _judge_latency(transfer) if transfer.microseconds else [_judge_bandwidth(transfer, mark, link_gbps)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
@@ -40,6 +41,8 @@ class Run:
     shaped_like_all_reduce: bool = False
     average_busbw: Optional[float] = None
     finished: bool = False
+    # The last line of its footer.
+    ended_at: float = math.inf
     wrong: Optional[Quote] = None
     failure: Optional[Quote] = None
     # nccl-tests repeats it after a good run too.

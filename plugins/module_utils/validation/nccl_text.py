@@ -170,7 +170,7 @@ class _Reader:
             if int(comment["wrong"]) or "FAILED" in line.text:
                 run.wrong = run.wrong or line
             return
-        run.finished = True
+        run.finished, run.ended_at = True, line.number
         run.average_busbw = float(comment["figure"]) if comment["figure"][-1].isdigit() else None
         if "FAILED" in line.text:
             run.under_own_minimum = line

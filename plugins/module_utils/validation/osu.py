@@ -96,7 +96,7 @@ def _read_row(transfer: Transfer, line: Quote, text: str) -> None:
         transfer.bandwidth.add(int(size), int(size) / max(float(figure), 0.01) / 1000)
     else:
         transfer.bandwidth.add(int(size), float(figure) / 1000)
-    transfer.finished = int(size) >= LAST_SIZE
+    transfer.finished, transfer.ended_at = int(size) >= LAST_SIZE, line.number
     if "Fail" in rest:
         transfer.wrong = transfer.wrong or line
 

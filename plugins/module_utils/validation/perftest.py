@@ -80,7 +80,7 @@ class _Reader:
                 self.transfer.failure = self.transfer.failure or line
             else:
                 self._read_details(self.transfer, line.text)
-                self._read_results(self.transfer, text, line.text)
+                self._read_results(self.transfer, text, line)
         return ended
 
     def _is_other_end(self, title: re.Match[str]) -> bool:
@@ -122,18 +122,19 @@ class _Reader:
         if "awaits brace" in self._noted and "}" in line:
             transfer.finished = True
 
-    def _read_results(self, transfer: Transfer, text: str, line: str) -> None:
+    def _read_results(self, transfer: Transfer, text: str, line: Quote) -> None:
         if self._unit is None:
             return
         row = _ROW.fullmatch(text.lstrip("# "))
         if row:
             # "BW peak" is 0 in a timed run, and otherwise the best single message; the average is the result.
             transfer.bandwidth.add(int(row[1]), float(row[2]) * self._unit)
+            transfer.ended_at = line.number
             is_sweep = transfer.bandwidth.points[0][0] != int(row[1])
             transfer.finished = not is_sweep or int(row[1]) >= _LAST_SIZE
         elif text.startswith("-----") and transfer.bandwidth:
             transfer.finished = True
-        elif breaks_off(_PART_OF_ROW, text, line):
+        elif breaks_off(_PART_OF_ROW, text, line.text):
             transfer.finished = False
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
@@ -27,6 +28,8 @@ class Transfer:
     ends: tuple[str, ...] = ()
     errors: ErrorLog = field(default_factory=ErrorLog)
     finished: bool = False
+    # The line of its last result.
+    ended_at: float = math.inf
     wrong: Optional[Quote] = None
     failure: Optional[Quote] = None
     simulated: bool = False

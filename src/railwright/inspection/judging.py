@@ -18,6 +18,7 @@ from . import kinds
 from .attaching import attached
 from .kind import MEBIBYTE, Kind, Saved
 from .kinds.error_lines import ERROR_LINES
+from .leftovers import files_among, output_beside, stray_errors
 from .mixtures import judge_parts
 from .parts import Part, head_of, split
 from .reading import Source, opened
@@ -72,9 +73,9 @@ def _judge_by_content(source: Source, saved: Saved) -> Report:
         roomiest = max(likeliest, key=lambda kind: kind.size_limit)
         source.take(roomiest.size_limit, roomiest.name)
     only = likeliest[0] if len(likeliest) == 1 else None
-    if only and score == 2 and not only.mark:  # A config file or a document, which is one thing.
-        return only.judge(saved)
     head = head_of(saved.lines())
+    if only and score == 2 and not only.mark:
+        return _judge_whole(only, head, saved)
     parts = split(head, known_kinds().values())
     if len(likeliest) > 1 and not (parts and (score < 2 or all(kind.mark for kind in likeliest))):
         raise InputError(f"It could be {' or '.join(kind.name for kind in likeliest)}. Say which with --kind.")
@@ -82,13 +83,28 @@ def _judge_by_content(source: Source, saved: Saved) -> Report:
         # A kind is recognised in more forms than its mark finds. It then gets every line.
         unmarked = [kind for kind in likeliest if score == 2 and all(part.kind is not kind for part in parts)]
         parts += [Part(kind, numbers=list(range(len(head))), takes_the_rest=True) for kind in unmarked]
-        return judge_parts(parts, head, saved, only)
-    if only:
+        return _with_leftovers(judge_parts(parts, head, saved, only), parts, head)
+    if only is ERROR_LINES:
         return only.judge(saved)
+    if only and only.mark:
+        return _with_leftovers(only.judge(saved), [Part(only, numbers=list(range(len(head))))], head)
+    if only:
+        return _judge_whole(only, head, saved)
     try:
         return ERROR_LINES.judge(saved)
     except InputError:
         raise _unrecognised() from None
+
+
+def _judge_whole(kind: Kind, head: list[str], saved: Saved) -> Report:
+    """A config file or a document, which is one thing."""
+    report = kind.judge(saved)
+    return replace(report, findings=[*report.findings, *output_beside(kind, head, known_kinds().values())])
+
+
+def _with_leftovers(report: Report, parts: list[Part], head: list[str]) -> Report:
+    unjudged = [kind for kind in known_kinds().values() if all(part.kind is not kind for part in parts)]
+    return replace(report, findings=[*report.findings, *stray_errors(parts, head), *files_among(head, unjudged)])
 
 
 def _with_file_names(reports: dict[str, Report]) -> dict[str, Report]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Program
 from ansible_collections.railwright.fabric.plugins.module_utils.opensm.settings import Settings, parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_peers import Figures
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
@@ -51,8 +52,12 @@ class Kind:
     # Matches the start of a line, less its indentation, that only this kind has. It finds the kind's part in a file of
     # several commands' output. Where what it captures comes again, the command was run again.
     mark: re.Pattern[str] | None = None
-    # A log's judge reads error lines and launchers' prefixes itself, and takes any number of runs.
+    # For a kind that can only be judged as a whole file: a line by which it shows among other output.
+    trace: re.Pattern[str] | None = None
+    # A log's judge reads launchers' prefixes itself, and takes any number of runs.
     is_log: bool = False
+    # The programs whose error lines its judge weighs. Those of the others are judged apart.
+    reads: tuple[Program, ...] = ()
     # The kinds whose lines turn up in this one's output, and are judged with it unless they surely stand alone.
     carries: tuple[str, ...] = ()
 

@@ -6,33 +6,13 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.ibdiagnet import IBDIAGNET
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import PROGRAMS
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 
 from .attaching import attached
 from .kind import Kind, Saved
-from .kinds.error_lines import errors_among
 from .node.checks import WHOLE
 from .parts import Part
-
-# flint and mlxconfig begin their errors as ibdiagnet does, and their own judges weigh those.
-_BESIDE_LISTINGS = tuple(program for program in PROGRAMS if program is not IBDIAGNET)
-
-
-def judge_parts(parts: list[Part], head: list[str], saved: Saved, main: Kind | None) -> Report:
-    """`main` is the kind that the start of the file shows."""
-    return _with_stray_errors(_joined(parts, head, saved, main), parts, head)
-
-
-def _with_stray_errors(report: Report, parts: list[Part], head: list[str]) -> Report:
-    """Error lines that were pasted beside a listing, where no log's judge has read them."""
-    if all(part.kind.is_log for part in parts):
-        return report
-    in_logs = {number for part in parts if part.kind.is_log for number in part.numbers}
-    stray = errors_among(("" if number in in_logs else line for number, line in enumerate(head)), _BESIDE_LISTINGS)
-    return replace(report, findings=report.findings + stray)
 
 
 def _judge_part(part: Part, head: list[str], saved: Saved) -> Report:
@@ -47,8 +27,8 @@ def _judge_part(part: Part, head: list[str], saved: Saved) -> Report:
     return replace(report, findings=[replace(each, host=each.host or part.host) for each in report.findings])
 
 
-def _joined(parts: list[Part], head: list[str], saved: Saved, main: Kind | None) -> Report:
-    """The main kind keeps its place in the result. The other parts are attached."""
+def judge_parts(parts: list[Part], head: list[str], saved: Saved, main: Kind | None) -> Report:
+    """`main`, the kind that the start of the file shows, keeps its place in the result. The others are attached."""
     if len(parts) == 1:
         return _judge_part(parts[0], head, saved) if parts[0].label else parts[0].kind.judge(saved)
     reports: dict[Part, Report] = {}

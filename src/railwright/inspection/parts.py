@@ -12,7 +12,7 @@ from .kind import MEBIBYTE, Kind
 # Parts are looked for in this much of a file. The rest goes to its last log, or else to its last part.
 _MOST_LINES, _MOST_CHARACTERS = 100_000, 8 * MEBIBYTE
 _MOST_PARTS = 20_000
-_LONGEST_MARK = 400
+LONGEST_MARK = 400
 # Of pdsh, clush and srun --label, or of a quoted reply.
 _LABEL = re.compile(r"\s*(?:(?:> ?)+|([\w.-]+): )")
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[?[\w.-]+@[^$#]{1,200}[$#]|[$+]+) \S")
@@ -102,7 +102,7 @@ class _Splitter:
         return self._parts
 
     def _kind_of(self, line: str) -> Kind | None:
-        found = self._any_mark.match(line[:_LONGEST_MARK].lstrip())
+        found = self._any_mark.match(line[:LONGEST_MARK].lstrip())
         return self._kinds[str(found.lastgroup)] if found else None
 
     def _part_for(self, stream: _Stream, kind: Kind, label: str, line: str) -> Part:

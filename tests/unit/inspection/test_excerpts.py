@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from railwright.inspection.judging import inspect_files
 from railwright.reporting import text
-from tests.unit.inspection.pastes import EXAMPLES, ibstat, matrix
+from tests.unit.inspection.pastes import EXAMPLES, M_KEY, ibstat, matrix
 from tests.unit.validation.outputs import INFINIBAND, banner, nccl, osu, perftest, table, warn
 
 PARTS = {
@@ -183,3 +184,78 @@ def test_no_outlier_among_many_files_is_folded_away(tmp_path):
 @pytest.mark.parametrize(("collective", "code"), [("sendrecv", 0), ("all_reduce", 4)])
 def test_only_a_collective_that_is_slow_by_nature_is_cleared_of_tcp_by_another(pasted, collective, code):
     assert pasted([*nccl(collective=collective, busbw=15.0), *nccl()]).exit_code == code
+
+
+WELL = {
+    **{kind: pair[0] for kind, pair in PARTS.items()},
+    "ibdiagnet-db": EXAMPLES["ibdiagnet-db"][0],
+    "opensm-log": ROUTED,
+    "opensm-conf": ["routing_engine updn", "sm_priority 14", "sweep_interval 10", "log_max_size 4096"],
+    "sharp-conf": ["ib_qpc_sl 1"],
+    "ibdiagnet": ["-I- Stage   Warnings   Errors   Comment", "-I- Discovery   0   0"],
+}
+FATAL = (
+    "DMAR: [DMA Write] Request device [3b:00.0] fault addr 1000",
+    "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes.",
+    "UCX  ERROR no active messages transport to n2:7",
+    " Port number 1 state is Down",
+    "No local ports detected!",
+    "No Aggregation Manager (sharp_am) detected",
+    "-E- Failed to initialize",
+    "ibwarn: [7] mad_rpc_open_port: client_register for mgmt 1 failed",
+    "smpquery: iberror: failed: operation nodeinfo: node info query failed",
+)
+
+
+def exit_code(pasted, lines):
+    try:
+        return pasted(lines).exit_code
+    except InputError:
+        return 2
+
+
+@pytest.mark.parametrize("kind", WELL)
+def test_no_programs_error_after_healthy_output_passes(pasted, kind):
+    assert exit_code(pasted, WELL[kind]) == 0
+    assert [line for line in FATAL if not exit_code(pasted, [*WELL[kind], line])] == []
+
+
+@pytest.mark.parametrize("whole", ["ibdiagnet-db", "opensm-conf", "sharp-conf"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_file_that_is_judged_whole_neither_hides_other_output_nor_hides_in_it(pasted, whole, step):
+    first, second = [WELL[whole], ibstat()][::step]
+    report = pasted([*first, *[""] * 2000, *second])
+    assert [each.status for each in report.findings if "which was not judged" in each.message] == ["unknown"]
+
+
+def test_a_saved_nccl_conf_among_other_output_is_said_to_be_unread(pasted):
+    assert pasted(["$ env | grep NCCL", "NCCL_DEBUG=INFO", "$ ibstat", *ibstat()]).exit_code == 0
+    assert pasted(["$ cat /etc/nccl.conf", "NCCL_IB_DISABLE=1", "$ ibstat", *ibstat()]).exit_code == 4
+
+
+def test_a_line_beside_the_database_is_not_quoted(pasted):
+    report = pasted([*WELL["ibdiagnet-db"], f"-E- Failed to initialize {M_KEY}"])
+    assert (report.exit_code, M_KEY[2:] in text.render(report)) == (4, False)
+
+
+def test_tcp_in_nccls_lines_fails_a_healthy_mpi_table(pasted):
+    [fault] = faults(pasted(["gpu1:7:9 [0] NCCL INFO Using network Socket", *WELL["osu"]]))
+    assert fault.check == "validate.transport"
+
+
+def test_one_firmware_tools_output_does_not_hide_anothers(pasted):
+    flint = ["Image type: FS4", "FW Version: 28.39.1002", "Product Version: 28.39.1002", "PSID: MT_0000000838"]
+    manager = [
+        "Device #1:",
+        "PSID: MT_0000000838",
+        "PCI Device Name: 3b:00.0",
+        "FW 28.39.1002 N/A",
+        "Status: Up to date",
+    ]
+    assert [pasted(lines).exit_code for lines in (flint, manager, manager + flint)] == [0, 0, 4]
+
+
+def test_ibv_devinfo_cut_before_its_ports_is_not_a_grep_for_versions(pasted):
+    name, version = "hca_id: mlx5_0", "fw_ver: 28.39.1002"
+    assert pasted([name, version]).exit_code == 0
+    assert pasted([name, "transport: InfiniBand (0)", version]).exit_code == 4

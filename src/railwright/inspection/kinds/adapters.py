@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.ibdiagnet import IBDIAGNET
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.firmware.chips import BY_FAMILY
@@ -172,5 +173,6 @@ KINDS = (
         _judge_firmware,
         SIZE_LIMIT,
         re.compile(r"Image type:\s*FS|Querying Mellanox devices firmware|hw_dev_id:\s*0x"),
+        reads=(IBDIAGNET,),  # The firmware tools begin their errors as it does.
     ),
 )

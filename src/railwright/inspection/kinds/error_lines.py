@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ansible_collections.railwright.fabric.plugins.module_utils.causes import checks
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.errors import ErrorLog
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.judge import judge_errors
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Program
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import PROGRAMS, look_up
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
@@ -18,8 +17,8 @@ from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 _KERNEL_LINE = re.compile(r"\bmlx5_core [0-9a-f]{4}:|\] Linux version \d")
 
 
-def errors_among(lines: Iterable[str], programs: Sequence[Program] = PROGRAMS) -> list[Finding]:
-    log = ErrorLog(programs)
+def errors_among(lines: Iterable[str]) -> list[Finding]:
+    log = ErrorLog(PROGRAMS)
     for number, line in enumerate(lines, 1):
         log.read(number, line)
     return judge_errors(log)
@@ -33,7 +32,7 @@ def _recognise(lines: list[str]) -> int:
 def _judge(saved: Saved) -> Report:
     findings = errors_among(saved.lines())
     if not findings and not any(map(_KERNEL_LINE.search, saved.lines())):
-        raise InputError("It has no error line of NCCL, UCX, perftest, SHARP, OpenSM, ibdiagnet or the kernel.")
+        raise InputError("It has no error line of NCCL, UCX, perftest, SHARP, OpenSM, a fabric tool or the kernel.")
     if all(finding.status == "advice" for finding in findings):
         message = "No line shows a fault, but a log alone cannot show that all is well."
         findings.append(checks.ERROR("unknown", message, fix="Check the nodes and the fabric: railwright drift"))

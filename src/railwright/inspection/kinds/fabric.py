@@ -136,6 +136,13 @@ _READERS = (
 )
 KINDS = (
     *(Kind(name, what, by_mark(mark), judge, limit, mark) for name, what, mark, judge, limit in _READERS),
-    # With no mark, it is never split, and none of its lines is searched for errors or quoted.
-    Kind("ibdiagnet-db", "ibdiagnet2.db_csv", by_mark(database.MARK), _judge_database, 1024 * MEBIBYTE),
+    # With no mark, it is never split, and none of its lines is quoted.
+    Kind(
+        "ibdiagnet-db",
+        "ibdiagnet2.db_csv",
+        by_mark(database.MARK),
+        _judge_database,
+        1024 * MEBIBYTE,
+        trace=database.MARK,
+    ),
 )

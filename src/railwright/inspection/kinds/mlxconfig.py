@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.ibdiagnet import IBDIAGNET
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
@@ -50,4 +51,7 @@ def _gap(lines: list[str]) -> str | None:
     return "it is cut off in the middle of a setting" if last and not _SETTING.fullmatch(last) else None
 
 
-KINDS = (Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE, _MARK),)
+# It begins its errors as ibdiagnet does.
+KINDS = (
+    Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE, _MARK, reads=(IBDIAGNET,)),
+)

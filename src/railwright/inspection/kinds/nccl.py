@@ -16,6 +16,8 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report i
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 _SETTING = re.compile(r"\s*(export\s+)?(NCCL|SHARP_COLL|UCX)_\w+\s*=")
+# Its lines alone are like those of a job's environment.
+_TRACE = re.compile(r"(?:.*[$#+] )?(?:sudo )?cat \S*nccl\.conf\s*$")
 
 
 def _recognise(lines: list[str]) -> int:
@@ -36,4 +38,4 @@ def _judge(saved: Saved) -> Report:
     return Report(kind="nccl-conf", facts={"effective": {} if "\0" in text else effective(text)}, findings=findings)
 
 
-KINDS = (Kind("nccl-conf", "An nccl.conf, read as NCCL reads it", _recognise, _judge, MEBIBYTE),)
+KINDS = (Kind("nccl-conf", "An nccl.conf, read as NCCL reads it", _recognise, _judge, MEBIBYTE, trace=_TRACE),)

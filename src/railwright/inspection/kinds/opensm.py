@@ -5,12 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.errors import ErrorLog
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.ibdiagnet import IBDIAGNET
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.judge import judge_errors
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.kernel import KERNEL
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.opensm import OPENSM
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import look_up
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.verbs import VERBS
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import OF_IBDIAGNET, OF_OPENSM, look_up
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import HostError, InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.files import decode
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
@@ -35,6 +32,7 @@ from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 # log_max_size is 4096 MB in NVIDIA's own file.
 LOG_LIMIT = 8192 * MEBIBYTE
 MOST_SETTINGS = 5000
+_CONF_TRACE = re.compile(r"(?:routing_engine|sm_priority|root_guid_file|sharp_enabled|sweep_interval) +\S+\s*$")
 _LOG_LINE = re.compile(r"\[[0-9A-F]{4,16}\] 0x[0-9a-fA-F]{2} -> |tables configured on all switches|Entering \w+ state$")
 _LOG_MARK = re.compile(r".{0,80}?\[[0-9A-F]{4,16}\] 0x[0-9a-fA-F]{2} -> |Entering [A-Z]+ state$|Error from osm_")
 _IBDIAGNET_LINE = re.compile(
@@ -80,7 +78,7 @@ def _recognise_log(lines: list[str]) -> int:
 class _LatestErrors:
     """The error lines since OpenSM's last start."""
 
-    log: ErrorLog = field(default_factory=lambda: ErrorLog((OPENSM, VERBS, KERNEL)))
+    log: ErrorLog = field(default_factory=lambda: ErrorLog(OF_OPENSM))
     # The line of the last sweep that ended well.
     subnet_up: int = 0
 
@@ -146,7 +144,7 @@ def _recognise_ibdiagnet(lines: list[str]) -> int:
 
 def _judge_ibdiagnet(saved: Saved) -> Report:
     summary = parse_summary(saved.lines())
-    log = ErrorLog((IBDIAGNET, VERBS, KERNEL))
+    log = ErrorLog(OF_IBDIAGNET)
     for number, line in enumerate(saved.lines(), 1):
         log.read(number, line)
     if summary == Summary() and not log:
@@ -173,8 +171,8 @@ def _judge_ibdiagnet(saved: Saved) -> Report:
 
 
 KINDS = (
-    Kind("opensm-conf", "opensm.conf", _recognise_conf, _judge_conf, 4 * MEBIBYTE),
-    Kind("opensm-log", "OpenSM's log", _recognise_log, _judge_log, LOG_LIMIT, _LOG_MARK, is_log=True),
+    Kind("opensm-conf", "opensm.conf", _recognise_conf, _judge_conf, 4 * MEBIBYTE, trace=_CONF_TRACE),
+    Kind("opensm-log", "OpenSM's log", _recognise_log, _judge_log, LOG_LIMIT, _LOG_MARK, is_log=True, reads=OF_OPENSM),
     Kind(
         "ibdiagnet",
         "the output of NVIDIA's ibdiagnet",
@@ -182,5 +180,6 @@ KINDS = (
         _judge_ibdiagnet,
         mark=_IBDIAGNET_LINE,
         is_log=True,
+        reads=OF_IBDIAGNET,
     ),
 )

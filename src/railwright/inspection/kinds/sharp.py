@@ -27,6 +27,7 @@ _MARK = re.compile(
 _CONFIG_KEY = re.compile(
     r"ib_qpc_\w+|ib_port_guid|smx_\w+|dynamic_tree_\w+|reservation_\w+|fabric_update_interval|lst_file_\w+|max_tree_radix"
 )
+_CONFIG_TRACE = re.compile(rf"(?:{_CONFIG_KEY.pattern}) +\S+\s*$")
 
 
 def _recognise_config(lines: list[str]) -> int:
@@ -79,7 +80,7 @@ def _judge(saved: Saved) -> Report:
 
 
 KINDS = (
-    Kind("sharp-conf", "sharp_am.cfg", _recognise_config, _judge_config, MEBIBYTE),
+    Kind("sharp-conf", "sharp_am.cfg", _recognise_config, _judge_config, MEBIBYTE, trace=_CONFIG_TRACE),
     Kind(
         "sharp",
         "sharp_hello's output, or a log of sharp_am or a client",
@@ -88,5 +89,6 @@ KINDS = (
         1024 * MEBIBYTE,
         _MARK,
         is_log=True,
+        reads=(SHARP,),
     ),
 )

@@ -76,6 +76,7 @@ KINDS = (
         "a managed switch's show asic-version, show version or nv show platform firmware ASIC",
         lambda head: 2 * any(map(is_transcript_line, head)),
         _judge_transcript,
+        trace=re.compile(r"Module\s+Device\s+Version|actual-firmware\s|Product name:\s*(?:MLNX-OS|Onyx)"),
     ),
     Kind("ufm", "UFM's reply to app/smconf or resources/systems", _recognise_reply, _judge_reply, REPLY_LIMIT),
 )

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.nccl import NCCL
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import look_up
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import OF_A_JOB, OF_PERFTEST, look_up
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.verbs import VERBS
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
@@ -21,6 +21,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge
     BEYOND_TCP,
     MAY_BE_TCP,
     NOT_TCP_BESIDE,
+    judge_gpudirect,
+    judge_transport,
 )
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_peers import Figure
 from ansible_collections.railwright.fabric.plugins.module_utils.validation.judge_scale import judge_scaling
@@ -46,6 +48,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report i
 from ansible_collections.railwright.fabric.plugins.plugin_utils.validation.baseline import read_baseline
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.endings import broken_line
+from railwright.inspection.parts import head_of
 
 SIZE_LIMIT = 64 * 1024 * MEBIBYTE
 # Every run of a file is judged, but a report lists only so many, and of the later ones only what is wrong.
@@ -227,6 +230,14 @@ def _judge_transfers(kind: str, read: Callable[[Iterable[str]], Iterator[Transfe
     return judge
 
 
+def _judge_osu(saved: Saved) -> Report:
+    """NCCL's lines round the table are no run of their own, but a wrong path in them is a fault."""
+    report = _judge_transfers("osu", osu.read_osu)(saved)
+    runs = read_text(line if is_log_line(line) else "" for line in head_of(saved.lines()))
+    paths = (each for run in runs for each in (*judge_transport(run), *judge_gpudirect(run)))
+    return replace(report, findings=[*report.findings, *(each for each in paths if each.status == "fault")])
+
+
 def _recognise_nccl(lines: list[str]) -> int:
     if _is_json(lines) or any(COMMENT.search(line[:LONGEST_LINE]) and "error:" not in line for line in lines):
         return 2
@@ -261,16 +272,18 @@ KINDS = (
         SIZE_LIMIT,
         _NCCL_MARK,
         is_log=True,
+        reads=OF_A_JOB,
         carries=("sharp",),
     ),
     Kind(
         "osu",
         "osu_bw, osu_bibw or osu_latency",
         _recognise_osu,
-        _judge_transfers("osu", osu.read_osu),
+        _judge_osu,
         SIZE_LIMIT,
         _OSU_MARK,
         is_log=True,
+        reads=OF_A_JOB,
         carries=("nccl-run", "sharp"),
     ),
     Kind(
@@ -281,5 +294,6 @@ KINDS = (
         SIZE_LIMIT,
         _PERFTEST_MARK,
         is_log=True,
+        reads=OF_PERFTEST,
     ),
 )

@@ -19,6 +19,7 @@ _QUERIES = (
     ("Image type:", "PSID:", r"(?:\S{13}|.*\n|N/A)"),
     ("hw_dev_rev:", "sw_version:", r"[0-9]+\.[0-9]+\.[0-9]{2}"),
 )
+_TOOLS = ("<Devices", "^Device #[0-9]+:", "^hw_dev_id:", "^Image type:")
 # vendstat reads the whole version only of the chips on its own list, which lacks these.
 _MISREAD_BY_VENDSTAT = (
     *("quantum2", "quantum3", "bluefield2", "bluefield3"),
@@ -46,6 +47,8 @@ def query_gap(lines: Sequence[str]) -> str | None:
     text = "\n".join(squeezed(lines)).strip()
     if re.search(r"^(?:-E- |vendstat: )", text, re.MULTILINE):
         return "a query failed"
+    if sum(bool(re.search(start, text, re.MULTILINE)) for start in _TOOLS) > 1:
+        return "it mixes several tools' output, and only one tool's was read"
     for first, last, whole in _QUERIES:
         if not all(re.search(rf"^{last} ?{whole}", block, re.MULTILINE) for block in _blocks(text, first)):
             return f"a query stops before the end of its line `{last}`"

@@ -66,10 +66,15 @@ def read_listing(lines: Iterable[str]) -> Listing:
         else:
             name, _, value = line.partition(":")
             fields.setdefault(_FIELDS.get(name.lower(), name.lower()), value.strip())
-    has_ports = any(device.ports or "fw_ver" not in device.own or len(device.own) > 2 for device in devices.values())
+    has_ports = not all(map(_is_firmware_only, devices.values()))
     cut = next((f"it is cut off in {name}" for name, device in devices.items() if has_ports and _is_cut(device)), None)
     cut = "it starts after the name of an adapter" if _UNNAMED in devices else cut
     return Listing([_adapter(name, device) for name, device in devices.items()], panic or cut)
+
+
+def _is_firmware_only(device: _Fields) -> bool:
+    """As a grep for versions leaves it."""
+    return not device.ports and "fw_ver" in device.own and len(device.own) <= 2 and "transport" not in device.own
 
 
 def _is_cut(device: _Fields) -> bool:

@@ -1,0 +1,55 @@
+"""What a file holds beside the output that its judges have read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Effect
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import PROGRAMS, look_up
+from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+
+from .kind import Kind
+from .kinds.error_lines import errors_among
+from .node.checks import WHOLE
+from .parts import LONGEST_MARK, Part
+
+_FIX = "Save each to a file of its own, and give all the files."
+
+
+def stray_errors(parts: Sequence[Part], head: Sequence[str]) -> list[Finding]:
+    """Error lines of a program that the judge of their part does not know."""
+    reads = {number: part.kind.reads for part in parts if part.kind.reads for number in part.numbers}
+    return errors_among(
+        line if look_up(line, PROGRAMS) and not (number in reads and look_up(line, reads[number])) else ""
+        for number, line in enumerate(head)
+    )
+
+
+def files_among(head: Sequence[str], kinds: Collection[Kind]) -> Iterator[Finding]:
+    """Of these kinds, those that can be judged only as a whole file, where they stand among other output."""
+    for kind in kinds:
+        if kind.trace and (number := _first(kind.trace, head)):
+            yield _not_judged(f"a file of kind {kind.name}", number)
+
+
+def output_beside(kind: Kind, head: Sequence[str], kinds: Collection[Kind]) -> Iterator[Finding]:
+    """Other output in a file that was judged as a whole. No line is quoted, since such files hold keys."""
+    others = [other for other in kinds if other is not kind]
+    lines = ["" if line.lstrip().startswith("#") else line for line in head]
+    yield from files_among(lines, others)
+    for other in others:
+        if other.mark and (number := _first(other.mark, lines)):
+            yield _not_judged(f"output of kind {other.name}", number)
+    for number, line in enumerate(lines, 1):
+        if (error := look_up(line, PROGRAMS)) and error.effect != Effect.WARNS:
+            yield _not_judged("an error line", number)
+            return
+
+
+def _first(pattern: re.Pattern[str], lines: Sequence[str]) -> int | None:
+    return next((number for number, line in enumerate(lines, 1) if pattern.match(line[:LONGEST_MARK].lstrip())), None)
+
+
+def _not_judged(what: str, number: int) -> Finding:
+    return WHOLE("unknown", f"The file also holds {what}, which was not judged.", actual=f"line {number}", fix=_FIX)
