@@ -41,6 +41,15 @@ _FAILURES = (
         r"IB device '([^']+)'",
     ),
     KnownError(
+        r"umad \(DR path (?!.*Attr 0xff90).{0,300}bad status 110",
+        Effect.STOPS,
+        "The node at the end of a directed path did not answer, so the tool's view of the fabric lacks it.",
+        ("that node is hung or rebooting, though its link is up", "a link on the path is flapping", "it has an M_Key"),
+        "Ask the switch before it, which is the path less its last port, for its links: iblinkinfo -D PATH",
+        "rdma-core: libibnetdisc/query_smp.c",
+        r"dlid \d+; ([\d,]+)",
+    ),
+    KnownError(
         r"iberror: failed: (?:discover failed|Failed to open )",
         Effect.ECHOES,
         "A diagnostic tool gave up.",
@@ -50,11 +59,11 @@ _FAILURES = (
     ),
 )
 # Other makers' devices refuse Mellanox's attribute 0xff90, which does no harm. -d prints its trace as ibwarn too.
-_OTHERS = r"\b(?:iberror|ibpanic): \S|\bibwarn: (?!.*Attr 0xff90).*(?:fail|can't|timed out)"
+_OTHERS = r"\b(?:iberror|ibpanic): \S|(?:\bibwarn: |mad \(DR )(?!.*Attr 0xff90).*(?:fail|can't|timed out|bad status)"
 
 DIAGNOSTICS = Program(
     "infiniband-diags",
-    ("ibwarn", "iberror", "ibpanic", "UMAD", "ib_umad"),
+    ("ibwarn", "iberror", "ibpanic", "UMAD", "ib_umad", "mad (DR "),
     _FAILURES,
     (unlisted(_OTHERS, Effect.UNCLEAR, "A diagnostic tool", "rdma-core: libibmad, infiniband-diags"),),
 )

@@ -24,6 +24,8 @@ _WRITER = re.compile(
 )
 _BEFORE_THE_MESSAGE = re.compile(r"^.*?(?=NCCL WARN |\bUCX\s+[A-Z]{4})|^.{0,120}?0x[0-9a-fA-F]{2} -> ")
 _CODE = re.compile(r"\bERR [0-9A-F]{4}\b")
+# An HCA's memory key has only its name in common with an M_Key.
+_MEMORY_KEY_COMMAND = re.compile(r"mlx5_core .{0,120} [A-Z]+_MKEY\(0x\w+\) op_mod")
 _NUMBER = re.compile(r"\w*\d\w*")
 
 
@@ -99,5 +101,5 @@ class ErrorLog:
 
 def _without_keys(text: str) -> str:
     """OpenSM logs the keys that it refuses, and its own beside them."""
-    key = first_fabric_key(text)
+    key = None if _MEMORY_KEY_COMMAND.search(text) else first_fabric_key(text)
     return text[: key.end()] + _NUMBER.sub(HIDDEN, text[key.end() :]) if key else text

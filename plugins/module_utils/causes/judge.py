@@ -9,6 +9,7 @@ from typing import Optional
 from ..core.findings import Finding, Status
 from . import checks
 from .errors import ErrorLog, Sighting
+from .kernel import KERNEL
 from .known import Effect, KnownError
 from .table import UNLISTED
 
@@ -49,6 +50,9 @@ def _status(seen: Sighting, survived_until: float, ended_at: float) -> Status:
     if effect in (Effect.BREAKS, Effect.FOLLOWS):
         return "fault"
     if effect == Effect.STOPS and ended_at < seen.first_line < survived_until:
+        return "unknown"
+    # That a program got to its end says nothing of what the kernel saw.
+    if effect == Effect.UNCLEAR and seen.error in (*KERNEL.known, *KERNEL.unlisted):
         return "unknown"
     if effect == Effect.WARNS or seen.last_line < survived_until:
         return "advice"

@@ -79,6 +79,14 @@ _FAILURES = (
         "NCCL: src/init.cc",
     ),
     KnownError(
+        r"socketFinalizeAccept(?: from \S+)?: wrong type (?:3 != 4|4 != 3)",
+        Effect.BREAKS,
+        "Some ranks chose InfiniBand and others TCP.",
+        ("one node has no active port, or its container lacks /dev/infiniband", "NCCL_IB_DISABLE is set on some only"),
+        "Find the node that logs 'Using network Socket' with NCCL_DEBUG=INFO, and check it from inside a job: ibstat",
+        "NCCL: src/misc/socket.cc, src/include/socket.h (ncclSocketType)",
+    ),
+    KnownError(
         r"no socket interface found|No IP interface found|WARN .{0,30}Socket creation failed : Address family",
         Effect.STOPS,
         "NCCL found no network interface over which its ranks can find each other.",
@@ -91,10 +99,11 @@ _FAILURES = (
     ),
     KnownError(
         r"[Cc]onnect(?: ?:? (?:Connect )?to \S+)? (?:failed|returned|to \S+ failed)"
-        r".{0,80}(?:No route to host|unreachable|timed out|Software caused connection abort)",
+        r".{0,80}(?:No route to host|unreachable|timed out|Software caused connection abort)"
+        r"|Call to connect timeout",
         Effect.STOPS,
         "A rank could not reach another over TCP, which NCCL needs in order to start.",
-        ("NCCL chose an interface that does not join the nodes, such as a container's bridge", "a firewall"),
+        ("NCCL chose an interface that does not join the nodes, such as lo or a container's bridge", "a firewall"),
         "Set NCCL_SOCKET_IFNAME to an interface that joins all nodes: ip -brief address",
         "NCCL: src/os/linux.cc, src/misc/socket.cc",
         r"onnect to ([^\s<]+)",
@@ -170,7 +179,10 @@ _FAILURES = (
 
 NCCL = Program(
     "NCCL",
-    ("NCCL", "nccl", "NET/", " WARN ", "onnect", "Watchdog", "# error", "shared mem", "GPU ", "Cuda f", "libibverbs"),
+    (
+        *("NCCL", "nccl", "NET/", " WARN ", "onnect", "Watchdog", "# error", "shared mem", "GPU ", "Cuda f"),
+        *("libibverbs", "wrong type"),
+    ),
     (*ABOUT_THE_PATH, *_FAILURES),
     # Releases before 2.3 leave out their name.
     (unlisted(r"NCCL WARN \S|\[\d+\] \S+:\d+ WARN \S", Effect.UNCLEAR, "NCCL", "NCCL: src/debug.cc"),),

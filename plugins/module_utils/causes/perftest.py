@@ -36,13 +36,28 @@ _FAILURES = (
         "perftest: src/perftest_parameters.c",
     ),
     KnownError(
-        r"IB device \S+ not found|No IB devices found|Did not detect devices|Unable to find the Infiniband"
-        r"|Couldn't get context for the device",
+        r"IB device \S+ not found|No IB devices found|Did not detect devices|Unable to find the Infiniband",
         Effect.STOPS,
         "perftest found no such HCA, or could not open it.",
         ("-d names no device of this node", "the container lacks /dev/infiniband", "the driver is not loaded"),
         "List the HCAs that open: ibv_devinfo",
         _RESOURCES,
+    ),
+    KnownError(
+        r"Couldn't get context for the device",
+        Effect.ECHOES,
+        "perftest could not use the HCA.",
+        ("its port is not active", "the container lacks /dev/infiniband", "libibverbs does not match the driver"),
+        "List the HCAs that open: ibv_devinfo",
+        _RESOURCES,
+    ),
+    KnownError(
+        r"Couldn't get device attributes",
+        Effect.STOPS,
+        "The HCA opened, but did not give its attributes.",
+        ("libibverbs and perftest come from NVIDIA's OFED, and the kernel's driver does not",),
+        "Install both from one source. To see whose driver is loaded: modinfo -n mlx5_ib",
+        f"{_RESOURCES}; github.com/ofiwg/libfabric/issues/5149",
     ),
     KnownError(
         r"Failed to modify QP \d+ to RTR|Found Incompatibility issue with GID types",

@@ -15,6 +15,7 @@ from .nccl import NCCL
 from .opensm import OPENSM
 from .perftest import PERFTEST
 from .sharp import SHARP
+from .shells import SHELLS
 from .ucx import UCX
 from .verbs import VERBS
 
@@ -23,7 +24,7 @@ OF_A_JOB = (VERBS, SHARP, NCCL, UCX, KERNEL)
 OF_PERFTEST = (VERBS, PERFTEST, KERNEL)
 OF_OPENSM = (OPENSM, VERBS, DIAGNOSTICS, KERNEL)
 OF_IBDIAGNET = (IBDIAGNET, VERBS, DIAGNOSTICS, KERNEL)
-PROGRAMS = (*OF_A_JOB, PERFTEST, OPENSM, IBDIAGNET, DIAGNOSTICS)
+PROGRAMS = (*OF_A_JOB, PERFTEST, OPENSM, IBDIAGNET, DIAGNOSTICS, SHELLS)
 UNLISTED = frozenset(error for program in PROGRAMS for error in program.unlisted)
 
 

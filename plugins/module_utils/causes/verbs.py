@@ -97,6 +97,15 @@ _COMPLETIONS = (
         _STATUSES,
         _PEER,
     ),
+    KnownError(
+        r"mlx5: .{0,260}got completion with error",
+        Effect.FOLLOWS,
+        "A request failed in the HCA, and its provider printed the raw completion.",
+        ("ACS or the IOMMU keeps the HCA from GPU memory", "a buffer was freed while it was in use"),
+        "The program's own error line has the status. Check that node: sudo lspci -vvv | railwright inspect",
+        "rdma-core: providers/mlx5/cq.c",
+        r"mlx5: ([\w.-]+): got",
+    ),
 )
 _ASYNC_EVENTS = (
     KnownError(

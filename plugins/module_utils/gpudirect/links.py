@@ -23,6 +23,7 @@ _NOT_SET_UP = (
     " The link is up, so it is not the cable: this is a virtual function or a DPU's port that has not been set up.",
     "Give the function its GUIDs and policy on the host or DPU that owns it, and check virt_enabled in opensm.conf.",
 )
+_NO_GUID = (" Its GUID is zero: this is a virtual function that has not been set up.", _NOT_SET_UP[1])
 _DISABLED = (" It is disabled.", "Find out who disabled it, or why the HCA did: mlxlink -d DEVICE")
 
 
@@ -82,6 +83,8 @@ def _judge_port(name: str, port: Port, expected: float) -> list[Finding]:
 
 
 def _why_not_active(port: Port) -> tuple[str, Optional[str]]:
+    if port.lacks_guid and port.infiniband:
+        return _NO_GUID
     if port.state == "init":
         return _NO_MANAGER
     # An Ethernet port that is down shows as disabled, whatever the cause.

@@ -30,6 +30,8 @@ class Port:
     has_lost_link: bool = False
     # The link under it: up or disabled. None for any other state.
     physical: Optional[str] = None
+    # Its adapter's GUID is known to be zero, as that of a new virtual function is.
+    lacks_guid: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,17 @@ _MOST_SIZES = 256
 _SAG, _COLLAPSE = 0.8, 0.6
 # In GB/s. Under this, rounding and latency shape the curve.
 _LOWEST_PEAK = 1.0
+# A curve that recovers has collapsed only if two large sizes in a row keep less than this. One row may be noise.
+_TROUGH, _TROUGH_FROM = 1 / 3, 256 * 2**10
 
 
 class Fall(NamedTuple):
-    """From a curve's peak to its largest size."""
+    """From a curve's peak to its largest size, or to a trough before that."""
 
     size: int
     peak: float
     kept: float
+    trough: Optional[int] = None
 
     @property
     def is_collapse(self) -> bool:
@@ -27,7 +30,7 @@ class Fall(NamedTuple):
     def __str__(self) -> str:
         return (
             f"The curve falls after {format_size(self.size)}, from {self.peak:.1f} GB/s "
-            f"to {self.kept * self.peak:.1f} at the largest size."
+            f"to {self.kept * self.peak:.1f} at {format_size(self.trough) if self.trough else 'the largest size'}."
         )
 
 
@@ -74,6 +77,19 @@ class Curve:
     def fall(self) -> Optional[Fall]:
         points = self.points
         size, peak = max(reversed(points), key=lambda point: point[1], default=(0, 0.0))
-        if peak < _LOWEST_PEAK or points[-1][1] >= _SAG * peak:
+        if peak < _LOWEST_PEAK:
             return None
-        return Fall(size, peak, points[-1][1] / peak)
+        fall = Fall(size, peak, points[-1][1] / peak)
+        if fall.is_collapse:
+            return fall
+        return _trough(points) or (fall if fall.kept < _SAG else None)
+
+
+def _trough(points: list[tuple[int, float]]) -> Optional[Fall]:
+    top, peak = 0, 0.0
+    for (size, value), (_, following) in zip(points, points[1:]):
+        if value >= peak:
+            top, peak = size, value
+        elif size >= _TROUGH_FROM and peak >= _LOWEST_PEAK and max(value, following) < _TROUGH * peak:
+            return Fall(top, peak, value / peak, size)
+    return None

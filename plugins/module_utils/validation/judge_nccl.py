@@ -111,7 +111,13 @@ def _never_formed(run: Run) -> Finding:
 def judge_bandwidth(run: Run, mark: Optional[Mark]) -> Finding:
     """On the largest size. The footer's average mixes in small messages, so it tells more about -b than the fabric."""
     verdict = _judge_largest_size(run, mark)
-    return verdict if crossed_network(run) is False else with_fall(verdict, run.busbw)
+    if crossed_network(run) is False:
+        return verdict
+    verdict, in_place = with_fall(verdict, run.busbw), run.in_place_busbw
+    if verdict.status != "fault" and in_place.fall and in_place.fall.is_collapse:
+        verdict = with_fall(verdict, in_place)
+        return replace(verdict, message=f"{verdict.message} These are the figures in place.")
+    return verdict
 
 
 def _judge_largest_size(run: Run, mark: Optional[Mark]) -> Finding:

@@ -35,6 +35,7 @@ class Run:
     # False for the log of some other program, such as a training job.
     is_benchmark: bool = False
     busbw: Curve = field(default_factory=Curve)
+    in_place_busbw: Curve = field(default_factory=Curve)
     microseconds: Curve = field(default_factory=Curve)
     types: set[str] = field(default_factory=set)
     # Only all_reduce has a bus bandwidth above its algorithm bandwidth, which identifies it in an unnamed log.
@@ -62,6 +63,8 @@ class Run:
         first = halves[0]
         self.is_benchmark = True
         self.busbw.add(size, first.busbw)
+        if len(halves) > 1:
+            self.in_place_busbw.add(size, halves[1].busbw)
         self.microseconds.add(size, first.microseconds)
         self.types.add(data_type)
         self.shaped_like_all_reduce |= first.algbw > 0.5 and first.busbw > 1.2 * first.algbw

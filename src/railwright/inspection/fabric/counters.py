@@ -10,7 +10,11 @@ from typing import NamedTuple
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.checks import CONGESTION, PORT_ERRORS
-from ansible_collections.railwright.fabric.plugins.module_utils.topology.counters import DISCARDS, PHYSICAL_ERRORS
+from ansible_collections.railwright.fabric.plugins.module_utils.topology.counters import (
+    DISCARDS,
+    MOST_DISCARDS,
+    PHYSICAL_ERRORS,
+)
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.ibnetdiscover import failed_queries, new_node
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.port_errors import listed, risen
 from railwright.inspection.reading import squeezed
@@ -20,9 +24,15 @@ PERFQUERY_MARK = re.compile(r"# Port (?:extended )?counters: |(?:SymbolErrorCoun
 _NODE = re.compile(r'(Errors|Data Counters) for (?:0x([0-9a-f]{1,16}) )?"(.*)"')
 _PORT = re.compile(r"GUID 0x([0-9a-f]{1,16}) port (\d{1,3}|ALL):(.*)")
 _VALUE = re.compile(r"\[(\w+) == (\d{1,20})(?: \([^)]*\))?\]")
+_REST_OF_ROW = re.compile(r"\[\w+(?: ==|$)|== |\d+(?:\]| \(|$)|\(\d")
 _SUMMARY = re.compile(r"## (\d{1,9}) ports checked, (\d{1,9}) ports have errors")
 _HEADING = re.compile(r"# Port (?:extended )?counters: (.{1,100}?) port (\d{1,3})\b")
 _FIELD = re.compile(r"(\w+):\.*(\d{1,20})")
+_VALUES = re.compile(rf"(?: ?{_VALUE.pattern})*")
+# Packets that arrived damaged from further away. They show a bad link, but not which.
+_REMOTE_ERRORS = "PortRcvRemotePhysicalErrors"
+_CLEAR = "clear the port's counters, and watch them: perfquery -R LID PORT"
+_STOPPED = "A counter is at the value where it stops, so it cannot show whether it still rises."
 _AGAIN = "Read the counters twice, some minutes apart and under load, and give both: (COMMAND; sleep 300; COMMAND)"
 
 
@@ -51,11 +61,13 @@ class Readings:
 def read_query_errors(lines: Iterable[str]) -> Readings:
     readings, names, node, runs, others = Readings(), dict[int, str](), None, 0, []
     rows, ended = 0, False
-    for line in squeezed(lines):
+    for line in _unwrapped(squeezed(lines)):
         if heading := _NODE.fullmatch(line):
             node, ended = heading, False
         elif row := _PORT.match(line):
             guid, counts = int(row[1], 16), {name: int(value) for name, value in _VALUE.findall(row[3])}
+            if not (counts and _VALUES.fullmatch(row[3])):
+                readings.gaps.append(f"the row of port {row[2]} of {guid:#018x} cannot be read to its end")
             if node and (node[2] is None or int(node[2], 16) == guid):
                 names[guid] = new_node(guid, "switch" if node[2] else "hca", node[3]).name
             earlier = readings.ports.setdefault(Place(names.get(guid, f"{guid:#018x}"), f"port {row[2]}", guid), [])
@@ -80,6 +92,18 @@ def read_query_errors(lines: Iterable[str]) -> Readings:
     return readings
 
 
+def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
+    """A port's row is long, and mail breaks it at a space."""
+    held = ""
+    for line in lines:
+        if len(held) < 4000 and _PORT.match(held) and _REST_OF_ROW.match(line):
+            held += f" {line}"
+        else:
+            yield held
+            held = line
+    yield held
+
+
 def _left_out(lines: list[str]) -> list[str]:
     suppressed = [name for line in lines if line.startswith("## Suppressed:") for name in line.split()]
     failed = [line.strip("# ") for line in lines if re.fullmatch(r"## \d+ PMA query failures", line)]
@@ -89,13 +113,16 @@ def _left_out(lines: list[str]) -> list[str]:
 
 
 def read_perfquery(lines: Iterable[str]) -> Readings:
-    readings, place, counts = Readings(), Place(None, "the port"), Counts()
+    readings, counts = Readings(), Counts()
+    named: Place | None = None
     for line in squeezed(lines):
         if heading := _HEADING.match(line):
-            place, counts = Place(None, f"{heading[1]} port {heading[2]}"), {}
+            named, counts = Place(None, f"{heading[1]} port {heading[2]}"), {}
         elif value := _FIELD.fullmatch(line):
             if not counts or value[1] in counts:
                 counts = {}
+                # With no heading, nothing shows that two readings are of one port.
+                place = named or Place(None, f"reading {len(readings.ports) + 1}" if readings.ports else "the port")
                 readings.ports.setdefault(place, []).append(counts)
             counts[value[1]] = int(value[2])
     if not readings.ports:
@@ -131,8 +158,10 @@ def _judge_counts(seen: list[Counts], allowed: int) -> Iterator[Finding]:
         yield PORT_ERRORS("fault", "Errors are rising now.", actual=listed(rising, "+"))
     elif any(value == PHYSICAL_ERRORS[name] > 0xF for name, value in errors.items()):
         message = "A port has counted so many errors that a counter has stopped at its maximum."
-        fix = f"{PORT_ERRORS.fix} Then clear the port's counters, and watch them: perfquery -R LID PORT"
+        fix = f"{PORT_ERRORS.fix} Then {_CLEAR}"
         yield PORT_ERRORS("fault", message, actual=listed(errors), fix=fix)
+    elif any(value == PHYSICAL_ERRORS[name] for name, value in errors.items()) and len(seen) > 1:
+        yield PORT_ERRORS("unknown", _STOPPED, actual=listed(errors), fix=f"To tell, {_CLEAR}")
     elif len(seen) == 1 and any(value > allowed for value in errors.values()):
         message = "A port has counted errors, and one reading does not show whether they still rise."
         yield PORT_ERRORS("unknown", message, actual=listed(errors), fix=_AGAIN)
@@ -140,9 +169,15 @@ def _judge_counts(seen: list[Counts], allowed: int) -> Iterator[Finding]:
         message = "A port has counted a few errors." if len(seen) == 1 else "A port has errors, which are not rising."
         fix = "A reboot counts as a link down. If the counts rise, reseat or replace the cable."
         yield PORT_ERRORS("advice", message, actual=listed(errors), fix=fix)
+    remote = {_REMOTE_ERRORS: seen[-1].get(_REMOTE_ERRORS, 0)}
+    if risen(remote, seen[0]) if len(seen) > 1 else remote[_REMOTE_ERRORS] > allowed:
+        message = "A port has received packets that another link had damaged."
+        yield PORT_ERRORS("unknown", message, actual=listed(remote), fix=_AGAIN)
     discards = {DISCARDS: seen[-1].get(DISCARDS, 0)}
     if len(seen) > 1 and (more := risen(discards, seen[0])):
         yield CONGESTION("fault", "A port is discarding packets.", actual=listed(more, "+"))
+    elif len(seen) > 1 and discards[DISCARDS] == MOST_DISCARDS:
+        yield CONGESTION("unknown", _STOPPED, actual=listed(discards), fix=f"To tell, {_CLEAR}")
     elif discards[DISCARDS] > allowed:
         yield CONGESTION("advice", "A port has discarded packets.", actual=listed(discards))
 

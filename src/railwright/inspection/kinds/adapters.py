@@ -30,11 +30,12 @@ from ansible_collections.railwright.fabric.plugins.module_utils.gpudirect.settin
 from ansible_collections.railwright.fabric.plugins.module_utils.pcie.adapters import Adapter
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import mixed_firmware
+from railwright.inspection.fabric.rates import LAST_RESORT, SDR_GBPS
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.node.endings import broken_line
 from railwright.inspection.node.firmware_tools import query_gap, read_versions
-from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, STATE, read_listing
+from railwright.inspection.node.ports import ATTRIBUTE, DEVICE, RDMA_LINK, STATE, read_listing
 from railwright.inspection.reading import squeezed
 
 SIZE_LIMIT = 8 * MEBIBYTE
@@ -42,15 +43,19 @@ _STATES = {"active": "Active", "armed": "Armed", "init": "Initializing", "down":
 _FIRMWARE_MARK = re.compile(r"Image type: ?FS|FW Version: ?[0-9]|PCI Device Name: |hw_dev_id: ?0x|.*<Device pciName=")
 _PORTS_MARK = re.compile(
     r"CA '([^']+)'\s*$|hca_id:\s*(\S+)|Infiniband device '(?:([^']+)' port 1 |[^']+' port )"
-    r"|/sys/class/infiniband/\S+/(?:state|fw_ver):"
+    r"|/sys/class/infiniband/\S+/(?:state|fw_ver):|link \S+/\d+ (?:subnet_prefix|state) "
 )
 
 
 def _recognise_ports(lines: list[str]) -> int:
     first = list(squeezed(lines[:50]))
-    if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) for line in first):
+    if any(DEVICE.fullmatch(line) or ATTRIBUTE.fullmatch(line) or _is_rdma_link(line) for line in first):
         return 2
     return int(any(map(STATE.fullmatch, first)))
+
+
+def _is_rdma_link(line: str) -> bool:
+    return bool((found := RDMA_LINK.match(line)) and found["state"])
 
 
 def _judge_ports(saved: Saved) -> Report:
@@ -104,6 +109,15 @@ def _port_findings(rails: list[Adapter], rate: int | None) -> list[Finding]:
             else finding
             for finding in findings
         ]
+    if rate is None:
+        slowest = {
+            f"{rail.name}:{port.number}": f"{port.rate:g} Gb/s"
+            for rail in rails
+            for port in rail.ports
+            if port.infiniband and port.state == "active" and port.rate and port.rate <= SDR_GBPS
+        }
+        findings = [finding for finding in findings if finding.subject not in slowest]
+        findings += [gpudirect.PORT("fault", LAST_RESORT, subject=name, actual=each) for name, each in slowest.items()]
     if ports and all(port.state for port in ports) and all(finding.status == "advice" for finding in findings):
         findings.append(gpudirect.PORT("ok", "Every port that looks like a rail is active."))
     return findings
@@ -160,7 +174,7 @@ def _is_switch(device: Hca) -> bool:
 KINDS = (
     Kind(
         "ibstat",
-        "ibstat, ibstatus, ibv_devinfo, or grep through /sys/class/infiniband",
+        "ibstat, ibstatus, ibv_devinfo, rdma link, or grep through /sys/class/infiniband",
         _recognise_ports,
         _judge_ports,
         SIZE_LIMIT,

@@ -15,6 +15,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.saved_
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.fabric import counters, database, link_info, port_list
 from railwright.inspection.fabric.checks import LINK_STATE
+from railwright.inspection.fabric.rates import LAST_RESORT, is_last_resort
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved, by_mark
 from railwright.inspection.kinds.topology import judge_fabric
 
@@ -25,7 +26,22 @@ _IDLE = ("Polling", "Disabled", "Sleep")
 
 
 def _judge_port_list(saved: Saved) -> Report:
-    return judge_fabric("ibnetdiscover-ports", port_list.read_port_list(saved.lines()), saved)
+    return _judge_links("ibnetdiscover-ports", port_list.read_port_list(saved.lines()), saved)
+
+
+def _judge_links(kind: str, topology: Topology, saved: Saved) -> Report:
+    """In a short list, every link may be as bad as its peers."""
+    report = judge_fabric(kind, topology, saved)
+    known = {each.subject for each in report.findings if each.check == LINK_RATE.name}
+    slowest = [
+        replace(finding, message=LAST_RESORT)
+        for end, link in topology.cables()
+        if is_last_resort(link.width, link.speed) and (finding := _on_cable(topology, end)).subject not in known
+    ]
+    others = [
+        each for each in report.findings if not (slowest and each.check == LINK_RATE.name and each.status == "ok")
+    ]
+    return replace(report, findings=slowest + others)
 
 
 def _judge_link_info(saved: Saved) -> Report:
@@ -35,9 +51,9 @@ def _judge_link_info(saved: Saved) -> Report:
     to_hosts = {
         cable_defect(LINK_RATE, "fault", "", topology, end).finding.subject
         for end, link in topology.cables()
-        if not topology.nodes[link.peer].is_switch and link.width != 1
+        if not topology.nodes[link.peer].is_switch and not is_last_resort(link.width, link.speed)
     }
-    report = judge_fabric("iblinkinfo", topology, saved)
+    report = _judge_links("iblinkinfo", topology, saved)
     findings = [
         _by_design(each) if each.check == LINK_RATE.name and each.subject in to_hosts else each
         for each in report.findings
@@ -112,7 +128,7 @@ def _judge_database(saved: Saved) -> Report:
         findings.append(IBDIAGNET("fault" if is_error else "advice", message, subject=block, actual=f"{rows} row(s)"))
     message = "This reader follows published fragments of db_csv. It has not been tried on a whole real file."
     findings.append(IBDIAGNET("advice", message, fix="Confirm what it finds: ibnetdiscover | railwright inspect"))
-    report = judge_fabric("ibdiagnet-db", topology, saved)
+    report = _judge_links("ibdiagnet-db", topology, saved)
     return replace(report, findings=report.findings + findings)
 
 

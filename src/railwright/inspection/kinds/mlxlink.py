@@ -16,6 +16,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.setting
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.fabric.checks import LINK_STATE, MODULE
 from railwright.inspection.fabric.counters import Place, judge_port
+from railwright.inspection.fabric.rates import LAST_RESORT, is_last_resort
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved, by_mark
 from railwright.inspection.node.checks import WHOLE
 from railwright.inspection.reading import squeezed
@@ -26,7 +27,7 @@ _MARK = re.compile(
 )
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 _RANGED = re.compile(rf"({_NUMBER}(?:, ?{_NUMBER})*) \[({_NUMBER})\.\.({_NUMBER})\]")
-_COUNT, _ERROR_RATE = re.compile(r"\d{1,20}"), re.compile(r"\d{1,4}(?:\.\d+)?[Ee]-\d+")
+_COUNT, _ERROR_RATE = re.compile(r"\d{1,20}"), re.compile(r"\d{1,4}(?:\.\d+)?[Ee][-+]?\d{1,3}")
 _SPEED_LISTS = ("Enabled Link Speed", "Supported Cable Speed")
 _MEASURES = ("Rx Power Current [dBm]", "Tx Power Current [dBm]", "Temperature [C]", "Voltage [mV]", "Bias Current [mA]")
 _COUNTERS = {"Link Down Counter": "LinkDownedCounter", "Link Error Recovery Counter": "LinkErrorRecoveryCounter"}
@@ -40,7 +41,10 @@ Fields = dict[str, str]
 
 def _judge(saved: Saved) -> Report:
     fields: Fields = {}
-    for name, colon, value in (line.partition(" : ") for line in squeezed(saved.lines())):
+    has_counters = False
+    for line in squeezed(saved.lines()):
+        name, colon, value = (piece.strip() for piece in line.partition(":"))
+        has_counters |= name == "Physical Counters and BER Info"
         if colon and name == "State" and name in fields:
             raise InputError("It has more than one port. Leave out --kind, and each is judged.")
         if colon:
@@ -53,7 +57,8 @@ def _judge(saved: Saved) -> Report:
     findings += judge_port(Place(None, "the port"), [counts], topology_settings(saved.role("topology")).errors_per_day)
     if fields.get("State") == "Active":
         findings += _judge_rate(fields, lanes, parse_settings(saved.role("gpudirect")).rate)
-    if missing := [name for name in _NEEDED if name not in fields]:
+    missing = [name for name in _NEEDED if name not in fields]
+    if missing := missing + ["its error rates"] * (has_counters and not fields.keys() & _RATES):
         findings.append(WHOLE("unknown", f"The output is incomplete: it lacks {', '.join(missing)}."))
     facts = {name.lower().replace(" ", "_"): fields.get(name) for name in ("State", "Speed", "Width", *_RATES)}
     return Report(kind="mlxlink", facts=facts, findings=findings)
@@ -86,14 +91,17 @@ def _judge_rate(fields: Fields, lanes: int | None, wanted: int | None) -> Iterat
     actual = f"{lanes}x{speed}"
     if wanted and lanes * LANE_GBPS[speed] < wanted:
         yield LINK_RATE("fault", "The link runs slow.", expected=f"{wanted} Gb/s", actual=actual)
-    elif lanes == 1 and speed != "XDR":  # An XDR plane has one lane.
-        yield LINK_RATE("fault", "The link has trained down to one lane.", actual=actual)
+    elif is_last_resort(lanes, speed):
+        yield LINK_RATE("fault", LAST_RESORT, actual=actual)
     elif best != speed or (lanes == 2 and LANE_GBPS[speed] < LANE_GBPS["HDR"]):
         # The far end may well be one generation older.
         is_fault = best == speed or 2 * LANE_GBPS[speed] < LANE_GBPS[best]
         status: Status = "fault" if is_fault and not wanted else "advice"
         message = "The link runs under what this port and its cable allow. Its far end may allow no more."
         yield LINK_RATE(status, message, expected=f"4x{best}", actual=actual)
+    elif not (enabled or wanted):
+        message = "The output does not show which speeds the port allows."
+        yield LINK_RATE("unknown", message, actual=actual, fix="Save all of it, or add -e gpudirect_rate=GBPS.")
     else:
         yield LINK_RATE("ok", "The link runs at the speed that this port and its cable allow.", actual=actual)
 
@@ -102,10 +110,13 @@ def _judge_error_rates(fields: Fields) -> Iterator[Finding]:
     rates = {name: float(fields[name]) for name in _RATES if _ERROR_RATE.fullmatch(fields.get(name, ""))}
     # What is left for programs to see: symbol errors from HDR on, and effective errors before.
     seen = next((name for name in _RATES[:2] if name in rates), None)
+    for name in _RATES:
+        if name not in rates and fields.get(name, "N/A") not in ("N/A", "0"):
+            yield PORT_ERRORS("unknown", "An error rate cannot be read.", subject=name, fix="Save all of the output.")
     for name, rate in rates.items():
         limit = _MOST_RAW_ERRORS if name == _RATES[2] else _MOST_ERRORS
         if rate > limit:
-            status: Status = "fault" if name == seen else "advice"
+            status: Status = "fault" if name == seen else "advice" if seen else "unknown"
             message = f"The link has too many bit errors{'' if name == seen else ' before they are corrected'}."
             yield PORT_ERRORS(status, message, subject=name, expected=f"at most {limit:g}", actual=fields[name])
         elif name == seen:

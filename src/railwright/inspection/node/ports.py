@@ -1,4 +1,4 @@
-"""Adapters and their ports from ibstat, ibstatus, ibv_devinfo, or a grep through /sys/class/infiniband."""
+"""Adapters and their ports from ibstat, ibstatus, ibv_devinfo, rdma link, or a grep through /sys/class/infiniband."""
 
 from __future__ import annotations
 
@@ -21,12 +21,18 @@ DEVICE = re.compile(
 ATTRIBUTE = re.compile(r"(?:\S*/)?([^/\s:]+)/(?:ports/([0-9]{1,3})/(state|rate|link_layer)|(fw_ver|board_id)): ?(.*)")
 # What a port says of itself, in an excerpt that has lost the name of its adapter.
 STATE = re.compile(r"(?:State|state): ?(?:\d: |PORT_)?(?:Active|Down|Init\w*|Armed|ACTIVE|DOWN|INIT|ARMED)(?: \(\d\))?")
+# Only an InfiniBand port has a subnet.
+RDMA_LINK = re.compile(
+    r"link (?P<name>[^\s/]+)/(?P<port>[0-9]{1,3})(?P<subnet> subnet_prefix)?"
+    r"(?:.{0,80} state (?P<state>[A-Z_]+) physical_state (?P<physical>[A-Z_]+))?"
+)
 _UNNAMED = "an unnamed adapter"
 _PORT = re.compile(r"Port ([0-9]{1,3}):|port: ?([0-9]{1,3})")
 # The tools' names for each field, to sysfs's.
 _FIELDS = {
     "firmware version": "fw_ver",
     "link layer": "link_layer",
+    "node guid": "node_guid",
     "number of ports": "phys_port_cnt",
     "physical state": "phys_state",
     "phys state": "phys_state",
@@ -56,6 +62,11 @@ def read_listing(lines: Iterable[str]) -> Listing:
         elif found := ATTRIBUTE.fullmatch(line):
             device = devices.setdefault(found[1], _Fields())
             (device.ports.setdefault(int(found[2]), {}) if found[2] else device.own)[found[3] or found[4]] = found[5]
+        elif found := RDMA_LINK.match(line):
+            port = devices.setdefault(found["name"], _Fields()).ports.setdefault(int(found["port"]), {})
+            if found["state"]:
+                layer = "InfiniBand" if found["subnet"] else "Ethernet"
+                port.update(state=found["state"], phys_state=found["physical"], link_layer=layer)
         elif (found := _PORT.fullmatch(line)) and devices.keys() - {_UNNAMED}:
             fields = device.ports.setdefault(int(found[1] or found[2]), {})
         elif STATE.fullmatch(line) and devices.keys() <= {_UNNAMED}:
@@ -92,6 +103,7 @@ def _adapter(name: str, device: _Fields) -> Adapter:
             _rate(port),
             port.get("link_layer") != "Ethernet",
             physical=physical_state(port.get("phys_state")),
+            lacks_guid=re.fullmatch(r"0x0{16}|0000(?::0000){3}", device.own.get("node_guid", "")) is not None,
         )
         for number, port in device.ports.items()
     )
