@@ -18,7 +18,7 @@ _FAILURES = (
         (*_CABLE, "a cable of an older generation"),
         _MLXLINK,
         _SEEN,
-        r"[Ll]ink: (.{1,200}?) - Unexpected",
+        r"[Ll]ink: (.{1,200}?) \S Unexpected",
     ),
     KnownError(
         r"-E- .*\bBER\b",

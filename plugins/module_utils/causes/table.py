@@ -26,6 +26,8 @@ OF_OPENSM = (OPENSM, VERBS, DIAGNOSTICS, KERNEL)
 OF_IBDIAGNET = (IBDIAGNET, VERBS, DIAGNOSTICS, KERNEL)
 PROGRAMS = (*OF_A_JOB, PERFTEST, OPENSM, IBDIAGNET, DIAGNOSTICS, SHELLS)
 UNLISTED = frozenset(error for program in PROGRAMS for error in program.unlisted)
+# The common characters of a log. All others are rarer still.
+_RAREST_FIRST = "_ybvwxkgfhpmudclrsnoiate-:.5 "
 
 
 def look_up(line: str, programs: Sequence[Program]) -> Optional[KnownError]:
@@ -39,4 +41,10 @@ def look_up(line: str, programs: Sequence[Program]) -> Optional[KnownError]:
 
 @functools.cache
 def _any_mark(programs: tuple[Program, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(re.escape(mark) for program in programs for mark in program.marks))
+    return re.compile("|".join(_from_rarest(mark) for program in programs for mark in program.marks))
+
+
+def _from_rarest(mark: str) -> str:
+    """A search pauses at every character that starts a mark. So start with the rarest, and look back from there."""
+    at = min(range(len(mark)), key=lambda index: _RAREST_FIRST.find(mark[index]))
+    return f"{re.escape(mark[at])}(?<={re.escape(mark[: at + 1])}){re.escape(mark[at + 1 :])}"

@@ -97,7 +97,7 @@ class _Reader:
             run.subnet_up, run.sweep_failed = False, True
         elif "Exiting SM" in line:
             run.exited = True
-        else:
+        elif _may_complain(line):
             self._read_complaint(line)
 
     def _read_complaint(self, line: str) -> None:
@@ -119,6 +119,19 @@ class _Reader:
         run.reasons, self._since_routing = self._unknown_engines + self._since_routing, []
         named = (_PASSED_OVER.search(reason) for reason in run.reasons)
         run.passed_over = list(dict.fromkeys(match[1] or match[2] for match in named if match))
+
+
+def _may_complain(line: str) -> bool:
+    """Every match of the three patterns has one of these. They are much quicker to look for."""
+    return (
+        "ERR" in line
+        or "routing engine" in line
+        or "cannot build" in line
+        or "UPDN" in line
+        or "fat-tree" in line
+        or "back to default" in line
+        or "QoS Policy" in line
+    )
 
 
 def _note(reasons: list[str], line: str) -> None:

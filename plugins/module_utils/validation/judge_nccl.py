@@ -113,9 +113,9 @@ def judge_bandwidth(run: Run, mark: Optional[Mark]) -> Finding:
     verdict = _judge_largest_size(run, mark)
     if crossed_network(run) is False:
         return verdict
-    verdict, in_place = with_fall(verdict, run.busbw), run.in_place_busbw
-    if verdict.status != "fault" and in_place.fall and in_place.fall.is_collapse:
-        verdict = with_fall(verdict, in_place)
+    verdict, in_place = with_fall(verdict, run.busbw), run.in_place_busbw.fall
+    if verdict.status != "fault" and in_place and in_place.is_collapse:
+        verdict = with_fall(verdict, run.in_place_busbw)
         return replace(verdict, message=f"{verdict.message} These are the figures in place.")
     return verdict
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Effect
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Effect, Program
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import PROGRAMS, look_up
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
 
@@ -20,10 +21,17 @@ _FIX = "Save each to a file of its own, and give all the files."
 def stray_errors(parts: Sequence[Part], head: Sequence[str]) -> list[Finding]:
     """Error lines of a program that the judge of their part does not know."""
     reads = {number: part.kind.reads for part in parts if part.kind.reads for number in part.numbers}
-    return errors_among(
-        line if look_up(line, PROGRAMS) and not (number in reads and look_up(line, reads[number])) else ""
-        for number, line in enumerate(head)
-    )
+    return errors_among(line if _is_stray(line, reads.get(number, ())) else "" for number, line in enumerate(head))
+
+
+def _is_stray(line: str, read: tuple[Program, ...]) -> bool:
+    """The other programs are asked first, since few lines of a long log have one of their marks."""
+    return look_up(line, _all_but(read)) is not None and not (read and look_up(line, read))
+
+
+@functools.cache
+def _all_but(programs: tuple[Program, ...]) -> tuple[Program, ...]:
+    return tuple(program for program in PROGRAMS if program not in programs)
 
 
 def files_among(head: Sequence[str], kinds: Collection[Kind]) -> Iterator[Finding]:

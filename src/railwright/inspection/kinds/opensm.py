@@ -31,6 +31,7 @@ from railwright.inspection.kind import MEBIBYTE, Kind, Saved
 
 # log_max_size is 4096 MB in NVIDIA's own file.
 LOG_LIMIT = 8192 * MEBIBYTE
+_OWN = (OPENSM,)
 MOST_SETTINGS = 5000
 _CONF_TRACE = re.compile(r"(?:routing_engine|sm_priority|root_guid_file|sharp_enabled|sweep_interval) +\S+\s*$")
 _LOG_LINE = re.compile(r"\[[0-9A-F]{4,16}\] 0x[0-9a-fA-F]{2} -> |tables configured on all switches|Entering \w+ state$")
@@ -88,7 +89,8 @@ class _LatestErrors:
                 self.subnet_up = number
             elif is_start(line):
                 self.log = ErrorLog(self.log.programs)
-            else:
+            # Nearly every line has OpenSM's own stamp, and can then be no other program's error.
+            elif "] 0x" not in line or look_up(line, _OWN):
                 self.log.read(number, line)
             yield line
 
