@@ -40,6 +40,8 @@ class Curve:
     def __init__(self) -> None:
         self._totals: dict[int, tuple[float, int]] = {}
         self.peak: Optional[float] = None
+        # Judges ask for these again and again.
+        self._points: Optional[list[tuple[int, float]]] = None
 
     def __bool__(self) -> bool:
         return bool(self._totals)
@@ -47,7 +49,9 @@ class Curve:
     def add(self, size: int, value: float) -> None:
         total, count = self._totals.get(size, (0.0, 0))
         self._totals[size] = (total + value, count + 1)
-        self.peak = value if self.peak is None else max(self.peak, value)
+        self._points = None
+        if self.peak is None or value > self.peak:
+            self.peak = value
         if len(self._totals) > _MOST_SIZES:
             for thinned in sorted(self._totals)[1:-1:2]:
                 del self._totals[thinned]
@@ -58,7 +62,9 @@ class Curve:
 
     @property
     def points(self) -> list[tuple[int, float]]:
-        return [(size, round(total / count, 3)) for size, (total, count) in sorted(self._totals.items())]
+        if self._points is None:
+            self._points = [(size, round(total / count, 3)) for size, (total, count) in sorted(self._totals.items())]
+        return self._points
 
     @property
     def largest_size(self) -> int:

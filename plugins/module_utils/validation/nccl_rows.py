@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from .nccl_run import Measurement
 
 _TYPE = r"u?int(?:8|32|64)?|half|float(?:16|32|64)?|double|bfloat16|char|f(?:p8_|8)e[45]m[23]"
 ROW_START = re.compile(rf"(\d{{1,20}})\s+\d{{1,20}}\s+({_TYPE})(?:\s+(?:sum|prod|min|max|avg|mulsum|none))?")
 _NUMBER = re.compile(r"-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]\d\d)?|N/A|-?nan|inf")
+_ONLY_NUMBERS = re.compile(rf"(?: +(?:{_NUMBER.pattern}))+")
 _FIELDS = 4
 _FIELDS_WITH_ITERATIONS = 8
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     size: int
     data_type: str
     halves: list[Measurement]
@@ -62,8 +61,7 @@ class RowReader:
         has_root = self._fields[0] == "-1" or len(self._fields) % 2 == 1
         fields = self._fields[has_root:]
         width = _FIELDS_WITH_ITERATIONS if len(fields) >= 2 * _FIELDS_WITH_ITERATIONS else _FIELDS
-        halves = [fields[offset : offset + _FIELDS] for offset in (0, width)]
-        return [self._measurement(*half) for half in halves if len(half) == _FIELDS]
+        return [self._measurement(*fields[at : at + _FIELDS]) for at in (0, width) if at + _FIELDS <= len(fields)]
 
     def _measurement(self, time: str, algbw: str, busbw: str, wrong: str) -> Measurement:
         count = _figure(wrong) if self._counts_wrong_values and "e-" not in wrong else 0
@@ -75,6 +73,8 @@ def _figure(field: str) -> float:
 
 
 def _leading_fields(text: str, hosts: Collection[str]) -> list[str]:
+    if _ONLY_NUMBERS.fullmatch(text):  # Nearly every row.
+        return text.split()
     fields = []
     for word in text.split():
         if _NUMBER.fullmatch(word):

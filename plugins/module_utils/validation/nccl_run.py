@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Any, NamedTuple, Optional
 
 from .curve import Curve
 from .nccl_log import MOST_HOSTS, Evidence, Sign
 from .output import Quote
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(NamedTuple):
     """Half a row of nccl-tests: out of place, or in place."""
 
     microseconds: float
@@ -68,7 +67,7 @@ class Run:
         self.microseconds.add(size, first.microseconds)
         self.types.add(data_type)
         self.shaped_like_all_reduce |= first.algbw > 0.5 and first.busbw > 1.2 * first.algbw
-        if any(half.wrong for half in halves):
+        if first.wrong or halves[-1].wrong:
             self.wrong = self.wrong or line
 
     @property
