@@ -33,10 +33,14 @@ def transport(run: Run) -> Optional[Transport]:
         return "ib"
     if Sign.OTHER_NETWORK in log:
         return None
+    has_ports = log.quote(Sign.IB_DEVICE, Sign.ROCE_DEVICE)
+    # NCCL may list sockets too, but it uses the network that it names.
+    if Sign.RDMA_PLUGIN in log:
+        return "ib" if has_ports else None
     # Old releases name no network, and list sockets for their bootstrap too.
     if Sign.SOCKET_DEVICE in log and log.quote(Sign.NO_VERBS_LIBRARY, Sign.NO_DEVICE, Sign.IB_DISABLED):
         return "socket"
-    if log.quote(Sign.IB_DEVICE, Sign.ROCE_DEVICE):
+    if has_ports:
         return "ib"
     return "socket" if Sign.SOCKET_DEVICE in log else None
 
