@@ -133,12 +133,20 @@ _FAILURES = (
         "NCCL: src/init.cc",
     ),
     KnownError(
-        r"Failed to bind NVLink SHARP",
+        r"Failed to bind NVLink SHARP|nvls\.cc:\d+ NCCL WARN Cuda failure.{0,10}'invalid argument'",
         Effect.STOPS,
         "NCCL could not use the NVSwitches' multicast memory. That is inside the node, and not InfiniBand.",
-        ("the fabric manager or an NVSwitch is in a bad state",),
+        ("the fabric manager was restarted without a reset of the GPUs", "it or an NVSwitch is in a bad state"),
         "NCCL_NVLS_ENABLE=0 avoids it. Check that node: systemctl status nvidia-fabricmanager",
-        "NCCL: src/transport/nvls.cc",
+        "NCCL: src/transport/nvls.cc; github.com/NVIDIA/nccl/issues/1488",
+    ),
+    KnownError(
+        r"(?:Cuda|CUDA) failure.{0,60}'system not yet initialized'",
+        Effect.STOPS,
+        "The node's GPUs are not ready for CUDA. That is inside the node, and not InfiniBand.",
+        ("the fabric manager, which NVSwitches need, is not running",),
+        "Check that node: systemctl status nvidia-fabricmanager",
+        "github.com/NVIDIA/nccl-tests/issues/264",
     ),
     KnownError(
         r"Cuda failure.{0,10}'out of memory'",
@@ -181,7 +189,7 @@ NCCL = Program(
     "NCCL",
     (
         *("NCCL", "nccl", "NET/", " WARN ", "onnect", "Watchdog", "# error", "shared mem", "GPU ", "Cuda f"),
-        *("libibverbs", "wrong type"),
+        *("libibverbs", "wrong type", "CUDA f"),
     ),
     (*ABOUT_THE_PATH, *_FAILURES),
     # Releases before 2.3 leave out their name.

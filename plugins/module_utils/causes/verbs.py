@@ -165,6 +165,14 @@ _CALLS = (
         "NCCL: src/misc/ibvwrap.cc and its troubleshooting guide; UCX: src/uct/ib/base/ib_log.c",
     ),
     KnownError(
+        r"ibv_reg_dmabuf_mr.{0,200}failed.{0,40}not supported",
+        Effect.STOPS,
+        "The HCA's driver could not register GPU memory through DMA-BUF.",
+        ("the driver is too old for DMA-BUF", "this release of NCCL does not fall back to nvidia_peermem"),
+        "Update them. Until then, set NCCL_DMABUF_ENABLE=0 and load the module: sudo modprobe nvidia_peermem",
+        "NCCL: src/misc/ibvwrap.cc; github.com/NVIDIA/nccl/issues/778",
+    ),
+    KnownError(
         _REGISTRATION + r".{0,200}failed|Couldn't register (?:\w+ )?MR",
         Effect.STOPS,
         "Memory could not be registered with the HCA.",

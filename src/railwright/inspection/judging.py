@@ -18,7 +18,7 @@ from . import kinds
 from .attaching import attached
 from .kind import MEBIBYTE, Kind, Saved
 from .kinds.error_lines import ERROR_LINES
-from .leftovers import files_among, output_beside, stray_errors
+from .leftovers import failed_launch, files_among, output_beside, scraps, stray_errors
 from .mixtures import judge_parts
 from .parts import Part, head_of, split
 from .reading import Source, opened
@@ -104,7 +104,11 @@ def _judge_whole(kind: Kind, head: list[str], saved: Saved) -> Report:
 
 def _with_leftovers(report: Report, parts: list[Part], head: list[str]) -> Report:
     unjudged = [kind for kind in known_kinds().values() if all(part.kind is not kind for part in parts)]
-    return replace(report, findings=[*report.findings, *stray_errors(parts, head), *files_among(head, unjudged)])
+    findings = [*report.findings, *stray_errors(parts, head), *files_among(head, unjudged)]
+    findings += scraps(parts, head, known_kinds().values())
+    if all(each.status in ("ok", "advice") for each in findings):
+        findings += failed_launch(head)
+    return replace(report, findings=findings)
 
 
 def _with_file_names(reports: dict[str, Report]) -> dict[str, Report]:

@@ -54,6 +54,8 @@ class Kind:
     mark: re.Pattern[str] | None = None
     # For a kind that can only be judged as a whole file: a line by which it shows among other output.
     trace: re.Pattern[str] | None = None
+    # Matches the start of a line of this kind that may show a fault, where it has strayed into another kind's part.
+    scrap: re.Pattern[str] | None = None
     # A log's judge reads launchers' prefixes itself, and takes any number of runs.
     is_log: bool = False
     # The programs whose error lines its judge weighs. Those of the others are judged apart.

@@ -9,11 +9,17 @@ from collections.abc import Collection, Iterator, Sequence
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.known import Effect, Program
 from ansible_collections.railwright.fabric.plugins.module_utils.causes.table import PROGRAMS, look_up
 from ansible_collections.railwright.fabric.plugins.module_utils.core.findings import Finding
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.nccl_log import is_log_line
+from ansible_collections.railwright.fabric.plugins.module_utils.validation.output import (
+    LONGEST_LINE,
+    Quote,
+    launch_failed,
+)
 
 from .kind import Kind
 from .kinds.error_lines import errors_among
 from .node.checks import WHOLE
-from .parts import LONGEST_MARK, Part
+from .parts import LABEL, LONGEST_MARK, Part
 
 _FIX = "Save each to a file of its own, and give all the files."
 
@@ -32,6 +38,35 @@ def _is_stray(line: str, read: tuple[Program, ...]) -> bool:
 @functools.cache
 def _all_but(programs: tuple[Program, ...]) -> tuple[Program, ...]:
     return tuple(program for program in PROGRAMS if program not in programs)
+
+
+def scraps(parts: Sequence[Part], head: Sequence[str], kinds: Collection[Kind]) -> Iterator[Finding]:
+    """Lines that may show a fault, and that no judge of their kind was given."""
+    owners = {number: part for part in parts for number in part.numbers}
+    sought = [(kind, kind.scrap) for kind in kinds if kind.scrap]
+    first: dict[str, int] = {}
+    for number, line in enumerate(head):
+        if is_log_line(line):
+            continue
+        owner, label = owners.get(number), LABEL.match(line)
+        # Each way to read it, and whether its part's judge read it so.
+        forms = [(line, not (owner and owner.label))]
+        if label:
+            forms.append((line[label.end() :], bool(owner and (owner.kind.is_log or owner.label == label[0]))))
+        for kind, scrap in sought:
+            was_read = owner is not None and owner.kind is kind
+            if any(scrap.match(text[:LONGEST_MARK].lstrip()) and not (was_read and seen) for text, seen in forms):
+                first.setdefault(kind.name, number + 1)
+    return (_not_judged(f"a scrap of output of kind {name}", number) for name, number in first.items())
+
+
+def failed_launch(head: Sequence[str]) -> Iterator[Finding]:
+    """For a file in which no judge found anything amiss."""
+    for number, line in enumerate(head, 1):
+        if not is_log_line(line) and launch_failed(line[:LONGEST_LINE]):
+            message = "A command failed, so its output may be missing."
+            yield WHOLE("unknown", message, actual=str(Quote(number, line)), fix="Run it again, and give its output.")
+            return
 
 
 def files_among(head: Sequence[str], kinds: Collection[Kind]) -> Iterator[Finding]:

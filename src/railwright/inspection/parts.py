@@ -14,7 +14,7 @@ _MOST_LINES, _MOST_CHARACTERS = 100_000, 8 * MEBIBYTE
 _MOST_PARTS = 20_000
 LONGEST_MARK = 400
 # Of pdsh, clush and srun --label, or of a quoted reply.
-_LABEL = re.compile(r"\s*(?:(?:> ?)+|([\w.-]+): )")
+LABEL = re.compile(r"\s*(?:(?:> ?)+|([\w.-]+): )")
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[?[\w.-]+@[^$#]{1,200}[$#]|[$+]+) \S")
 
 
@@ -77,7 +77,7 @@ class _Splitter:
 
     def read(self, number: int, line: str) -> None:
         label, kind = "", self._kind_of(line)
-        if kind is None and (labelled := _LABEL.match(line)):
+        if kind is None and (labelled := LABEL.match(line)):
             kind = self._kind_of(line[labelled.end() :])
             # "State: Active" looks labelled too, so a label counts only once a mark has been seen after it.
             if not kind.is_log if kind else labelled[0] in self._streams:

@@ -8,7 +8,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.core.errors impo
 from railwright.inspection.judging import inspect_files
 from railwright.reporting import text
 from tests.unit.inspection.pastes import EXAMPLES, M_KEY, ibstat, matrix
-from tests.unit.validation.outputs import INFINIBAND, banner, nccl, osu, perftest, table, warn
+from tests.unit.validation.outputs import INFINIBAND, banner, info, nccl, osu, perftest, table, warn
 
 PARTS = {
     **{kind: pair for kind, pair in EXAMPLES.items() if kind != "ibdiagnet-db"},
@@ -259,3 +259,19 @@ def test_ibv_devinfo_cut_before_its_ports_is_not_a_grep_for_versions(pasted):
     name, version = "hca_id: mlx5_0", "fw_ver: 28.39.1002"
     assert pasted([name, version]).exit_code == 0
     assert pasted([name, "transport: InfiniBand (0)", version]).exit_code == 4
+
+
+@pytest.mark.parametrize(
+    ("network", "lists_ports", "transport"),
+    [("NCCL RDMA Plugin v10", True, "ib"), ("NCCL RDMA Plugin v10", False, None), ("Socket", True, "socket")],
+)
+def test_the_network_that_nccl_names_outweighs_those_that_it_tried(pasted, network, lists_ports, transport):
+    tried = [warn("NET/IB : Unable to open device mlx5_9"), info("NET/Socket : Using [0]eth0:192.0.2.1<0>")]
+    report = pasted(nccl(tried, INFINIBAND[:1] * lists_ports, [info(f"Using network {network}")]))
+    assert report.facts["transport"] == transport
+    assert any("to TCP" in each.message for each in report.findings) == (transport == "socket")
+
+
+def test_a_cuda_failure_of_nccl_tests_is_enough_to_judge(pasted):
+    report = pasted(["n2: Test CUDA failure common.cu:9 'system not yet initialized'"])
+    assert any("nvidia-fabricmanager" in each.fix for each in report.findings if each.status != "ok")

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from tests.unit.inspection.pastes import WELL, iblinkinfo, ibqueryerrors, ibstat, mlxlink, perfquery, port_list
-from tests.unit.validation.outputs import INFINIBAND, banner, nccl, osu, perftest
+from tests.unit.validation.outputs import INFINIBAND, banner, nccl, osu, perftest, table
 
 HEALTHY = {"nccl": nccl(INFINIBAND), "osu": osu(), "perftest": perftest(), "ibstat": ibstat(), "mlxlink": mlxlink()}
 SATURATED = ibqueryerrors(PortXmitWait=5, SymbolErrorCounter=65535)
@@ -126,3 +127,41 @@ def test_a_port_that_is_down_explains_why_perftest_got_no_context(pasted):
 def test_a_firmware_command_on_a_memory_key_keeps_its_syndrome(pasted):
     line = "mlx5_core 0000:3b:00.0: CREATE_MKEY(0x200) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x1f)"
     assert "0x1f" in pasted([line]).findings[0].actual
+
+
+SCRAPS = {
+    "a port without its adapter": ibstat("Down", "Polling")[2:],
+    "a port of another host": [f"n2: {line}" for line in ibstat("Down", "Polling")[3:]],
+    "a link's state": mlxlink(state="Polling")[2:5],
+    "a narrow slot": ["\t\tLnkSta:\tSpeed 16GT/s (ok), Width x4 (downgraded)"],
+    "slow rows": table(2)[1:-2],
+    "a test that failed": ["n2: Test CUDA failure common.cu:9 'unknown error'"],
+    "a rank that died": ["srun: error: n2: task 1: Segmentation fault (core dumped)"],
+    "a host that is down": ["ssh: connect to host n2 port 22: No route to host"],
+    "a missing tool": ["n2: bash: ibstat: command not found"],
+    "a lost GPU": ["Unable to determine the device handle for GPU0000:3B:00.0: Unknown Error"],
+}
+
+
+@pytest.mark.parametrize("kind", HEALTHY)
+@pytest.mark.parametrize("scrap", SCRAPS)
+def test_a_scrap_of_bad_output_on_either_side_of_healthy_output_is_no_pass(pasted, kind, scrap):
+    for lines in ([*HEALTHY[kind], *SCRAPS[scrap]], [*SCRAPS[scrap], *HEALTHY[kind]]):
+        if kind == "mlxlink" and scrap in ("a port without its adapter", "a link's state"):
+            with pytest.raises(InputError, match="more than one port"):
+                pasted(lines)
+        else:
+            assert pasted(lines).exit_code in (3, 4)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["job.sh: line 3: module: command not found", "LnkSta:\tSpeed 2.5GT/s (downgraded), Width x16", "State: Active"],
+)
+def test_a_harmless_scrap_spoils_no_pass(pasted, line):
+    assert pasted([line, *HEALTHY["nccl"]]).exit_code == 0
+
+
+def test_a_modules_measure_that_cannot_be_read_is_no_pass(pasted):
+    assert pasted(mlxlink(rx_power_current="1.2,-,1.1,1.4 [-8.4..6.5]")).exit_code == 4
+    assert pasted(mlxlink(rx_power_current="N/A")).exit_code == 0

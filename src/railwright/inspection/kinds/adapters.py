@@ -179,6 +179,7 @@ KINDS = (
         _judge_ports,
         SIZE_LIMIT,
         _PORTS_MARK,
+        scrap=re.compile(r"(?:State: (?:Down|Initializing|Armed)|state:\s*(?:\d: |PORT_)(?:DOWN|INIT|ARMED))\b"),
     ),
     Kind(
         "firmware",

@@ -25,6 +25,7 @@ _MARK = re.compile(
     r"(Operational Info)\s*$|Troubleshooting Info\s*$|Physical Counters and BER Info"
     r"|(?:Status Opcode|Effective Physical BER|Rx Power Current \[dBm\]|Physical state) +:"
 )
+_NOT_UP = re.compile(r"State +: (?:Polling|Disable|Down|Physical LinkUp)")
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 _RANGED = re.compile(rf"({_NUMBER}(?:, ?{_NUMBER})*) \[({_NUMBER})\.\.({_NUMBER})\]")
 _COUNT, _ERROR_RATE = re.compile(r"\d{1,20}"), re.compile(r"\d{1,4}(?:\.\d+)?[Ee][-+]?\d{1,3}")
@@ -46,7 +47,7 @@ def _judge(saved: Saved) -> Report:
         name, colon, value = (piece.strip() for piece in line.partition(":"))
         has_counters |= name == "Physical Counters and BER Info"
         if colon and name == "State" and name in fields:
-            raise InputError("It has more than one port. Leave out --kind, and each is judged.")
+            raise InputError("It has more than one port. Give all of each one's output, and leave out --kind.")
         if colon:
             fields.setdefault(name, value[:300])
     if not fields.keys() & {*_NEEDED, *_RATES, *_MEASURES}:
@@ -125,7 +126,10 @@ def _judge_error_rates(fields: Fields) -> Iterator[Finding]:
 
 def _judge_module(fields: Fields, lanes: int | None) -> Iterator[Finding]:
     for name in _MEASURES:
-        found = _RANGED.fullmatch(fields.get(name, ""))
+        text = fields.get(name, "")
+        found = _RANGED.fullmatch(text)
+        if not found and "[" in text and "N/A" not in text:
+            yield MODULE("unknown", "A measure cannot be read.", subject=name, fix="Save all of the output.")
         # A copper cable measures nothing, and has no limits.
         if found and (low := float(found[2])) < (high := float(found[3])):
             within = [low <= float(value) <= high for value in found[1].split(",")]
@@ -135,4 +139,6 @@ def _judge_module(fields: Fields, lanes: int | None) -> Iterator[Finding]:
                 yield MODULE("fault", message, subject=name, expected=f"{low:g} to {high:g}", actual=found[1])
 
 
-KINDS = (Kind("mlxlink", "The output of mlxlink or mstlink", by_mark(_MARK), _judge, 8 * MEBIBYTE, _MARK),)
+KINDS = (
+    Kind("mlxlink", "The output of mlxlink or mstlink", by_mark(_MARK), _judge, 8 * MEBIBYTE, _MARK, scrap=_NOT_UP),
+)

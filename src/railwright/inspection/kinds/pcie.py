@@ -31,6 +31,8 @@ _MATRIX_HEADER = re.compile(r"\s*(GPU0)(?!\d).*CPU Affinity")
 # These also split a line whose tabs were deleted.
 _COLUMN = re.compile(r"\S+?(?=\s|$|GPU\d|NIC\d|mlx\d)")
 _CELL = re.compile(r"\s*(PIX|PXB|PHB|NODE|SYS|SOC|C2C|NV\d\d?|X)")
+# Not its speed, which an idle GPU lowers.
+_NARROW = re.compile(r"LnkSta:.{0,60}Width x\d+ \(downgraded\)")
 _LSPCI_MARK = re.compile(r"(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [A-Z0-9][^:]{1,80}: |ACSCtl:")
 _ACS_CONTROL = re.compile(r"ACSCtl:\s*SrcValid[+-]")
 
@@ -166,7 +168,14 @@ def _command_line_faults(line: str, patterns: dict[str, str]) -> list[Finding]:
 
 
 KINDS = (
-    Kind("lspci", "The output of sudo lspci -vvv on a GPU node", _recognise_lspci, _judge_lspci, mark=_LSPCI_MARK),
+    Kind(
+        "lspci",
+        "The output of sudo lspci -vvv on a GPU node",
+        _recognise_lspci,
+        _judge_lspci,
+        mark=_LSPCI_MARK,
+        scrap=_NARROW,
+    ),
     Kind("nvidia-smi-topo", "The output of nvidia-smi topo -m", _recognise_matrix, _judge_matrix, mark=_MATRIX_HEADER),
     Kind(
         "acs-cmdline",

@@ -58,9 +58,10 @@ _SMALL_FILE = 2 * MEBIBYTE
 # Smaller messages measure latency, which varies too much from run to run to compare.
 _COMPARABLE_SIZE = 64 * 1024
 _OF_THE_BEST_RUN = ("peak_gb_per_s", "bidirectional", "per_direction_gb_per_s", "large_gb_per_s")
+_TEST_FAILED = re.compile("Test (?:NCCL|CUDA) failure")
 _NCCL_MARK = re.compile(
-    r".*?(?:NCCL (?:INFO|WARN) |# *(?:Collective test starting|nThread \d|Out of bounds values)|Test NCCL failure)"
-    r"|\d+ +\d+ +(?:float|half|bfloat16) "
+    r".*?(?:NCCL (?:INFO|WARN) |# *(?:Collective test starting|nThread \d|Out of bounds values)"
+    rf"|{_TEST_FAILED.pattern})|\d+ +\d+ +(?:float|half|bfloat16) "
 )
 _OSU_MARK = re.compile(r"(?:\[\S+ ?)?#\s*(?:OSU \S+ .* Test\b|Size\s*(?:Bi-)?Bandwidth)")
 _PERFTEST_MARK = re.compile(
@@ -249,7 +250,7 @@ def _recognise_nccl(lines: list[str]) -> int:
 
 def _is_nccl_error(line: str) -> bool:
     """PyTorch and nccl-tests repeat NCCL's last error without its prefix."""
-    return "Test NCCL failure" in line or ("NET/IB" in line and look_up(line[:LONGEST_LINE], (VERBS, NCCL)) is not None)
+    return bool(_TEST_FAILED.search(line) or ("NET/IB" in line and look_up(line[:LONGEST_LINE], (VERBS, NCCL))))
 
 
 def _recognise_osu(lines: list[str]) -> int:
@@ -271,6 +272,7 @@ KINDS = (
         _judge_nccl,
         SIZE_LIMIT,
         _NCCL_MARK,
+        scrap=re.compile(rf"{_TEST_FAILED.pattern}|\d+ +\d+ +(?:float|half|bfloat16) "),
         is_log=True,
         reads=OF_A_JOB,
         carries=("sharp",),

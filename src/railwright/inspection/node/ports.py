@@ -69,7 +69,7 @@ def read_listing(lines: Iterable[str]) -> Listing:
                 port.update(state=found["state"], phys_state=found["physical"], link_layer=layer)
         elif (found := _PORT.fullmatch(line)) and devices.keys() - {_UNNAMED}:
             fields = device.ports.setdefault(int(found[1] or found[2]), {})
-        elif STATE.fullmatch(line) and devices.keys() <= {_UNNAMED}:
+        elif STATE.fullmatch(line) and (devices.keys() <= {_UNNAMED} or _is_of_another_port(line, fields)):
             device = devices.setdefault(_UNNAMED, _Fields())
             fields = device.ports.setdefault(len(device.ports) + 1, {"state": line})
         elif line.startswith("ibpanic:"):
@@ -81,6 +81,11 @@ def read_listing(lines: Iterable[str]) -> Listing:
     cut = next((f"it is cut off in {name}" for name, device in devices.items() if has_ports and _is_cut(device)), None)
     cut = "it starts after the name of an adapter" if _UNNAMED in devices else cut
     return Listing([_adapter(name, device) for name, device in devices.items()], panic or cut)
+
+
+def _is_of_another_port(line: str, fields: dict[str, str]) -> bool:
+    """A port has only one state."""
+    return "state" in fields and port_state(line) != port_state(fields["state"])
 
 
 def _is_firmware_only(device: _Fields) -> bool:
