@@ -42,21 +42,20 @@ def _all_but(programs: tuple[Program, ...]) -> tuple[Program, ...]:
 
 def scraps(parts: Sequence[Part], head: Sequence[str], kinds: Collection[Kind]) -> Iterator[Finding]:
     """Lines that may show a fault, and that no judge of their kind was given."""
-    owners = {number: part for part in parts for number in part.numbers}
-    sought = [(kind, kind.scrap) for kind in kinds if kind.scrap]
     first: dict[str, int] = {}
-    for number, line in enumerate(head):
-        if is_log_line(line):
-            continue
-        owner, label = owners.get(number), LABEL.match(line)
-        # Each way to read it, and whether its part's judge read it so.
-        forms = [(line, not (owner and owner.label))]
-        if label:
-            forms.append((line[label.end() :], bool(owner and (owner.kind.is_log or owner.label == label[0]))))
-        for kind, scrap in sought:
-            was_read = owner is not None and owner.kind is kind
-            if any(scrap.match(text[:LONGEST_MARK].lstrip()) and not (was_read and seen) for text, seen in forms):
-                first.setdefault(kind.name, number + 1)
+    for part in parts:
+        # A log's judge reads every label itself.
+        sought = [(kind, kind.scrap) for kind in kinds if kind.scrap and not (kind is part.kind and kind.is_log)]
+        any_scrap = re.compile(rf"(?:{LABEL.pattern})?\s*+(?:{'|'.join(scrap.pattern for _, scrap in sought)})")
+        for number in part.numbers:
+            line = head[number][:LONGEST_MARK]
+            if not any_scrap.match(line):
+                continue
+            label = found[0] if (found := LABEL.match(line)) else ""
+            for kind, scrap in sought:
+                labels = {"", label} - ({part.label} if kind is part.kind else set())
+                if any(scrap.match(line.removeprefix(each).lstrip()) for each in labels):
+                    first.setdefault(kind.name, number + 1)
     return (_not_judged(f"a scrap of output of kind {name}", number) for name, number in first.items())
 
 
