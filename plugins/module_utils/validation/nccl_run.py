@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Any, NamedTuple, Optional
 
 from .curve import Curve
 from .nccl_log import MOST_HOSTS, Evidence, Sign
 from .output import Quote
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(NamedTuple):
     """Half a row of nccl-tests: out of place, or in place."""
 
     microseconds: float
@@ -34,12 +34,15 @@ class Run:
     # False for the log of some other program, such as a training job.
     is_benchmark: bool = False
     busbw: Curve = field(default_factory=Curve)
+    in_place_busbw: Curve = field(default_factory=Curve)
     microseconds: Curve = field(default_factory=Curve)
     types: set[str] = field(default_factory=set)
     # Only all_reduce has a bus bandwidth above its algorithm bandwidth, which identifies it in an unnamed log.
     shaped_like_all_reduce: bool = False
     average_busbw: Optional[float] = None
     finished: bool = False
+    # The last line of its footer.
+    ended_at: float = math.inf
     wrong: Optional[Quote] = None
     failure: Optional[Quote] = None
     # nccl-tests repeats it after a good run too.
@@ -59,10 +62,12 @@ class Run:
         first = halves[0]
         self.is_benchmark = True
         self.busbw.add(size, first.busbw)
+        if len(halves) > 1:
+            self.in_place_busbw.add(size, halves[1].busbw)
         self.microseconds.add(size, first.microseconds)
         self.types.add(data_type)
         self.shaped_like_all_reduce |= first.algbw > 0.5 and first.busbw > 1.2 * first.algbw
-        if any(half.wrong for half in halves):
+        if first.wrong or halves[-1].wrong:
             self.wrong = self.wrong or line
 
     @property
@@ -85,7 +90,7 @@ class Run:
     @property
     def crash(self) -> Optional[Quote]:
         fatal_warning = None if self.finished else self.last_warning
-        return self.log.quote(Sign.RETRIES_EXHAUSTED) or self.failure or fatal_warning or self.log.quote(Sign.CRASHED)
+        return self.failure or fatal_warning or self.log.quote(Sign.CRASHED)
 
     @property
     def without_gpus(self) -> Optional[Quote]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ansible_collections.railwright.fabric.plugins.module_utils.causes.ibdiagnet import IBDIAGNET
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.plugin_utils.reports.report import Report
 from railwright.inspection.kind import MEBIBYTE, Kind, Saved
@@ -14,6 +15,7 @@ from railwright.inspection.reading import squeezed
 _SETTING = re.compile(r"(?:\* ?|RO )*([A-Z][A-Z0-9_]+(?:\[[0-9.]+\])?) (\S+)(?: (\S+) (\S+))?")
 # The start of a device's heading, or of a setting's row.
 _BEGUN = re.compile(r"Device[ :]|Configurations:|(?:\* ?|RO )*[A-Z][A-Z0-9]*_")
+_MARK = re.compile(r"Configurations:.*Next Boot")
 
 
 def _recognise(lines: list[str]) -> int:
@@ -49,4 +51,7 @@ def _gap(lines: list[str]) -> str | None:
     return "it is cut off in the middle of a setting" if last and not _SETTING.fullmatch(last) else None
 
 
-KINDS = (Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE),)
+# It begins its errors as ibdiagnet does.
+KINDS = (
+    Kind("mlxconfig", "The output of mlxconfig -e query", _recognise, _judge, 8 * MEBIBYTE, _MARK, reads=(IBDIAGNET,)),
+)
