@@ -127,7 +127,8 @@ class Manager(MemoryHost):
             "candidate": {"keys": candidate},
             "known_managers": [],
             "to_be_changed": edits,
-            **dict.fromkeys(("ufm", "allow_missing_managers", "shared_secrets"), False),
+            "ufm": self.cluster.variables_of(self.name).get("has_ufm", False),
+            **dict.fromkeys(("allow_missing_managers", "shared_secrets"), False),
             "build": "nvidia",
             "configured": {},
         }

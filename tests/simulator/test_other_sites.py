@@ -4,6 +4,7 @@ import pytest
 
 from tests.simulator.cluster import Cluster
 from tests.simulator.hosts import BOOT_SCRIPT, NCCL_CONF, REGISTER, STATE
+from tests.simulator.managers import LOADED
 from tests.simulator.test_known_faults import APPLY, COLLNET, ROLLBACK, expect
 
 COMMANDS = {
@@ -206,3 +207,13 @@ def test_a_node_that_is_powering_up_for_a_job_is_not_drained():
         cluster.slurm.nodes["r1n1"].is_powering_up = True
         assert "a drain would requeue" in expect(5, cluster.railwright(*APPLY))
         assert cluster.slurm.drained() == {}
+
+
+def test_a_rollback_starts_no_opensm_once_ufm_runs_the_fabric():
+    with Cluster() as cluster:
+        expect(0, cluster.playbook())
+        cluster.host_variables["sm1"] = {"has_ufm": True}
+        del cluster.managers["sm2"].files[LOADED]
+        assert "is a UFM host" in expect(3, cluster.railwright(*ROLLBACK))
+        assert LOADED not in cluster.managers["sm2"].files
+        expect(0, cluster.railwright(*ROLLBACK, "--skip-tags", "opensm,sharp"))

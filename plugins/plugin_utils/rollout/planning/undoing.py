@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.core.errors import InputError
+from ....module_utils.core.findings import Finding
 from ....module_utils.core.values import natural_order
 from ....module_utils.nccl.changes import variable_of
 from ....module_utils.nccl.variables import COLLNET
 from ....module_utils.opensm import link_resets
 from ....module_utils.opensm.observe import STOPPED
+from ....module_utils.opensm.plan import START
 from ....module_utils.opensm.undoable import SHARP_SUFFIX
 from ....module_utils.sharp.judge import ON
 from ....module_utils.sharp.service import UNIT
 from ...inventory.hostnames import by_reason, fold, hosts_by
 from ...inventory.racks import rack_identity
+from ...subjects.opensm import judge_beside_ufm
 from ...subjects.surveyed import facts_about
 from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ...survey.results import Survey
@@ -193,6 +196,7 @@ def _add_fabric(rollout: Rollout, survey: Survey, plan: Plan, managers: list[str
             load = (STOPPED, "running") if facts["state"] == STOPPED else ("running", "restarted")
             changes[name].append(Change("opensm", "OpenSM", *load, "jobs"))
     changes = with_failover(survey, changes, places_sharp=False)
+    plan.findings += _starts_beside_ufm(survey, changes)
     master = master_after(survey, changes)
     before = {name: [each.after for each in answers[name].changes if each.target == UNIT] for name in managers}
     ran = [before[name] == ["running"] if before[name] else _runs_sharp(survey, name) for name in managers]
@@ -211,6 +215,13 @@ def _add_fabric(rollout: Rollout, survey: Survey, plan: Plan, managers: list[str
     asks_again = any(variable_of(change) == COLLNET and change.after not in (None, "0") for change in undone)
     phase: Phase = "fabric_first" if asks_again else "fabric_last"
     plan.stages.insert(0 if asks_again else len(plan.stages), Stage("fabric", phase, managers))
+
+
+def _starts_beside_ufm(survey: Survey, changes: Mapping[str, Sequence[Change]]) -> Iterator[Finding]:
+    """UFM may have taken over the fabric since the rollout."""
+    started = {name for name in changes for each in changes[name] if (each.target, each.before) == ("OpenSM", STOPPED)}
+    managers = facts_about("opensm", survey.hosts)
+    return judge_beside_ufm({name: {**managers[name], "load": name in started and START} for name in managers})
 
 
 def _link_reset_notes(survey: Survey, changes: Mapping[str, Sequence[Change]]) -> list[str]:

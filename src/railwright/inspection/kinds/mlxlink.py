@@ -25,7 +25,11 @@ _MARK = re.compile(
     r"(Operational Info)\s*$|Troubleshooting Info\s*$|Physical Counters and BER Info"
     r"|(?:Status Opcode|Effective Physical BER|Rx Power Current \[dBm\]|Physical state) +:"
 )
-_NOT_UP = re.compile(r"State +: (?:Polling|Disable|Down|Physical LinkUp)")
+# The states in mstflint's mlxlink_maps.cpp, but for Active.
+_NOT_UP = re.compile(
+    r"State +: (?:Disable|Port PLL Down|Polling|Close port|Physical LinkUp|Sleep|Rx disable|(?:Signal|Receiver) detect"
+    r"|Sync peer|Negotiation|Training|SubFSM active)"
+)
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
 _RANGED = re.compile(rf"({_NUMBER}(?:, ?{_NUMBER})*) \[({_NUMBER})\.\.({_NUMBER})\]")
 _COUNT, _ERROR_RATE = re.compile(r"\d{1,20}"), re.compile(r"\d{1,4}(?:\.\d+)?[Ee][-+]?\d{1,3}")
