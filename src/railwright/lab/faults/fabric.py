@@ -94,6 +94,9 @@ def _start_stranger(lab: Cluster, host: str) -> str:
     files.unit("stranger.service", STRANGER_UNIT)
     lab.run(host, "systemctl daemon-reload && systemctl start stranger")
     wait_until(lambda: sm_state(lab, host) == "STANDBY", f"OpenSM on {host}", timeout=60)
+    guid, master = f"{lab.host(host).rails[0].port_guid:016x}", master_first(lab)[0]
+    # The master learns of it at its next sweep, which a trap starts.
+    wait_until(lambda: guid in lab.run(master, "saquery SMIR", check=False).stdout, f"{master} to find it", timeout=60)
     return f"A user has started OpenSM on {host}. It stands by, ready to take over with its own settings."
 
 
