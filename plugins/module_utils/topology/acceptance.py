@@ -74,11 +74,15 @@ def judge_new_cables(accepted: Topology, now: Topology, adapters: Collection[int
     if len(after) < len(before):
         lacking = ", ".join(accepted.port_name(end) for end in before if end not in after)
         yield BASELINE("fault", "The node has fewer cables than in the baseline.", subject=lacking, fix=fix)
+    # Cables that have moved are matched with the vacated ones by rate, the fastest first.
+    vacated = sorted((link.gbps or 0 for end, link in before.items() if end not in after), reverse=True)
+    moved = sorted((end for end in after if end not in before), key=lambda end: -(after[end].gbps or 0))
+    rates = {**{end: link.gbps or 0 for end, link in before.items()}, **dict(zip(moved, vacated))}
     for end, link in after.items():
         if end.guid not in accepted.nodes:
             message = "The node is cabled to a switch that the baseline lacks."
             yield BASELINE("fault", message, subject=now.nodes[end.guid].name, fix=fix)
-        elif end in before and link.gbps and link.gbps < (before[end].gbps or 0):
+        elif link.gbps and link.gbps < rates.get(end, 0):
             yield BASELINE("fault", "A link is slower than in the baseline.", subject=now.port_name(end), fix=fix)
 
 

@@ -105,3 +105,13 @@ def test_an_admission_takes_no_loss_for_a_change():
     assert faults(cut) == ["The node has fewer cables than in the baseline."]
     assert faults(slow) == ["A link is slower than in the baseline."]
     assert faults(moved) == ["The node is cabled to a switch that the baseline lacks."]
+
+
+def test_a_slower_cable_is_not_admitted_on_another_port_either():
+    old, now = two_level().topology, two_level()
+    now.cut("r01n02 mlx5_0")
+    now.adapter("r01n02 mlx5_0", "leaf01", 30, name="new")
+    devices = named(old, "r01n02") | named(now.topology, "r01n02")
+    assert not list(judge_new_cables(old, now.topology, devices))
+    now.join("new", 1, "leaf01", 30, speed="HDR")
+    assert [each.subject for each in judge_new_cables(old, now.topology, devices)] == ["leaf01 port 30"]
