@@ -18,8 +18,7 @@ from .planes import as_cabled
 
 def named(topology: Topology, name: str) -> set[int]:
     """The chips of a switch, or the adapters of a host. A GUID names either."""
-    wanted = _short(name)
-    return {node.guid for node in topology.nodes.values() if wanted in _names(node)}
+    return {node.guid for node in topology.nodes.values() if _is_named(node, name.strip().lower())}
 
 
 def with_predecessors(accepted: Topology, now: Topology, devices: Collection[int]) -> set[int]:
@@ -93,11 +92,14 @@ def _counters(accepted: Optional[Counters], now: Optional[Counters], ends: Colle
     return Counters({**kept, **{end: values for end, values in now.ports.items() if end in ends}}, accepted.time)
 
 
-def _names(node: Node) -> set[str]:
-    guids = {format_guid(guid) for guid in (node.guid, *node.port_guids.values())}
-    if node.is_switch:
-        return {*guids, _short(node.name), _short(node.box_name)}
-    return {*guids, *([_short(node.identity.host)] if node.identity else [])}
+def _is_named(node: Node, name: str) -> bool:
+    if name in map(format_guid, (node.guid, *node.port_guids.values())):
+        return True
+    if node.is_switch:  # Either name may lack the domain. But leaf.su1 is not leaf.su2.
+        return any(
+            name in (own, _short(own)) or own == _short(name) for own in map(str.lower, (node.name, node.box_name))
+        )
+    return node.identity is not None and _short(node.identity.host) == _short(name)
 
 
 def _short(name: str) -> str:

@@ -10,6 +10,7 @@ from ...module_utils.topology.acceptance import accept, named, with_predecessors
 from ...module_utils.topology.baseline import Baseline, format_baseline, judge_changes, parse_baseline
 from ...module_utils.topology.planes import as_cabled
 from ...module_utils.topology.settings import VARIABLES, parse_settings
+from ..plaintext import first_few
 from .hostnames import expand, split_list
 
 
@@ -47,6 +48,11 @@ def _devices(old: Baseline, now: Baseline, words: Sequence[str]) -> set[int]:
             f"topology_accept names {missing[0]}, and no host or switch has that name in the fabric or the baseline."
             " Give the name in its description, or its GUID."
         )
+    nodes = {**old.topology.nodes, **now.topology.nodes}
+    for name, guids in found.items():
+        # One that was renamed has its name of now.
+        if len(boxes := sorted({nodes[guid].box_name for guid in guids if nodes[guid].is_switch})) > 1:
+            raise InputError(f"topology_accept: {name} may mean {first_few(boxes)}. Give the whole name, or the GUID.")
     return with_predecessors(old.topology, now.topology, set().union(*found.values()))
 
 

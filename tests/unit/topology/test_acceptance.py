@@ -115,3 +115,16 @@ def test_a_slower_cable_is_not_admitted_on_another_port_either():
     assert not list(judge_new_cables(old, now.topology, devices))
     now.join("new", 1, "leaf01", 30, speed="HDR")
     assert [each.subject for each in judge_new_cables(old, now.topology, devices)] == ["leaf01 port 30"]
+
+
+def test_switches_whose_names_differ_only_after_a_dot_are_told_apart():
+    old, now = two_level(), two_level()
+    for fabric in (old, now):
+        for number in (1, 2):
+            fabric.named[f"leaf0{number}"].description = f"MF0;leaf.su{number}:MQM9700/U1"
+    now.cut("leaf01", 33)
+    now.cut("leaf02", 33)
+    (still,) = left(accepted(now, ["leaf.su1"], Baseline(old.topology)), now)
+    assert still.startswith("leaf.su2 port 33")
+    with pytest.raises(InputError, match=r"leaf\.su1, leaf\.su2"):
+        accepted(now, ["leaf"], Baseline(old.topology))
