@@ -21,10 +21,15 @@ def named(topology: Topology, name: str) -> set[int]:
     return {node.guid for node in topology.nodes.values() if _is_named(node, name.strip().lower())}
 
 
-def with_predecessors(accepted: Topology, now: Topology, devices: Collection[int]) -> set[int]:
-    """With the adapters that these have replaced: gone from the fabric, and from their host or their nameless port."""
+def with_predecessors(
+    accepted: Topology, now: Topology, devices: Collection[int], names: Optional[Collection[str]] = None
+) -> set[int]:
+    """With the adapters that these have replaced: gone from the fabric, and from their host or their nameless port.
+
+    `names` are their host's, where those are known better than by the descriptions, which may be another host's.
+    """
     present = [now.nodes[guid] for guid in devices if guid in now.nodes and not now.nodes[guid].is_switch]
-    hosts = {_short(node.identity.host) for node in present if node.identity}
+    hosts = set(map(_short, names or [node.identity.host for node in present if node.identity]))
     sockets = {link.far_end for node in present for link in node.links.values()}
 
     def is_replaced(old: Node) -> bool:

@@ -15,7 +15,10 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.baselin
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.counters import Counters
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.model import End
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import VARIABLES
+from ansible_collections.railwright.fabric.plugins.plugin_utils.bridge.results import Answer
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.cabling import accept_named
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.admission.cabling import Cabling, FabricReading
+from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.surveyed import SurveyedHost
 from benchmarks.fabrics import two_level
 
 FACTORY = "MT4129 ConnectX7   Mellanox Technologies"
@@ -128,3 +131,19 @@ def test_switches_whose_names_differ_only_after_a_dot_are_told_apart():
     assert still.startswith("leaf.su2 port 33")
     with pytest.raises(InputError, match=r"leaf\.su1, leaf\.su2"):
         accepted(now, ["leaf"], Baseline(old.topology))
+
+
+def test_a_node_that_bears_anothers_name_does_not_take_its_cables_out_of_the_baseline(tmp_path):
+    """It was installed from a copy of r01n03, which is switched off."""
+    path, now = tmp_path / "baseline.txt", two_level()
+    path.write_text(format_baseline(Baseline(two_level().topology)))
+    theirs = named(now.topology, "r01n03")
+    for rail in range(len(theirs)):
+        now.cut(f"r01n03 mlx5_{rail}")
+        now.adapter(f"r01n03 mlx5_{rail}", f"leaf0{rail + 1}", 30, name=f"new{rail}")
+    guids = [hex(now.named[f"new{rail}"].guid) for rail in range(len(theirs))]
+    answer = Answer(facts={"topology": {"dump": format_baseline(Baseline(now.topology))}})
+    hosts = {"r01n30": SurveyedHost(["gpu_nodes"], facts={"node": {"port_guids": guids}})}
+    hosts["r01n03"] = SurveyedHost(["gpu_nodes"])
+    assert Cabling(FabricReading("sm1", answer, str(path)), hosts).accept(["r01n30"])
+    assert theirs <= parse_baseline(path.read_text().split("\n")).topology.nodes.keys()

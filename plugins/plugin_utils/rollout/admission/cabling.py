@@ -12,9 +12,10 @@ from ....module_utils.core.errors import InputError
 from ....module_utils.core.files import write_atomically
 from ....module_utils.core.findings import Finding
 from ....module_utils.topology import checks
-from ....module_utils.topology.acceptance import accept, judge_new_cables, named, with_predecessors
+from ....module_utils.topology.acceptance import accept, judge_new_cables, with_predecessors
 from ....module_utils.topology.baseline import Baseline, format_baseline, parse_baseline
 from ...bridge.results import Answer
+from ...inventory.hostnames import short_name
 from ...inventory.saved_topology import read_saved
 from ...subjects.surveyed import SurveyedHost
 from ...survey.results import findings_in
@@ -94,8 +95,10 @@ class Cabling:
         if self.now is None or self.accepted is None:
             return set()
         old, now = self.accepted.topology, self.now.topology
-        gone = {guid for guid in named(old, host) if guid not in now.nodes and not old.nodes[guid].is_switch}
-        return with_predecessors(old, now, self._adapters(host) | gone)
+        adapters, others = self._adapters(host), {short_name(name) for name in self.hosts if name != host}
+        described = {identity.host for guid in adapters if (identity := now.nodes[guid].identity)}
+        names = {host, *(name for name in described if short_name(name) not in others)}
+        return with_predecessors(old, now, adapters, names)
 
 
 def _cables(baseline: Baseline) -> object:
