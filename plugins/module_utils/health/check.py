@@ -5,14 +5,14 @@ from __future__ import annotations
 import fnmatch
 import time
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from ..core.backup import changing
 from ..core.errors import HostError
 from ..core.findings import Finding, apply_command
 from ..core.host import Host
 from ..node import checks as node_checks
-from ..node import saved, saved_nccl
+from ..node import image, saved, saved_nccl
 from ..node.hardware import Hardware
 from ..node.root import why_from_image
 from ..node.subjects import SUBJECTS
@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
 
 
 def own_options(host: Host) -> dict[str, Any]:
-    if (options := saved.load(host, SETTINGS)) is None:
+    if (options := saved.load(host, SETTINGS) or _in_image(host, "health")) is None:
         raise HostError(f"{SETTINGS} is missing.")
     return options
 
@@ -81,7 +81,10 @@ def _saved_options(
     for role in (name for name, subject in SUBJECTS.items() if subject.changes and name != "health"):
         try:
             if (values := saved.load(host, saved.path_of(role))) is None:
-                raise HostError(f"{saved.path_of(role)} is missing.")
+                missing = f"{saved.path_of(role)} is missing."
+                if (values := _in_image(host, role)) is None:
+                    raise HostError(missing)
+                findings.append(node_checks.SAVED("unknown", missing, subject=role, fix=apply_command(role)))
             if role == "nccl":
                 values, shared = saved_nccl.for_own_check(host, values)
                 findings += shared
@@ -89,6 +92,11 @@ def _saved_options(
         except HostError as error:
             findings.append(node_checks.SAVED("unknown", str(error), subject=role, fix=apply_command(role)))
     return options, findings
+
+
+def _in_image(host: Host, role: str) -> Optional[dict[str, Any]]:
+    """A role that failed at boot has saved nothing, and that is just when the node is likely to be wrong."""
+    return (saved.load_if_whole(host, image.SETTINGS) or {}).get(role)
 
 
 def _judge_standard(host: Host, hardware: Hardware, options: Mapping[str, Any]) -> list[Finding]:

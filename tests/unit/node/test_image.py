@@ -3,18 +3,22 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.health import files
+from ansible_collections.railwright.fabric.plugins.module_utils.health.apply import apply_image
+from ansible_collections.railwright.fabric.plugins.module_utils.health.check import check_node
 from ansible_collections.railwright.fabric.plugins.module_utils.node import image, saved
 from ansible_collections.railwright.fabric.plugins.module_utils.node.root import why_from_image
 from ansible_collections.railwright.fabric.plugins.plugin_utils.image import write_image
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects import health
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.declared import subject_options
+from tests.unit.node.machines import Machine, server
 
 DISK = "20 1 259:2 / / rw - ext4 /dev/nvme0n1p2 rw\n"
 MEMORY = "21 20 0:30 / /run rw - tmpfs tmpfs rw\n"
@@ -105,3 +109,22 @@ def test_the_program_has_every_file_that_it_imports(tmp_path):
         Host(tmp_path).write_text(f"/program/{name}", text)
     code = "import program.health.command, program.health.apply, program.health.drain"
     subprocess.run([sys.executable, "-S", "-c", code], cwd=tmp_path, check=True)
+
+
+def booted(root, of):
+    write(root, of)
+    machine = Machine(root, server())
+    machine.put("/usr/bin/python3", "")
+    machine.path("/usr/bin/python3").chmod(0o755)
+    machine.programs = defaultdict(lambda: lambda arguments: (0, ""), systemctl=systemctl)
+    apply_image(machine)
+    return machine
+
+
+def systemctl(arguments):
+    return 0, "starting" if "is-system-running" in arguments else "ActiveState=active"
+
+
+def test_a_node_whose_image_could_not_set_it_finds_the_fault_and_no_mere_unknown(tmp_path):
+    machine = booted(tmp_path, site({"health_root": "image", "acs_persistence": "kernel"}))
+    assert "acs.effective" in {each.check for each in check_node(machine).findings if each.status == "drift"}
