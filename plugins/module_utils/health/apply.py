@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..core.assessment import Assessment
 from ..core.boot import has_systemd
-from ..core.errors import InputError, RailwrightError
+from ..core.errors import HostError, InputError, RailwrightError
 from ..core.findings import Finding
 from ..core.host import Host
 from ..core.module import converge
@@ -36,6 +36,8 @@ def apply_image(host: Host) -> Applied:
     for role in (name for name in SUBJECTS if name in by_role):
         try:
             changes += _converge(host, role, by_role[role], facts)["changes"]
+            if role == "nccl":
+                _require_secrets(host, by_role[role])
             digests[role] = image.digest_of(by_role[role])
         except (RailwrightError, OSError) as error:
             failures.append(checks.IMAGE("fault", str(error), subject=role, fix="Fix this, and reboot the node."))
@@ -55,6 +57,13 @@ def _converge(host: Host, role: str, declared: Mapping[str, Any], facts: dict[st
         return unless_blocked(role, assessment)
 
     return converge(host, assess, check_mode=False, role=role)
+
+
+def _require_secrets(host: Host, declared: Mapping[str, Any]) -> None:
+    if names := saved_nccl.missing_secrets(host, declared):
+        # The role was not told of them. The node's check must be.
+        host.write_text(saved.path_of("nccl"), saved.document(saved_nccl.without_fleet_wide(declared)))
+        raise HostError(f"The image's nccl.conf lacks the secret {', '.join(names)}.")
 
 
 def _is_booting(host: Host) -> bool:

@@ -52,15 +52,20 @@ def plan_record(host: Host, nccl: Assessment, *, is_wanted: bool, is_held: bool)
 def for_own_check(host: Host, options: Mapping[str, Any]) -> tuple[dict[str, Any], list[Finding]]:
     """The options by which the node judges NCCL's files, and the verdict on the values that those leave out."""
     recorded, now = saved.load(host, RECORD), _shared(host.read_text(CONF.default_path))
+    lacking = [
+        nccl_checks.CONFIGURED("drift", f"{CONF.default_path} lacks a declared secret.", subject=name)
+        for name in missing_secrets(host, options)
+    ]
     options = {**with_secrets_in_place(host, options), "hold_fleet_wide": True}
     if recorded is None:
-        return options, [checks.SAVED("unknown", f"{RECORD} is missing.", subject="nccl", fix=apply_command("nccl"))]
+        unknown = checks.SAVED("unknown", f"{RECORD} is missing.", subject="nccl", fix=apply_command("nccl"))
+        return options, [*lacking, unknown]
     message = f"{CONF.default_path} has another value than was rolled out to all nodes, so a job's ranks can hang."
     findings = [
         nccl_checks.CONFIGURED("drift", message, subject=name, expected=recorded.get(name), actual=now.get(name))
         for name in _differing(recorded, now)
     ]
-    return {**options, "sharp": recorded.get(COLLNET) == "1" or None}, findings
+    return {**options, "sharp": recorded.get(COLLNET) == "1" or None}, lacking + findings
 
 
 def with_secrets_in_place(host: Host, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,6 +81,12 @@ def with_secrets_in_place(host: Host, options: Mapping[str, Any]) -> dict[str, A
         if layer in options
     }
     return {**options, **layers}
+
+
+def missing_secrets(host: Host, options: Mapping[str, Any]) -> list[str]:
+    now = CONF.values(host.read_text(CONF.default_path) or "")
+    declared = {name: value for layer in LAYERS for name, value in (options.get(layer) or {}).items()}
+    return [name for name, value in declared.items() if value == HIDDEN and name not in now]
 
 
 def _own(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.image import wri
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects import health
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.declared import subject_options
-from tests.unit.node.machines import Machine, server
+from tests.unit.node.machines import Machine, problems, server
 
 DISK = "20 1 259:2 / / rw - ext4 /dev/nvme0n1p2 rw\n"
 MEMORY = "21 20 0:30 / /run rw - tmpfs tmpfs rw\n"
@@ -128,3 +128,15 @@ def systemctl(arguments):
 def test_a_node_whose_image_could_not_set_it_finds_the_fault_and_no_mere_unknown(tmp_path):
     machine = booted(tmp_path, site({"health_root": "image", "acs_persistence": "kernel"}))
     assert "acs.effective" in {each.check for each in check_node(machine).findings if each.status == "drift"}
+
+
+def test_an_image_that_lacks_a_declared_secret_does_not_pass(tmp_path):
+    declared = site({"health_root": "image", "nccl_env": {"NCCL_SITE_TOKEN": "hunter2"}})
+    options, machine = subject_options("nccl", declared), booted(tmp_path, declared)
+    lacking = ("nccl.configured", "drift", "NCCL_SITE_TOKEN")
+    assert image.judge_image(machine, "nccl", options, "a sign").status == "fault"
+    assert lacking in problems(check_node(machine).findings)
+    machine.put("/etc/nccl.conf", "NCCL_SITE_TOKEN=hunter2\n")
+    apply_image(machine)
+    assert image.judge_image(machine, "nccl", options, "a sign").status == "ok"
+    assert lacking not in problems(check_node(machine).findings)
