@@ -50,6 +50,9 @@ def _install(host: Host, settings: HealthSettings, options: Mapping[str, Any], h
     standing = standard.expected(saved.load_if_whole(host, standard.PATH) or {}, hardware, settings)
     plan.extend(saved.plan(host, "health", SETTINGS, saved.declared_form(options)))
     plan.extend(saved.plan(host, "health", standard.PATH, standing))
+    has_rate = "rate" in (saved.load_if_whole(host, saved.path_of("gpudirect")) or {})
+    lost = standard.judge_hardware(hardware, standing, has_declared_rate=has_rate)
+    plan.findings += [each for each in lost if each.status != "ok"]
     shown = host.run(["systemctl", "show", "--property=ActiveState,ActiveEnterTimestampMonotonic", files.TIMER]).stdout
     timer = dict(line.partition("=")[::2] for line in shown.splitlines())
     if timer.get("ActiveState") != "active":

@@ -14,6 +14,7 @@ from ansible_collections.railwright.fabric.plugins.module_utils.health.apply imp
 from ansible_collections.railwright.fabric.plugins.module_utils.health.check import check_node
 from ansible_collections.railwright.fabric.plugins.module_utils.node import image, saved
 from ansible_collections.railwright.fabric.plugins.module_utils.node.root import why_from_image
+from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey
 from ansible_collections.railwright.fabric.plugins.plugin_utils.image import write_image
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects import health
@@ -140,3 +141,10 @@ def test_an_image_that_lacks_a_declared_secret_does_not_pass(tmp_path):
     apply_image(machine)
     assert image.judge_image(machine, "nccl", options, "a sign").status == "ok"
     assert lacking not in problems(check_node(machine).findings)
+
+
+def test_drift_and_an_admission_see_missing_hardware_as_the_nodes_own_check_does(tmp_path):
+    declared = site({"health_root": "image", "health_state": "enabled", "health_gpus": 3})
+    machine, lost = booted(tmp_path, declared), ("health.hardware", "fault", "gpus")
+    assert lost in problems(check_node(machine).findings)
+    assert lost in problems(survey(machine, {"health": subject_options("health", declared)}))
