@@ -137,3 +137,16 @@ def test_after_a_kill_at_any_moment_the_node_is_drained_or_right_and_a_second_ad
             expect(0, repaired.railwright("admit", "r1n2"))
         assert (repaired.pending_changes("r1n2"), repaired.slurm.drained()) == ([], {})
     assert 30 < kills < 199
+
+
+def test_a_node_that_drained_itself_is_handed_back_after_a_hold_too():
+    with Cluster((3, 1), rollout_canary=False) as cluster:
+        expect(0, cluster.railwright(*APPLY))
+        cluster.nodes["r2n1"].has_fault, cluster.slurm.nodes["r2n1"].reason = True, SELF_DRAINED
+        cluster.variables["nccl_env"] = {"NCCL_PROTO": "LL"}
+        cluster.nodes["r2n1"].link = "lost"
+        cluster.railwright(*APPLY)
+        assert "fleet-wide NCCL settings differ" in cluster.slurm.drained()["r2n1"]
+        cluster.wake(cluster.nodes["r2n1"])
+        expect(0, cluster.railwright(*ROLLBACK))
+        assert cluster.slurm.drained().get("r2n1", "").startswith("railwright-node: ")

@@ -189,8 +189,10 @@ def _follow_service(host: HostProgress, entry: JournalEntry) -> None:
         host.service, host.hold, host.was_self_drained = "drained", None, entry.self_drained
     elif entry.event == "released":
         host.service, host.hold, host.resumed_at = "resumed", None, entry.time
+        host.was_self_drained = False
     elif entry.event == "holding":
         host.hold_due = Hold(entry.detail, entry.temporary)
+        host.was_self_drained |= entry.self_drained
     elif entry.event == "held":
         host.service, host.hold, host.hold_due = "held", Hold(entry.detail, entry.temporary), None
     elif entry.event in ("passed", "canary passed"):

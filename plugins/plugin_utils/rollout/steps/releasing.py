@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ....module_utils.rollout.schedulers import is_self_drained
 from ...inventory.hostnames import fold, hosts_by
 from ...survey.results import collect
 from .. import machine
@@ -106,6 +107,10 @@ def _serving(rollout: Rollout) -> set[str]:
 
 def _tell_holds(rollout: Rollout) -> None:
     for hold, hosts in hosts_by(rollout.progress.holds_due).items():
+        if hold.temporary and rollout.settings.scheduler == "slurm":  # The hold is about to replace their reason.
+            nodes = rollout.scheduler.states(hosts, jobs=False)
+            unwell = [host for host, node in nodes.items() if is_self_drained(node.reason)]
+            rollout.record_hosts("holding", unwell, hold.reason, temporary=True, self_drained=True)
         rollout.scheduler.drain(hosts, hold.reason)
         rollout.record_hosts("held", hosts, hold.reason, temporary=hold.temporary)
         rollout.task.say(f"{fold(hosts)} kept out of service: {hold.reason}")

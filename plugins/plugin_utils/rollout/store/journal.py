@@ -69,7 +69,7 @@ class JournalEntry:
     backup_opened: bool = field(default=False, metadata=LATER)
     # With "holding" and "held": a later run of this rollout may resume the nodes, once it finds them right.
     temporary: bool = field(default=False, metadata=LATER)
-    # With "draining": the nodes had drained themselves, so their own check is to resume them.
+    # With "draining" and "holding": the nodes had drained themselves, so their own check is to resume them.
     self_drained: bool = field(default=False, metadata=LATER)
     # With a pass: the site's checks did not count on these nodes, so it proves nothing of the new values.
     unchecked: bool = field(default=False, metadata=LATER)
