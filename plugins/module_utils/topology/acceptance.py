@@ -18,14 +18,18 @@ from .planes import as_cabled
 
 def named(topology: Topology, name: str) -> set[int]:
     """The chips of a switch, or the adapters of a host. A GUID names either."""
-    wanted = _short(name)
-    return {node.guid for node in topology.nodes.values() if wanted in _names(node)}
+    return {node.guid for node in topology.nodes.values() if _is_named(node, name.strip().lower())}
 
 
-def with_predecessors(accepted: Topology, now: Topology, devices: Collection[int]) -> set[int]:
-    """With the adapters that these have replaced: gone from the fabric, and from their host or their nameless port."""
+def with_predecessors(
+    accepted: Topology, now: Topology, devices: Collection[int], names: Optional[Collection[str]] = None
+) -> set[int]:
+    """With the adapters that these have replaced: gone from the fabric, and from their host or their nameless port.
+
+    `names` are their host's, where those are known better than by the descriptions, which may be another host's.
+    """
     present = [now.nodes[guid] for guid in devices if guid in now.nodes and not now.nodes[guid].is_switch]
-    hosts = {_short(node.identity.host) for node in present if node.identity}
+    hosts = set(map(_short, names or [node.identity.host for node in present if node.identity]))
     sockets = {link.far_end for node in present for link in node.links.values()}
 
     def is_replaced(old: Node) -> bool:
@@ -74,11 +78,15 @@ def judge_new_cables(accepted: Topology, now: Topology, adapters: Collection[int
     if len(after) < len(before):
         lacking = ", ".join(accepted.port_name(end) for end in before if end not in after)
         yield BASELINE("fault", "The node has fewer cables than in the baseline.", subject=lacking, fix=fix)
+    # Cables that have moved are matched with the vacated ones by rate, the fastest first.
+    vacated = sorted((link.gbps or 0 for end, link in before.items() if end not in after), reverse=True)
+    moved = sorted((end for end in after if end not in before), key=lambda end: -(after[end].gbps or 0))
+    rates = {**{end: link.gbps or 0 for end, link in before.items()}, **dict(zip(moved, vacated))}
     for end, link in after.items():
         if end.guid not in accepted.nodes:
             message = "The node is cabled to a switch that the baseline lacks."
             yield BASELINE("fault", message, subject=now.nodes[end.guid].name, fix=fix)
-        elif end in before and link.gbps and link.gbps < (before[end].gbps or 0):
+        elif link.gbps and link.gbps < rates.get(end, 0):
             yield BASELINE("fault", "A link is slower than in the baseline.", subject=now.port_name(end), fix=fix)
 
 
@@ -89,11 +97,14 @@ def _counters(accepted: Optional[Counters], now: Optional[Counters], ends: Colle
     return Counters({**kept, **{end: values for end, values in now.ports.items() if end in ends}}, accepted.time)
 
 
-def _names(node: Node) -> set[str]:
-    guids = {format_guid(guid) for guid in (node.guid, *node.port_guids.values())}
-    if node.is_switch:
-        return {*guids, _short(node.name), _short(node.box_name)}
-    return {*guids, *([_short(node.identity.host)] if node.identity else [])}
+def _is_named(node: Node, name: str) -> bool:
+    if name in map(format_guid, (node.guid, *node.port_guids.values())):
+        return True
+    if node.is_switch:  # Either name may lack the domain. But leaf.su1 is not leaf.su2.
+        return any(
+            name in (own, _short(own)) or own == _short(name) for own in map(str.lower, (node.name, node.box_name))
+        )
+    return node.identity is not None and _short(node.identity.host) == _short(name)
 
 
 def _short(name: str) -> str:

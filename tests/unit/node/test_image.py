@@ -3,18 +3,23 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.health import files
+from ansible_collections.railwright.fabric.plugins.module_utils.health.apply import apply_image
+from ansible_collections.railwright.fabric.plugins.module_utils.health.check import check_node
 from ansible_collections.railwright.fabric.plugins.module_utils.node import image, saved
 from ansible_collections.railwright.fabric.plugins.module_utils.node.root import why_from_image
+from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey
 from ansible_collections.railwright.fabric.plugins.plugin_utils.image import write_image
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects import health
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.declared import subject_options
+from tests.unit.node.machines import Machine, problems, server
 
 DISK = "20 1 259:2 / / rw - ext4 /dev/nvme0n1p2 rw\n"
 MEMORY = "21 20 0:30 / /run rw - tmpfs tmpfs rw\n"
@@ -105,3 +110,41 @@ def test_the_program_has_every_file_that_it_imports(tmp_path):
         Host(tmp_path).write_text(f"/program/{name}", text)
     code = "import program.health.command, program.health.apply, program.health.drain"
     subprocess.run([sys.executable, "-S", "-c", code], cwd=tmp_path, check=True)
+
+
+def booted(root, of):
+    write(root, of)
+    machine = Machine(root, server())
+    machine.put("/usr/bin/python3", "")
+    machine.path("/usr/bin/python3").chmod(0o755)
+    machine.programs = defaultdict(lambda: lambda arguments: (0, ""), systemctl=systemctl)
+    apply_image(machine)
+    return machine
+
+
+def systemctl(arguments):
+    return 0, "starting" if "is-system-running" in arguments else "ActiveState=active"
+
+
+def test_a_node_whose_image_could_not_set_it_finds_the_fault_and_no_mere_unknown(tmp_path):
+    machine = booted(tmp_path, site({"health_root": "image", "acs_persistence": "kernel"}))
+    assert "acs.effective" in {each.check for each in check_node(machine).findings if each.status == "drift"}
+
+
+def test_an_image_that_lacks_a_declared_secret_does_not_pass(tmp_path):
+    declared = site({"health_root": "image", "nccl_env": {"NCCL_SITE_TOKEN": "hunter2"}})
+    options, machine = subject_options("nccl", declared), booted(tmp_path, declared)
+    lacking = ("nccl.configured", "drift", "NCCL_SITE_TOKEN")
+    assert image.judge_image(machine, "nccl", options, "a sign").status == "fault"
+    assert lacking in problems(check_node(machine).findings)
+    machine.put("/etc/nccl.conf", "NCCL_SITE_TOKEN=hunter2\n")
+    apply_image(machine)
+    assert image.judge_image(machine, "nccl", options, "a sign").status == "ok"
+    assert lacking not in problems(check_node(machine).findings)
+
+
+def test_drift_and_an_admission_see_missing_hardware_as_the_nodes_own_check_does(tmp_path):
+    declared = site({"health_root": "image", "health_state": "enabled", "health_gpus": 3})
+    machine, lost = booted(tmp_path, declared), ("health.hardware", "fault", "gpus")
+    assert lost in problems(check_node(machine).findings)
+    assert lost in problems(survey(machine, {"health": subject_options("health", declared)}))
