@@ -129,6 +129,7 @@ def test_drift_reports_a_check_that_is_missing_stale_or_not_running(start_lab, t
     counter = lab.path("r01n07", "/sys/class/infiniband/mlx5_2/ports/1/counters/link_downed")
     counter.write_text("1\n")
     assert own_check(lab, "r01n07") == {"health.link"}
+    assert drift(lab, "--limit=r01n07") == {("r01n07", "health.link")}
 
     declare(lab, health_state="disabled")
     converge(lab, tmp_path)

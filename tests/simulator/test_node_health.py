@@ -150,3 +150,9 @@ def test_a_node_that_drained_itself_is_handed_back_after_a_hold_too():
         cluster.wake(cluster.nodes["r2n1"])
         expect(0, cluster.railwright(*ROLLBACK))
         assert cluster.slurm.drained().get("r2n1", "").startswith("railwright-node: ")
+
+
+def test_a_node_that_someone_resumes_meanwhile_is_not_changed(repaired):
+    repaired.at("backups on r1n2", lambda: setattr(repaired.slurm.nodes["r1n2"], "reason", None))
+    assert "Someone has resumed r1n2" in expect(5, repaired.railwright("admit", "r1n2"))
+    assert repaired.nodes["r1n2"].files[REGISTER] == "0x1d"

@@ -17,6 +17,7 @@ from ..node import saved
 from ..node.hardware import Hardware
 from . import checks, files, memory
 from . import hardware as standard
+from .links import recent_troubles
 from .settings import HealthSettings, Installation
 from .steps import StartTimer, WriteProgram, is_active
 
@@ -31,8 +32,7 @@ def assess(host: Host, installation: Installation, hardware: Hardware) -> Assess
         result = _install(host, settings, options, hardware)
     else:
         result = _remove(host, settings) if settings.state else Assessment()
-    if (own := saved.load_if_whole(host, SETTINGS)) or settings.state:
-        result.facts["health"] = {"drains": bool(own and own.get("drain"))}
+    result.facts["health"] = {"drains": bool((saved.load_if_whole(host, SETTINGS) or {}).get("drain"))}
     return result
 
 
@@ -63,6 +63,7 @@ def _install(host: Host, settings: HealthSettings, options: Mapping[str, Any], h
         started = int(timer.get("ActiveEnterTimestampMonotonic") or 0) / 1e6
         plan.findings.append(_judge_running(host, settings, started, bool(options.get("from_image"))))
         plan.findings += _last_word_of_slurm(host) if settings.drain else []
+    plan.findings += recent_troubles(memory.Memory.load(host), time.monotonic(), settings)
     if all(each.check != checks.INSTALLED.name for each in plan.findings):
         plan.findings.append(checks.INSTALLED("ok", "The node's own check is installed and up to date."))
     return plan

@@ -42,7 +42,7 @@ def read_counters(host: Host, hardware: Hardware) -> dict[str, dict[str, int]]:
 def judge_links(
     counters: Mapping[str, dict[str, int]], memory: Memory, now: float, settings: HealthSettings, *, is_guest: bool
 ) -> list[Finding]:
-    """Brings `memory` up to date. A trouble is reported for two intervals, so that every hook gets to see it."""
+    """Brings `memory` up to date."""
     findings, minutes = [], max(1.0, (now - (memory.checked_at or now)) / 60)
     for port, values in counters.items():
         risen = _risen(memory.counters.get(port, values), values)
@@ -51,15 +51,22 @@ def judge_links(
         elif risen:
             findings.append(checks.LINK("advice", "A rail has counted errors.", subject=port, actual=_listed(risen)))
         findings += _blind_spots(port, values, is_guest)
-    memory.troubles = {port: each for port, each in memory.troubles.items() if now - each[0] < 2 * settings.interval}
-    for port, (_, message, actual) in memory.troubles.items():
-        findings.append(checks.LINK("fault", message, subject=port, actual=actual))
+    findings += recent_troubles(memory, now, settings)
     is_first, memory.counters = not memory.counters, {**memory.counters, **counters}
     if findings or not counters:
         return findings
     if is_first:
         return [checks.LINK("advice", "This is the first look at the rails' counters since the boot.", fix=_AGAIN)]
     return [checks.LINK("ok", "No rail has lost its link or counted an error since the last check.")]
+
+
+def recent_troubles(memory: Memory, now: float, settings: HealthSettings) -> list[Finding]:
+    """Each is reported for two intervals, so that every hook gets to see it. Drift and an admission do too."""
+    return [
+        checks.LINK("fault", message, subject=port, actual=actual)
+        for port, (seen_at, message, actual) in memory.troubles.items()
+        if now - seen_at < 2 * settings.interval
+    ]
 
 
 def _risen(before: Counters, after: Counters) -> dict[str, int]:

@@ -8,7 +8,7 @@ from typing import Any
 from ..core.assessment import Assessment
 from ..core.host import Host
 from . import checks, saved, saved_nccl
-from .image import judge_image
+from .image import SETTINGS, judge_image
 from .root import why_from_image
 
 Assess = Callable[[Mapping[str, Any]], Assessment]
@@ -20,7 +20,7 @@ def kept(host: Host, role: str, options: Mapping[str, Any], assess: Assess) -> A
     """The options `saved` and `from_image` follow health_state and health_root. Undeclared, the node decides."""
     sign = why_from_image(host, options.get("from_image"))
     result = assess({**options, "from_image": bool(sign)})
-    if sign and _is_managed(role, options):
+    if sign and (_is_managed(role, options) or _is_left_in_image(host, role, options)):
         result.findings.append(judge_image(host, role, options, sign))
     if role != "health":
         result.extend(_plan_saved(host, role, options, result))
@@ -31,6 +31,12 @@ def _is_managed(role: str, options: Mapping[str, Any]) -> bool:
     """Whether the role has anything to put on the node."""
     variable, default = _SWITCHES.get(role, ("", "auto"))
     return str(options.get(variable) or default).strip().lower() not in ("audit", "disabled")
+
+
+def _is_left_in_image(host: Host, role: str, options: Mapping[str, Any]) -> bool:
+    """Whether the next boot would do what is no longer declared. Every image has the node's own check."""
+    in_image = (saved.load_if_whole(host, SETTINGS) or {}).get(role)
+    return in_image is not None and _is_managed(role, in_image) and (role != "health" or bool(options.get("state")))
 
 
 def _plan_saved(host: Host, role: str, options: Mapping[str, Any], own: Assessment) -> Assessment:

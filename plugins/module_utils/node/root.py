@@ -35,8 +35,8 @@ def why_from_image(host: Host, declared: Optional[bool] = None) -> Optional[str]
 
 def _is_in_memory(path: str, mounts: Sequence[Mount]) -> bool:
     above = [mount for mount in mounts if f"{path}/".startswith(f"{mount.point.rstrip('/')}/")]
-    if not above:
-        return False
+    if not above:  # An overlay's upper folder may be in the initramfs, which nothing shows to last.
+        return path != "/etc"
     mount = max(reversed(above), key=lambda each: len(each.point))
     if mount.kind == "overlay" and (upper := re.search(r"\bupperdir=([^,]+)", mount.options)):
         return _is_in_memory(upper[1], [each for each in mounts if each is not mount])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -72,7 +73,8 @@ class ControllerAction(ActionBase):
             arguments=plain(self._task.args),
             check_mode=bool(self._task.check_mode),
             directory=run_directory(),
-            results=variables["hostvars"].raw_get,
+            # Ansible gathers all of a host's variables anew at each look.
+            results=functools.lru_cache(maxsize=8)(variables["hostvars"].raw_get),
             execute=lambda module, options, limit=None: self._execute(module, options, limit, variables),
             say=lambda text: _display(text, PROGRESS_MARK),
             show=lambda text: _display(text, ""),

@@ -9,10 +9,10 @@
     - name: Read the nodes before the change
       ansible.builtin.import_tasks: read.yml
 
-    - name: Choose each node's roles
-      railwright.fabric.rollout_step:
-        step: admission.give_orders
-      run_once: true
+    - name: Confirm that the nodes are still out of service, and choose each one's roles
+      ansible.builtin.import_tasks: on_scheduler.yml
+      vars:
+        __rollout_step: admission.give_orders
 
     - name: Change the nodes, and read them again
       ansible.builtin.include_tasks: run_roles.yml

@@ -7,12 +7,14 @@ from collections import defaultdict
 
 import pytest
 
+from ansible_collections.railwright.fabric.plugins.module_utils.core.assessment import Assessment
 from ansible_collections.railwright.fabric.plugins.module_utils.core.errors import InputError
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Host
 from ansible_collections.railwright.fabric.plugins.module_utils.health import files
 from ansible_collections.railwright.fabric.plugins.module_utils.health.apply import apply_image
 from ansible_collections.railwright.fabric.plugins.module_utils.health.check import check_node
 from ansible_collections.railwright.fabric.plugins.module_utils.node import image, saved
+from ansible_collections.railwright.fabric.plugins.module_utils.node.keeping import kept
 from ansible_collections.railwright.fabric.plugins.module_utils.node.root import why_from_image
 from ansible_collections.railwright.fabric.plugins.module_utils.node.survey import survey
 from ansible_collections.railwright.fabric.plugins.plugin_utils.image import write_image
@@ -32,6 +34,7 @@ MEMORY = "21 20 0:30 / /run rw - tmpfs tmpfs rw\n"
         ("1 1 0:2 / / rw - rootfs rootfs rw\n", True),
         ("20 1 0:21 / / rw shared:1 - tmpfs tmpfs rw,mode=755\n", True),
         ("20 1 0:21 / / rw - overlay overlay rw,lowerdir=/run/l,upperdir=/run/u,workdir=/run/w\n" + MEMORY, True),
+        ("20 1 0:21 / / rw - overlay overlay rw,lowerdir=/ro,upperdir=/rw/u,workdir=/rw/w\n" + MEMORY, True),
         (DISK + "22 20 0:31 / /etc rw - tmpfs tmpfs rw\n", True),
         (DISK + "22 20 0:31 / /etcetera rw - tmpfs tmpfs rw\n", False),
     ],
@@ -148,3 +151,13 @@ def test_drift_and_an_admission_see_missing_hardware_as_the_nodes_own_check_does
     machine, lost = booted(tmp_path, declared), ("health.hardware", "fault", "gpus")
     assert lost in problems(check_node(machine).findings)
     assert lost in problems(survey(machine, {"health": subject_options("health", declared)}))
+
+
+def test_an_image_that_still_sets_what_is_no_longer_declared_is_a_fault(tmp_path):
+    def statuses():
+        audit = {"policy": "audit", "from_image": True}
+        return [each.status for each in kept(Host(tmp_path), "acs", audit, lambda _: Assessment()).findings]
+
+    assert statuses() == []
+    write(tmp_path)
+    assert statuses() == ["fault"]

@@ -68,7 +68,6 @@ def take_nodes(rollout: Rollout) -> None:
         rollout.record_hosts("draining", alike, reason or "")
         rollout.scheduler.take_over(alike, reason, _IN_HAND)
     state.drain_reason = drain_reason(rollout.scheduler.rollout_id, _IN_HAND)
-    _require_own(rollout)
     state.drained, state.limits = hosts, Limits(os.urandom(8).hex(), to_answer=rollout.settings.change_timeout)
     state.phases["admitted"] = Batches(hosts, [len(hosts)])
     state.watched_managers = [name for name in rollout.site.group("subnet_managers") if name not in survey.silent]
@@ -78,6 +77,7 @@ def take_nodes(rollout: Rollout) -> None:
 
 def give_orders(rollout: Rollout) -> None:
     """Every role that has a change, the fleet-wide settings included: the node joins the fleet as that is now."""
+    _require_own(rollout)
     survey, state = rollout.read_stage(), rollout.state
     silences = {host: rollout.results.backups(host).silence for host in rollout.stage.hosts}
     rollout.lose({host: silence.reason for host, silence in silences.items() if silence})
