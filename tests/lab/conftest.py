@@ -8,6 +8,7 @@ from tests.lab.harness import running_lab
 # These start first, so that no worker is left alone with one at the end.
 LONGEST = (
     "test_sabotage",
+    "test_node_health",
     "test_rollout_trouble",
     "test_rollout_guards",
     "test_fabric",
