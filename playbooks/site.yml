@@ -75,6 +75,18 @@
         name: railwright.fabric.rollout
         tasks_from: stage
 
+- name: Nodes, as they fall free
+  hosts: "{{ lookup('railwright.fabric.run', 'nodes.hosts') }}"
+  strategy: linear
+  gather_facts: false
+  ignore_unreachable: true
+  tags: always
+  tasks:
+    - name: Change the nodes that are free, again and again
+      ansible.builtin.import_role:
+        name: railwright.fabric.rollout
+        tasks_from: waves
+
 - name: Canary of the settings that all nodes must share
   hosts: "{{ lookup('railwright.fabric.run', 'fleet_canary.hosts') }}"
   serial: "{{ lookup('railwright.fabric.run', 'fleet_canary.sizes') }}"

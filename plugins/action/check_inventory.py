@@ -14,6 +14,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.limits
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.preflight import check_inventory
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles import preload, role_options
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import GROUP_VARIABLES
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.connections import forget_groups, keep_groups
 
 # Ansible loads an action in its main process, and every playbook begins with this one.
 preload()
@@ -30,6 +31,11 @@ class ActionModule(ControllerAction):
         require_matches(task.site, task.site.get("ansible_limit") or "", self.inventory.match)
         for warning in check_inventory(task.site, task.play_hosts, task.arguments.get("needs")):
             task.warn(warning)
+        # Here each node's variables are at hand already.
+        if set(task.play_hosts).issuperset(task.site.group("gpu_nodes")):
+            keep_groups(task.site, task.directory)
+        else:
+            forget_groups(task.directory)
         state = RunState()
         for group in GROUP_VARIABLES:
             setattr(state, group, task.site.group_name(group) if task.site.group(group) else NO_HOSTS)

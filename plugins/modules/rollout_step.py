@@ -19,7 +19,7 @@ options:
   mode:
     description: What the run does.
     type: str
-    choices: [apply, rollback]
+    choices: [apply, rollback, admit]
   plan_only:
     description: Whether the run ends with its plan.
     type: bool

@@ -2,6 +2,7 @@
 
 python -m tests.simulator sequences --count 10000
 python -m tests.simulator sequences --first 4711 --count 1    # tells that story if it fails
+python -m tests.simulator busy --count 1000
 python -m tests.simulator kills
 python -m tests.simulator faults
 """
@@ -53,7 +54,7 @@ def kills():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["sequences", "kills", "faults"])
+    parser.add_argument("what", choices=["sequences", "busy", "kills", "faults"])
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, default=2)
@@ -69,10 +70,8 @@ def main():
                 found.append(result)
             held = all(found)
         else:
-            held = explore(
-                pool,
-                kills() if options.what == "kills" else [functools.partial(stories.sequence, seed) for seed in seeds],
-            )
+            sequences = [functools.partial(stories.sequence, seed, options.what == "busy") for seed in seeds]
+            held = explore(pool, kills() if options.what == "kills" else sequences)
     print(f"{time.monotonic() - began:.0f} s")
     return 0 if held else 1
 

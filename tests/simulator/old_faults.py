@@ -50,7 +50,7 @@ def passed_hosts_get_a_backup_that_is_never_made(patch):
                 order.new_backup_names = []
 
     _around(patch, fresh, "circumstances", with_drained)
-    _around(patch, draining, "_order_backups", unopened)
+    _around(patch, draining, "order_backups", unopened)
 
 
 def a_change_has_no_time_limit(patch):

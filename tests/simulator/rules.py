@@ -153,6 +153,9 @@ class Rules:
         cluster = self.cluster
         if not cluster.is_window_open and "--override-window" not in self.words and self.words[0] != "admit":
             self.broken(1, f"{setting} on {host.name} was written outside the window")
+        if host.name in cluster.managers and cluster.variables.get("rollout_fabric_drain"):
+            if in_use := [name for name in cluster.nodes if name in self._serving() or cluster.slurm.is_busy(name)]:
+                self.broken(1, f"{setting} on {host.name} was written while {in_use} took or ran jobs")
         if host.name in cluster.nodes and host.name in self._serving():
             self.broken(1, f"{setting} on {host.name} was written while it took jobs")
         if host.name in cluster.nodes and setting not in FLEET_WIDE and cluster.slurm.is_busy(host.name):
@@ -308,6 +311,10 @@ class Rules:
             for name in held
             if self.cluster.slurm.nodes[name].reason.startswith("railwright admit ") == (self.words[0] == "admit")
         }
+        if self.words[0] != "admit" and (
+            unnamed := set(self.cluster.slurm.reserved()) - named_in(ending.output, "scontrol delete")
+        ):
+            self.broken(3, f"{sorted(unnamed)} are reserved, and the output does not say how to release them")
         if self.words[0] == "admit" and "Refused: " in ending.output:
             return
         if unnamed := held - named_in(ending.output, "scontrol update|railwright (apply|rollback|admit)"):

@@ -61,6 +61,7 @@ def simulated(cluster):
         everywhere("inventory_commit", lambda folder: None, "steps.opening")
         everywhere("_ROUNDS", 1, "planning.declared")
         everywhere("Host", lambda: SimulatedModule.host, ".modules.|node.converge|module_utils.reader")
+        everywhere("Host", lambda: cluster.reached_as("localhost"), "rollout.connections")
         everywhere("read_hardware", lambda host, pairs: host.hardware, ".modules.")
         everywhere("survey", lambda host, options, deep: host.survey(options), "readers.node")
         everywhere("assess", lambda host, settings, hardware: host.assess_acs(settings.managed), "modules.acs")

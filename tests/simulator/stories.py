@@ -19,6 +19,14 @@ VARIANTS = (
     {"rollout_gate_benchmarks": True},
     {"nccl_env": {"NCCL_PROTO": "LL"}},
 )
+FOR_BUSY_CLUSTERS = (
+    {"rollout_take": "node"},
+    {"rollout_take": "node", "rollout_max_unavailable": 2},
+    {"rollout_take": "node", "rollout_reserve": True},
+    {"rollout_take": "node", "rollout_reserve": True, "rollout_fabric_drain": True},
+    {"rollout_reserve": True},
+    {"rollout_fabric_drain": True},
+)
 # Moments that are few among a run's ticks, and matter most. By whether the run is a rollback.
 NARROW_MOMENTS = {
     False: [f"after journal: {stage}" for stage in ("rack r1: changing", "rack r1: passed", "fleet-wide canary")]
@@ -29,15 +37,18 @@ NARROW_MOMENTS = {
 TICKS_A_HOST = 60
 
 
-def sequence(seed):
+def sequence(seed, busy=False):
     """Raises BrokenRule, with the story as a note. Returns what it had in it."""
     dice = random.Random(seed)
     variables = {key: value for each in dice.sample(VARIANTS, dice.randint(0, 2)) for key, value in each.items()}
+    variables |= dice.choice(FOR_BUSY_CLUSTERS) if busy else {}
     needs_reboot = dice.random() < 0.05
     with Cluster(dice.choice(SHAPES), needs_reboot, rollout_allow_reboot=needs_reboot, **variables) as cluster:
         story = _Story(cluster, dice)
         try:
             for _ in range(dice.randint(2, 4)):
+                for _ in range(dice.randint(0, 3) if busy else 0):
+                    story.happen(troubles.job_with_a_limit)
                 story.command()
                 for trouble in _some(dice, troubles.BETWEEN_COMMANDS, dice.choice([0, 1, 1, 2])):
                     story.happen(trouble)
@@ -95,12 +106,16 @@ class _Story:
         for folder in sorted(self.undoing):
             cluster.state_folder = folder
             self.happen(troubles.clear)
+            # Nodes that a person has yet to resume would use up a small budget.
+            cluster.variables["rollout_max_unavailable"] = "100%"
             ending = cluster.railwright("rollback" if self.undoing[folder] else "apply", "--yes")
             if "Finish it first: railwright rollback" in ending.output:
                 ending = cluster.railwright("rollback", "--yes")
             require_ended(cluster, ending, alone=len(self.undoing) == 1)
         if waiting := [name for name, why in cluster.slurm.drained().items() if why.endswith(": maintenance")]:
             cluster.rules.broken(7, f"{waiting} are still drained for maintenance")
+        if reserved := cluster.slurm.reserved():
+            cluster.rules.broken(7, f"{list(reserved)} are still reserved")
 
 
 def require_ended(cluster, ending, alone=True):
@@ -149,10 +164,11 @@ def killed_at(moment, undoing, then_undo, **variables):
             if not undoing and not then_undo:
                 assert all(node.files[REGISTER] == "0x00" for node in cluster.nodes.values())
                 assert not cluster.slurm.drained()
+                assert not cluster.slurm.reserved()
                 ending = cluster.railwright("rollback", "--yes")
             if "No rollout is recorded" not in ending.output and ending.code != 0:
                 cluster.rules.broken(7, f"the rollback exits {ending.code}")
-            if _files(cluster) != untuned or cluster.slurm.drained():
+            if _files(cluster) != untuned or cluster.slurm.drained() or cluster.slurm.reserved():
                 cluster.rules.broken(2, f"the rollback leaves {_files(cluster)}, and {cluster.slurm.drained()} drained")
         except BrokenRule as broken:
             broken.add_note("\n".join([f"Killed at tick {moment}", *cluster.trace]))

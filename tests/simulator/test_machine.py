@@ -12,7 +12,7 @@ STATES = list(machine.TRANSITIONS)
 
 def test_the_role_has_every_state_in_the_tables_order():
     stage, stop = load("roles/rollout/tasks/stage.yml")
-    conditions = [re.fullmatch(r"__rollout_next == '(\w+)'", task["when"])[1] for task in [*stage["block"][1:], stop]]
+    conditions = [re.match(r"__rollout_next == '(\w+)'", task["when"])[1] for task in [*stage["block"][1:], stop]]
     assert [machine.IDLE, *conditions] == STATES == [*OF_STATES, machine.STOP]
 
 

@@ -111,6 +111,11 @@ def job_starts(cluster, dice):
     cluster.slurm.start_job(_node(cluster, dice).name, dice.choice([30, 600, 7200]))
 
 
+def job_with_a_limit(cluster, dice):
+    seconds = dice.choice([30, 200, 600, 7200, 30_000])
+    cluster.slurm.start_job(dice.choice(list(cluster.nodes)), seconds, dice.choice([seconds, 2 * seconds, None]))
+
+
 def state_folder_full(cluster, dice):
     cluster.is_state_full = True
 

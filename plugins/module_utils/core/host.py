@@ -121,7 +121,12 @@ class Host:
         return Login(user, self.which("bash") or "/bin/sh")
 
     def run(
-        self, argv: Sequence[str], timeout: float = 30, env: Optional[Mapping[str, str]] = None, check: bool = False
+        self,
+        argv: Sequence[str],
+        timeout: float = 30,
+        env: Optional[Mapping[str, str]] = None,
+        check: bool = False,
+        stdin: Optional[str] = None,
     ) -> Completed:
         """Run a program without a shell. One that is missing or hangs is an error; with `check`, so is failure."""
         program = self.which(argv[0])
@@ -130,7 +135,7 @@ class Host:
         try:
             process = subprocess.Popen(
                 [program, *argv[1:]],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env={**self.environment(), "LC_ALL": "C", **(env or {})},
@@ -139,7 +144,7 @@ class Host:
         except OSError as error:
             raise HostError(f"Cannot run {program}: {error.strerror}.") from error
         try:
-            stdout, stderr = process.communicate(timeout=timeout)
+            stdout, stderr = process.communicate(None if stdin is None else encode(stdin), timeout)
         except subprocess.TimeoutExpired:
             _end(process)
             raise HostError(f"{argv[0]} gave no answer in {timeout:g} s. Run it by hand to see why.") from None

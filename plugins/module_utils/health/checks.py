@@ -31,6 +31,6 @@ LINK = Check(
 )
 DRAIN = Check(
     "health.drain",
-    "With health_drain, the node can ask Slurm, and says whether it has drained itself.",
+    "With health_drain, the node can ask its scheduler, and says whether it has drained itself.",
     "Fix what the node's own check reports. It then resumes itself.",
 )

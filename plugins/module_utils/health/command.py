@@ -48,7 +48,7 @@ def _parser(version: str) -> argparse.ArgumentParser:
         help="Default: text, or what --output ends in. line says only whether the node may run jobs.",
     )
     check.add_argument("--output", "-o", metavar="FILE", help="Write the result to this file atomically.")
-    check.add_argument("--no-drain", action="store_true", help="Do not ask Slurm, whatever health_drain says.")
+    check.add_argument("--no-drain", action="store_true", help="Do not ask the scheduler, whatever health_drain says.")
     check.add_argument("--await-rails", action="store_true", help="First wait up to health_boot_wait for the rails.")
     commands.add_parser("apply", help="Set this node as its image says, and print the kernel parameters that it needs.")
     return parser
@@ -103,18 +103,18 @@ def _check_in_time(
             return
         yield [vars(finding) for finding in verdict.findings], verdict.facts
         if may_drain:
-            from .drain import follow  # Imported late, for a site that does not drain.
+            from .drain import fleet_of, follow  # Imported late, for a site that does not drain.
 
             problem = next(map(formats.described, counting(verdict.findings, settings, "drift", "fault")), None)
-            slurm = Host(host.root).with_variables(options.get("scheduler_variables"))
-            service = follow(slurm, settings, problem, verdict.well_for, until)
+            asking = Host(host.root).with_variables(options.get("scheduler_variables"))
+            service = follow(fleet_of(asking, options.get("scheduler")), settings, problem, verdict.well_for, until)
             host.write_text(memory.SCHEDULER_PATH, saved.document(vars(service.finding)))
             yield [vars(service.finding)], {"drained": service.is_drained}
 
     parts = within(until, work)
     findings = [Finding(**{**each, "blocks": tuple(each["blocks"])}) for found, _ in parts for each in found]
     if len(parts) < 1 + may_drain:
-        what = "Slurm did not answer" if parts else "The node was not read"
+        what = "The scheduler did not answer" if parts else "The node was not read"
         findings.append(checks.FINISHED("unknown", f"{what} within health_timeout, {settings.timeout} s."))
     return findings, {name: value for _, facts in parts for name, value in facts.items()}
 

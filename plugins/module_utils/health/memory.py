@@ -9,7 +9,7 @@ from ..core.host import Host
 from ..node import saved
 
 PATH = "/run/railwright/node-check.json"
-# Apart, since Slurm is asked after the node's change lock has been let go.
+# Apart, since the scheduler is asked after the node's change lock has been let go.
 SCHEDULER_PATH = "/run/railwright/node-drain.json"
 
 

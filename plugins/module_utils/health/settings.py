@@ -50,13 +50,13 @@ class HealthSettings:
         "str", _path, "A file that the timer writes for node_exporter's textfile collector. It must end in `.prom`."
     )
     drain: bool = flag(
-        "Whether a node with drift or a fault drains itself in Slurm, and resumes itself once it has stayed well.",
+        "Whether a node with drift or a fault drains itself, in Slurm or Kubernetes, and resumes once it stays well.",
         default=False,
     )
     drain_limit: Share = variable(
         "raw",
         share,
-        "How many of Slurm's GPU nodes may have drained themselves at once: a number, or a share. At least one may.",
+        "How many of a scheduler's GPU nodes may have drained themselves at once: a number or a share. One always may.",
         default="10%",
     )
     resume_after: int = variable(

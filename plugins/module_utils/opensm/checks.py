@@ -48,7 +48,7 @@ SECRET_FILE = Check(
 LINK_RESET = Check(
     "opensm.link_reset",
     "A pending change that resets every link, such as one of max_op_vls, has the site's consent.",
-    "Wait until no job runs, and set opensm_allow_link_reset: true for that one run.",
+    "Set rollout_fabric_drain: true. Or wait until no job runs, and set opensm_allow_link_reset: true for one run.",
 )
 LOCKOUT = Check(
     "opensm.lockout",

@@ -158,7 +158,7 @@ class Settings:
     launcher: Optional[str] = one_of(
         ("slurm", "mpirun"),
         "`slurm` uses srun, and `mpirun` Open MPI, inside salloc where there is Slurm. By default `slurm`, unless "
-        "`rollout_scheduler` is `command` or `none`.",
+        "`rollout_scheduler` is not `slurm`.",
     )
     launcher_host: Optional[str] = variable(
         "str",

@@ -13,7 +13,7 @@ from typing import Optional
 
 from ..core.errors import HostError
 from ..core.host import Host
-from ..rollout.schedulers import TIMEOUT, Slurm
+from ..rollout.schedulers import TIMEOUT, Slurm, slurm_gpus
 from .launch import JOB_NAME, Placement
 
 RESERVATION_PREFIX = "railwright-gate-"
@@ -74,10 +74,9 @@ def _resources(host: Host) -> tuple[dict[str, int], dict[str, int]]:
     """By node, the CPUs that a job can have, and the GPUs of all types."""
     cpus, gpus = {}, {}
     for record in re.split(r"(?m)^NodeName=", _run(host, "scontrol", "--all", "--oneliner", "show", "nodes"))[1:]:
-        name, fields = record.split()[0], dict(reversed(re.findall(r"\s(CPUEfctv|CPUTot|Gres)=(\S+)", record)))
+        name, fields = record.split()[0], dict(reversed(re.findall(r"\s(CPUEfctv|CPUTot)=(\S+)", record)))
         cpus[name] = int(fields.get("CPUEfctv") or fields.get("CPUTot") or 0)
-        counts = re.findall(r"(?:^|,)gpu(?::[^:,(]+)*:([0-9]+)(?=$|[,(])", fields.get("Gres", ""))
-        gpus[name] = sum(map(int, counts))
+        gpus[name] = slurm_gpus(record)
     return cpus, gpus
 
 

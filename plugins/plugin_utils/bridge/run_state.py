@@ -94,7 +94,7 @@ class LeftNode:
     rollout: str
     # Why it is held. None while the rollout means to resume it.
     reason: str | None
-    # What to do about it, with {nodes} for their names in the scheduler.
+    # What to do about it, with {nodes} for their names in the scheduler, or {each} for those one by one.
     advice: str
     scheduler_name: str
     # Whether no run from this state folder would resume it.
@@ -136,6 +136,7 @@ class RunState:
     # Why the scheduler could not say which nodes are left out of service.
     scheduler_error: str | None = None
     left_nodes: dict[str, LeftNode] = field(default_factory=dict)
+    reservation_lines: list[str] = field(default_factory=list)
     # The scheduler's GPU nodes that are not in gpu_nodes, each with its machine's name.
     other_gpu_nodes: dict[str, str | None] = field(default_factory=dict)
     # The journal that this run reads; the same, once it writes to it; and the plan that it follows there.
@@ -147,9 +148,22 @@ class RunState:
     # Of an admission: each node with the one beside which it is benchmarked.
     pairs: list[list[str]] = field(default_factory=list)
 
+    # Whether Slurm's reservations are to be made or removed before the first stage.
+    reserves: bool = False
+    # Where nodes are taken as they fall free: those of the next stage, and how many such stages this run has had.
+    wave: list[str] = field(default_factory=list)
+    waves: int = 0
+    has_nodes_left: bool = False
+    # Those that this run has drained for the stages to come.
+    gathered: list[str] = field(default_factory=list)
+    is_gathering: bool = False
+
     # The stage in hand, and its state in rollout/machine.py.
     stage: int = -1
+    stages_done: int = 0
     scope: str = ""
+    # Whether it has waited until no GPU node ran a job.
+    is_cluster_idle: bool = False
     next: str = "idle"
     orders: dict[str, Order] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)

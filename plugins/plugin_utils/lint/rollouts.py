@@ -12,9 +12,10 @@ from ...module_utils.core.findings import Finding
 from ..inventory import checks
 from ..inventory.racks import rack_identity, rack_of
 from ..inventory.site import Site
+from ..rollout.connections import scheduler_groups
 from ..rollout.declarations import check_names, schedule_in_rack
 from ..rollout.planning.stages import node_stage_seconds
-from ..rollout.settings import Settings, fabric_settings, host_settings
+from ..rollout.settings import SchedulerSettings, Settings, fabric_settings, host_settings, scheduler_settings
 from ..rollout.windows.schedule import Schedule, next_fit, spoken
 
 _MOMENT = timedelta(seconds=1)
@@ -35,9 +36,9 @@ def windows(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
     for schedules, seconds in stages:
         alone = [replace(each, host=host) for host in schedules if (each := judge(schedules[host], seconds))]
         yield from alone or _judge_together(schedules, seconds)
-    if settings.scheduler is None and site.group("gpu_nodes"):
+    if any(scheduler_settings(site.of(hosts[0])).scheduler is None for hosts in scheduler_groups(site)):
         message = "Windows are declared but rollout_scheduler is not, so a rollout would change no node."
-        fix = "Set rollout_scheduler to slurm, command or none."
+        fix = "Set rollout_scheduler to slurm, kubernetes, command or none."
         yield checks.CONTRADICTION("advice", message, subject="rollout_scheduler", fix=fix)
 
 
@@ -46,14 +47,27 @@ def contradictions(site: Site, members: Sequence[Site]) -> Iterator[Finding]:
     if settings.override_reason:
         message = "rollout_override_reason lets every rollout ignore windows and freezes."
         yield checks.CONTRADICTION("advice", message, fix="Remove it, and give --override-window for one run.")
-    if settings.max_unavailable:
+    yield from _without_effect(settings, [scheduler_settings(site.of(hosts[0])) for hosts in scheduler_groups(site)])
+    if settings.max_unavailable and settings.take == "rack":
         racks = Counter(rack_identity(str(rack_of(site.of(name)))) for name in site.group("gpu_nodes"))
         allowed, largest = settings.max_unavailable.of(racks.total()), max(racks.values(), default=0)
         if largest > allowed:
             message = f"rollout_max_unavailable allows {allowed} nodes, but one rack has {largest}."
-            yield checks.CONTRADICTION(
-                "advice", message, fix="Raise it, or take part of a rack at a time with --limit."
-            )
+            yield checks.CONTRADICTION("advice", message, fix="Raise it, or set rollout_take: node.")
+
+
+def _without_effect(settings: Settings, schedulers: Sequence[SchedulerSettings]) -> Iterator[Finding]:
+    kinds = {each.scheduler for each in schedulers}
+    needs = {
+        "rollout_reserve": (settings.reserve, {"slurm"}),
+        "rollout_evict": (any(each.evict for each in schedulers), {"kubernetes"}),
+        "rollout_take": (settings.take == "node", {"slurm", "kubernetes", "command"}),
+        "rollout_fabric_drain": (settings.fabric_drain, {"slurm", "kubernetes", "command"}),
+    }
+    for name, (is_set, able) in needs.items():
+        if is_set and not kinds & able:
+            message = f"{name} does nothing, since no GPU node has rollout_scheduler: {' or '.join(sorted(able))}."
+            yield checks.CONTRADICTION("advice", message, subject=name, fix="Remove it, or declare the scheduler.")
 
 
 def _stages(settings: Settings, members: Sequence[Site]) -> Iterator[tuple[dict[str, Schedule | None], int]]:

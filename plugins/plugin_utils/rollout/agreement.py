@@ -11,7 +11,7 @@ from ...module_utils.core.assessment import Change
 from ...module_utils.nccl.changes import variable_of
 from ...module_utils.nccl.formats import CONF
 from ..inventory.hostnames import hosts_by
-from ..schedulers.scheduler import NodeState
+from ..schedulers.scheduler import Job, NodeState
 
 DISAGREES = "its fleet-wide NCCL settings differ from other racks"
 
@@ -32,6 +32,7 @@ class FleetView:
     nodes: dict[str, NodeView] = field(default_factory=dict)
     # As the scheduler had them when the run began.
     states: dict[str, NodeState] = field(default_factory=dict)
+    jobs: list[Job] = field(default_factory=list)
     # For each node, a number that it shares with those for which the inventory declares the same fleet-wide values.
     kinds: dict[str, int] = field(default_factory=dict)
 

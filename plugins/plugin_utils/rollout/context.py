@@ -16,6 +16,7 @@ from ..inventory.site import Group
 from ..schedulers.scheduler import Scheduler
 from ..survey.results import Survey, collect
 from .agreement import FleetView
+from .connections import CONTROLLER, connections, declared_schedulers, is_remote
 from .progress import Progress
 from .settings import HostSettings, fabric_settings, host_settings
 from .store.folder import Store
@@ -97,15 +98,11 @@ class Rollout:
 
     @cached_property
     def scheduler(self) -> Scheduler:
-        settings = self.settings
         return Scheduler(
-            self.task.execute,
-            settings.scheduler,
-            settings.scheduler_commands,
+            connections(self.task),
             lambda host: self.of(host).scheduler_name,
             "admit " * self.is_admitting + (self.state.journal_id or ""),
-            settings.change_timeout,
-            settings.scheduler_env,
+            self.settings.change_timeout,
         )
 
     @property
@@ -115,6 +112,10 @@ class Rollout:
     @property
     def gpu_nodes(self) -> list[str]:
         return self.site.group("gpu_nodes")
+
+    def nodes_of(self, stage: Stage) -> list[str]:
+        """Those that it takes out of service, if it drains."""
+        return self.gpu_nodes if stage.scope == "fabric" else stage.hosts
 
     def of(self, host: str) -> HostSettings:
         if host not in self._host_settings:
@@ -131,14 +132,17 @@ class Rollout:
         return self.task.execute(module, options, self.settings.change_timeout)
 
     def choose_scheduler_hosts(self, avoid: Collection[str] = ()) -> None:
-        """Undeclared, Slurm is asked on a GPU node, since each has its commands; other schedulers on the controller."""
-        state, hosts = self.state, [self.settings.scheduler_host or "localhost"]
-        if self.settings.scheduler_host is None and self.settings.scheduler == "slurm" and self.gpu_nodes:
+        state, declared = self.state, declared_schedulers(self.task)
+        settings, nodes = next(((each, hosts) for each, hosts in declared if is_remote(each)), (None, []))
+        hosts = [(settings and settings.scheduler_host) or CONTROLLER]
+        if settings and not settings.scheduler_host:
             silent, chosen = set(state.unreachable), set(self.plan.hosts or self.task.play_hosts)
-            ranked = sorted(self.gpu_nodes, key=lambda name: (name in silent, name not in chosen, name in avoid))
+            ranked = sorted(nodes, key=lambda name: (name in silent, name not in chosen, name in avoid))
             hosts = [name for name in ranked[:SCHEDULER_HOSTS] if name not in silent] or ranked[:1]
         state.scheduler_hosts, state.scheduler_host = hosts, hosts[0]
-        state.scheduler_become = self.settings.scheduler == "slurm"
+        state.scheduler_become = any(
+            each.scheduler == "slurm" and is_remote(each) == bool(settings) for each, _ in declared
+        )
 
     def record(self, event: Event, detail: str = "", plan: str | None = None, **more: Any) -> None:
         """An entry about the rollout as a whole."""
@@ -152,13 +156,14 @@ class Rollout:
         self, event: Event, hosts: Iterable[str], detail: str = "", scope: Scope | None = None, **more: Any
     ) -> None:
         """An entry about hosts, if there are any, under the stage in hand."""
-        place = {"stage": self.stage.name, "scope": scope or self.stage.scope} if self.state.stage >= 0 else {}
+        is_in_hand = self.state.stage >= 0 and not self.state.is_gathering
+        place = {"stage": self.stage.name, "scope": scope or self.stage.scope} if is_in_hand else {}
         if names := list(hosts):
             self.record(event, detail, hosts=names, **place, **more)
 
     def hold(self, reasons: Mapping[str, str], *, temporary: bool = False) -> None:
         """Mark nodes to stay out of service. It is in the journal first, so that no later run resumes them."""
-        nodes = set(self.gpu_nodes) if self.settings.has_scheduler else set()
+        nodes = self.scheduler.drainable
         earlier = {**self.progress.held, **self.progress.holds_due} if temporary else {}
         reasons = {
             host: reason

@@ -102,6 +102,8 @@ class Progress:
         self._members, self._is_undoing = members, False
         self.hosts: dict[str, HostProgress] = {}
         self.proofs: list[Proof] = []
+        # Whether Slurm may have reservations of this rollout.
+        self.has_reservations = False
         self._entries = 0
         for entry in journal.entries:
             self.add(entry)
@@ -141,6 +143,8 @@ class Progress:
         self._entries += 1
         if entry.event in ("gate failed", "restoring"):
             self.proofs.clear()
+        if entry.event in ("reserving", "unreserved"):
+            self.has_reservations = entry.event == "reserving"
         if entry.event in BEGINNINGS:
             self._is_undoing = entry.event == "rolling back"
         for name in (name for name in entry.hosts if self._members is None or name in self._members):

@@ -96,6 +96,43 @@ def _scheduler_commands(value: Any) -> dict[str, list[str]]:
 
 
 @dataclass(frozen=True)
+class SchedulerSettings:
+    """These may differ by group."""
+
+    scheduler: str | None = one_of(
+        ("slurm", "kubernetes", "command", "none"),
+        "What drains and resumes nodes. No node is changed until it is declared. May differ by group, as may its "
+        "host, environment and commands.",
+    )
+    scheduler_host: str | None = variable(
+        "str",
+        text,
+        "Where the scheduler's commands run. By default a GPU node for Slurm, and otherwise the controller, which is "
+        "`localhost`. Of several schedulers, all but one are asked on the controller.",
+    )
+    scheduler_env: dict[str, str] = variable(
+        "dict",
+        environment,
+        "Environment variables for the scheduler's commands, in rollouts, drift and validation, as in `{PATH: "
+        "/cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}`, or `KUBECONFIG`. `PATH` goes before "
+        "the usual one.",
+        default={},
+    )
+    scheduler_commands: dict[str, list[str]] = variable(
+        "dict",
+        _scheduler_commands,
+        "For `command`, the commands `drain`, `wait`, `resume` and optionally `available`. `{node}` and `{reason}` "
+        "are filled in.",
+        unset={},
+    )
+    evict: bool = flag(
+        "Whether GPU pods are evicted from a cordoned node, within their disruption budgets. That ends their work. "
+        "Otherwise a rollout waits for them. May differ by group.",
+        default=False,
+    )
+
+
+@dataclass(frozen=True)
 class Settings:
     """These have one value for the whole fabric."""
 
@@ -113,34 +150,31 @@ class Settings:
         _reason,
         "Go ahead outside windows and in freezes, for this reason, which the journal records. Give it with `-e`.",
     )
-    scheduler: str | None = one_of(
-        ("slurm", "command", "none"), "What drains and resumes nodes. No node is changed until it is declared."
-    )
-    scheduler_host: str | None = variable(
-        "str",
-        text,
-        "Where the scheduler's commands run. By default a GPU node for Slurm, and the controller for `command`.",
-    )
-    scheduler_env: dict[str, str] = variable(
-        "dict",
-        environment,
-        "Environment variables for the scheduler's commands, in rollouts, drift and validation, as in `{PATH: "
-        "/cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}`. `PATH` goes before the usual one.",
-        default={},
-    )
-    scheduler_commands: dict[str, list[str]] = variable(
-        "dict",
-        _scheduler_commands,
-        "For `command`, the commands `drain`, `wait`, `resume` and optionally `available`. `{node}` and `{reason}` "
-        "are filled in.",
-        unset={},
-    )
     drain: str = one_of(
         ("always", "disruptive"),
         "`always` drains a rack for any change, `disruptive` only for one that disrupts jobs.",
         default="always",
     )
-    drain_timeout: int = variable("str", duration, "How long to wait for a stage's jobs before pausing.", default="1h")
+    drain_timeout: int = variable(
+        "str",
+        duration,
+        "How long to wait for a stage's jobs, or for the next node to fall free, before pausing.",
+        default="1h",
+    )
+    take: str = one_of(
+        ("rack", "node"),
+        "`rack` drains a rack and waits for all its jobs. `node` changes nodes as they fall free, and always drains.",
+        default="rack",
+    )
+    reserve: bool = flag(
+        "Whether Slurm is given maintenance reservations for the coming windows, so that nodes are free in time.",
+        default=False,
+    )
+    fabric_drain: bool = flag(
+        "Whether the subnet managers change only once every GPU node is drained and idle. A change that resets links "
+        "then needs no `opensm_allow_link_reset`.",
+        default=False,
+    )
     change_timeout: int = variable(
         "str",
         _time_limit,
@@ -225,10 +259,6 @@ class Settings:
         """Whether nodes in service must share their fleet-wide settings."""
         return not self.allow_disagreement and not self.ignores(AGREEMENT.name)
 
-    @property
-    def has_scheduler(self) -> bool:
-        return self.scheduler not in (None, "none")
-
 
 @dataclass(frozen=True)
 class HostSettings:
@@ -265,21 +295,38 @@ class HostSettings:
         return None if chosen is None else Schedule(chosen, self.freezes)
 
 
-VARIABLES = Variables("rollout", HostSettings, Settings)
+VARIABLES = Variables("rollout", HostSettings, SchedulerSettings, Settings)
 _PER_HOST = Variables("rollout", HostSettings)
+_PER_GROUP = Variables("rollout", SchedulerSettings)
+_SHARED = Variables("rollout", Settings)
 
 
 def parse_settings(values: Mapping[str, Any], inventory_directory: str = ".") -> Settings:
     options = Options("rollout", values)
     settings = read_variables(options, Settings, state_dir=Path(inventory_directory, ".railwright"))
+    options.finish()
+    return settings
+
+
+def parse_scheduler(values: Mapping[str, Any]) -> SchedulerSettings:
+    options = Options("rollout", values)
+    settings = read_variables(options, SchedulerSettings)
     if settings.scheduler == "command" and values.get("scheduler_commands") is None:
         options.refuse("scheduler_commands", "rollout_scheduler: command needs its drain, wait and resume commands.")
     options.finish()
     return settings
 
 
+def scheduler_settings(member: Site) -> SchedulerSettings:
+    """What a host leaves undeclared is as on the hosts that speak for the fabric, if its scheduler is theirs."""
+    own, shared = member.declared(_PER_GROUP), _fabric_values(member, _PER_GROUP)
+    kinds = {str(each["scheduler"]).strip().lower() for each in (own, shared) if each["scheduler"] is not None}
+    inherited = {name: shared[name] for name in own if own[name] is None and len(kinds) < 2 and name != "evict"}
+    return parse_scheduler({**own, **inherited})
+
+
 def fabric_settings(site: Site) -> Settings:
-    return parse_settings(_fabric_values(site), inventory_directory(site))
+    return parse_settings(_fabric_values(site, _SHARED), inventory_directory(site))
 
 
 def inventory_directory(site: Site) -> str:
@@ -306,12 +353,13 @@ def options(site: Site) -> dict[str, Any]:
 
 def check_host(member: Site, site: Site) -> None:
     """Raise InputError with all that is wrong in one host's rollout variables."""
-    own, shared = member.declared(VARIABLES), _fabric_values(site)
+    own, shared = member.declared(_SHARED), _fabric_values(site, _SHARED)
     options = Options("rollout", own)
     for name, value in own.items():
-        if name not in _PER_HOST and value is not None and value != shared[name]:
+        if value is not None and value != shared[name]:
             options.refuse(name, "has one value for the whole fabric, but differs here. Set it in group_vars/all.")
     options.gather(lambda: host_settings(member))
+    options.gather(lambda: scheduler_settings(member))
     options.gather(lambda: parse_settings(shared))
     options.finish()
 
@@ -322,6 +370,6 @@ def _fabric_hosts(site: Site) -> list[Site]:
     return [site.of(name) for name in names] or [site]
 
 
-def _fabric_values(site: Site) -> dict[str, Any]:
-    declared = [host.declared(VARIABLES) for host in _fabric_hosts(site)]
+def _fabric_values(site: Site, variables: Variables) -> dict[str, Any]:
+    declared = [host.declared(variables) for host in _fabric_hosts(site)]
     return {name: next((each[name] for each in declared if each[name] is not None), None) for name in declared[0]}

@@ -18,7 +18,7 @@ from ..inventory.site import Site
 # What a node's own check never imports.
 _LEFT_OUT = ("opensm/", "readers/", "sharp/", "topology/", "validation/", "firmware/switches/")
 # The rest of rollout_scheduler_env may be secret.
-_SLURM_VARIABLES = ("PATH", "SLURM_CONF")
+_SCHEDULER_VARIABLES = {"slurm": ("PATH", "SLURM_CONF"), "kubernetes": ("PATH", "KUBECONFIG")}
 
 
 def options(site: Site, default_state: str | None = None) -> dict[str, Any]:
@@ -28,8 +28,9 @@ def options(site: Site, default_state: str | None = None) -> dict[str, Any]:
     values["pairs"] = site.get("gpudirect_pairs")
     if settings.state != "enabled":
         return values
-    if settings.drain and str(site.get("rollout_scheduler")).strip().lower() != "slurm":
-        raise InputError("health_drain: a node can drain itself only in Slurm. Set rollout_scheduler: slurm.")
+    scheduler = str(site.get("rollout_scheduler")).strip().lower()
+    if settings.drain and scheduler not in _SCHEDULER_VARIABLES:
+        raise InputError("health_drain: a node can drain itself only under rollout_scheduler: slurm or kubernetes.")
     environment = site.get("rollout_scheduler_env") if settings.drain else None
     given = environment if isinstance(environment, dict) else {}
     firmware = {**site.declared(ADAPTER_VARIABLES), "allow_old": site.get("firmware_allow_old")}
@@ -38,7 +39,10 @@ def options(site: Site, default_state: str | None = None) -> dict[str, Any]:
         "drain": settings.drain,
         "digests": _digests(settings.python),
         "firmware": {name: value for name, value in firmware.items() if value is not None},
-        "scheduler_variables": [f"{name}={given[name]}" for name in _SLURM_VARIABLES if name in given],
+        "scheduler_variables": [
+            f"{name}={given[name]}" for name in _SCHEDULER_VARIABLES.get(scheduler, ()) if name in given
+        ],
+        **({"scheduler": scheduler} if settings.drain and scheduler == "kubernetes" else {}),
     }
 
 

@@ -8,13 +8,13 @@ from ...module_utils.core.values import Options, local_path
 from ...module_utils.sharp.settings import wanted
 from ...module_utils.validation.settings import TESTS, VARIABLES, parse_settings
 from ..inventory.site import Site
-from ..rollout.settings import fabric_settings
+from ..rollout.settings import scheduler_settings
 from .baseline import read_baseline
 
 
 def options(site: Site) -> dict[str, Any]:
     given = site.declared(VARIABLES)
-    settings, rollout = parse_settings(given), fabric_settings(site)
+    settings, rollout = parse_settings(given), scheduler_settings(site)
     read_baseline(settings.baseline)
     launcher = settings.launcher or ("slurm" if rollout.scheduler in (None, "slurm") else "mpirun")
     slurm = "slurm" in (launcher, rollout.scheduler)

@@ -12,13 +12,16 @@ from ...module_utils.core.values import natural_order
 from ...module_utils.validation import checks
 from ..bridge.results import Results
 from ..bridge.task import Task
-from ..rollout.settings import host_settings
+from ..inventory.site import Site
+from ..rollout.settings import host_settings, scheduler_settings
 from ..survey.results import findings_in
 from .options import options
 
 
 @dataclass
 class Selection:
+    # That of the first node, whose scheduler starts the jobs.
+    site: Site
     # The role's options, completed with the values that the nodes reported.
     options: dict[str, Any]
     # The inventory's name for each of the scheduler's. Neighbours in a rack are neighbours here.
@@ -32,7 +35,8 @@ class Selection:
 
 
 def select_nodes(task: Task, hosts: Sequence[str], *, gate: bool) -> Selection:
-    selection = Selection(options(task.site))
+    site = task.site if task.site.host in hosts or not hosts else task.site.of(hosts[0])
+    selection, scheduler = Selection(site, options(site)), scheduler_settings(site).scheduler
     results = Results(task)
     usable: dict[str, Mapping[str, Any]] = {}
     for host in sorted(
@@ -42,6 +46,9 @@ def select_nodes(task: Task, hosts: Sequence[str], *, gate: bool) -> Selection:
         node = answer.facts.get("benchmark")
         if node is None:
             selection.findings += findings_in(answer, host)
+        elif scheduler_settings(task.site.of(host)).scheduler != scheduler:
+            message, fix = f"Not tested: it is not under {scheduler}.", "Validate each scheduler's nodes with --limit."
+            selection.findings.append(checks.NODES("unknown", message, fix=fix, host=host))
         elif node["busy"]:
             selection.findings.append(checks.NODES("unknown", "Not tested: a process is using its GPUs.", host=host))
         elif not (node["gpus"] or selection.options["gpus_per_node"]):

@@ -26,7 +26,7 @@ from ..inventory.racks import rack_of
 from ..plaintext import counted
 from ..reports.report import ExitCode, Report
 from ..reports.verdict import verdict
-from ..rollout.settings import fabric_settings
+from ..rollout.settings import scheduler_settings
 from ..schedulers.scheduler import assignments
 from ..subjects.topology import which_opensm
 from ..survey.results import findings_in
@@ -148,7 +148,7 @@ def _execute(
         "baseline": read_baseline(settings.baseline),
         "settings": {name: selection.options[name] for name in VARIABLES if name != "env"},
         "variables": assignments(settings.env),
-        "scheduler_variables": assignments(fabric_settings(task.site).scheduler_env),
+        "scheduler_variables": assignments(scheduler_settings(selection.site).scheduler_env),
     }
     try:
         result = task.execute("benchmark", arguments | more)

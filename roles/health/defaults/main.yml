@@ -19,10 +19,10 @@
 # A file that the timer writes for node_exporter's textfile collector. It must end in `.prom`. (str)
 # health_textfile:
 
-# Whether a node with drift or a fault drains itself in Slurm, and resumes itself once it has stayed well. (bool)
+# Whether a node with drift or a fault drains itself, in Slurm or Kubernetes, and resumes once it stays well. (bool)
 # health_drain: false
 
-# How many of Slurm's GPU nodes may have drained themselves at once: a number, or a share. At least one may.
+# How many of a scheduler's GPU nodes may have drained themselves at once: a number or a share. One always may.
 # health_drain_limit: 10%
 
 # How long a node must pass every check before it resumes itself. (str)

@@ -33,13 +33,13 @@ argument_specs:
           must end in C(.prom).
         type: str
       health_drain:
-        description: Whether a node with drift or a fault drains itself in Slurm, and resumes
-          itself once it has stayed well.
+        description: Whether a node with drift or a fault drains itself, in Slurm or Kubernetes,
+          and resumes once it stays well.
         type: bool
         default: false
       health_drain_limit:
-        description: 'How many of Slurm''s GPU nodes may have drained themselves at once: a
-          number, or a share. At least one may.'
+        description: 'How many of a scheduler''s GPU nodes may have drained themselves at once:
+          a number or a share. One always may.'
         type: raw
         default: 10%
       health_resume_after:

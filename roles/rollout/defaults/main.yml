@@ -17,6 +17,27 @@
 # group or host. (list[raw])
 # rollout_gate_commands: []
 
+# What drains and resumes nodes. No node is changed until it is declared. May differ by group, as may its host,
+# environment and commands. (str: slurm, kubernetes, command, none)
+# rollout_scheduler:
+
+# Where the scheduler's commands run. By default a GPU node for Slurm, and otherwise the controller, which is
+# `localhost`. Of several schedulers, all but one are asked on the controller. (str)
+# rollout_scheduler_host:
+
+# Environment variables for the scheduler's commands, in rollouts, drift and validation, as in `{PATH:
+# /cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}`, or `KUBECONFIG`. `PATH` goes before the usual
+# one. (dict)
+# rollout_scheduler_env: {}
+
+# For `command`, the commands `drain`, `wait`, `resume` and optionally `available`. `{node}` and `{reason}` are filled
+# in. (dict)
+# rollout_scheduler_commands:
+
+# Whether GPU pods are evicted from a cordoned node, within their disruption budgets. That ends their work. Otherwise a
+# rollout waits for them. May differ by group. (bool)
+# rollout_evict: false
+
 # Windows by rack name, in place of `rollout_windows` for those racks. (dict)
 # rollout_rack_windows: {}
 
@@ -27,25 +48,22 @@
 # Go ahead outside windows and in freezes, for this reason, which the journal records. Give it with `-e`. (str)
 # rollout_override_reason:
 
-# What drains and resumes nodes. No node is changed until it is declared. (str: slurm, command, none)
-# rollout_scheduler:
-
-# Where the scheduler's commands run. By default a GPU node for Slurm, and the controller for `command`. (str)
-# rollout_scheduler_host:
-
-# Environment variables for the scheduler's commands, in rollouts, drift and validation, as in `{PATH:
-# /cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}`. `PATH` goes before the usual one. (dict)
-# rollout_scheduler_env: {}
-
-# For `command`, the commands `drain`, `wait`, `resume` and optionally `available`. `{node}` and `{reason}` are filled
-# in. (dict)
-# rollout_scheduler_commands:
-
 # `always` drains a rack for any change, `disruptive` only for one that disrupts jobs. (str: always, disruptive)
 # rollout_drain: always
 
-# How long to wait for a stage's jobs before pausing. (str)
+# How long to wait for a stage's jobs, or for the next node to fall free, before pausing. (str)
 # rollout_drain_timeout: 1h
+
+# `rack` drains a rack and waits for all its jobs. `node` changes nodes as they fall free, and always drains. (str:
+# rack, node)
+# rollout_take: rack
+
+# Whether Slurm is given maintenance reservations for the coming windows, so that nodes are free in time. (bool)
+# rollout_reserve: false
+
+# Whether the subnet managers change only once every GPU node is drained and idle. A change that resets links then needs
+# no `opensm_allow_link_reset`. (bool)
+# rollout_fabric_drain: false
 
 # How long one role may take to change or restore a node. After that the node counts as lost, and refuses the change if
 # it arrives. (str)

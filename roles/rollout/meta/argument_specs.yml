@@ -25,6 +25,35 @@ argument_specs:
         type: list
         elements: raw
         default: []
+      rollout_scheduler:
+        description: What drains and resumes nodes. No node is changed until it is declared.
+          May differ by group, as may its host, environment and commands.
+        type: str
+        choices:
+          - slurm
+          - kubernetes
+          - command
+          - none
+      rollout_scheduler_host:
+        description: Where the scheduler's commands run. By default a GPU node for Slurm, and
+          otherwise the controller, which is C(localhost). Of several schedulers, all but one
+          are asked on the controller.
+        type: str
+      rollout_scheduler_env:
+        description: 'Environment variables for the scheduler''s commands, in rollouts, drift
+          and validation, as in C({PATH: /cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}),
+          or C(KUBECONFIG). C(PATH) goes before the usual one.'
+        type: dict
+        default: {}
+      rollout_scheduler_commands:
+        description: For C(command), the commands C(drain), C(wait), C(resume) and optionally
+          C(available). C({node}) and C({reason}) are filled in.
+        type: dict
+      rollout_evict:
+        description: Whether GPU pods are evicted from a cordoned node, within their disruption
+          budgets. That ends their work. Otherwise a rollout waits for them. May differ by group.
+        type: bool
+        default: false
       rollout_rack_windows:
         description: Windows by rack name, in place of C(rollout_windows) for those racks.
         type: dict
@@ -37,27 +66,6 @@ argument_specs:
         description: Go ahead outside windows and in freezes, for this reason, which the journal
           records. Give it with C(-e).
         type: str
-      rollout_scheduler:
-        description: What drains and resumes nodes. No node is changed until it is declared.
-        type: str
-        choices:
-          - slurm
-          - command
-          - none
-      rollout_scheduler_host:
-        description: Where the scheduler's commands run. By default a GPU node for Slurm, and
-          the controller for C(command).
-        type: str
-      rollout_scheduler_env:
-        description: 'Environment variables for the scheduler''s commands, in rollouts, drift
-          and validation, as in C({PATH: /cm/shared/apps/slurm/current/bin, SLURM_CONF: /path/to/slurm.conf}).
-          C(PATH) goes before the usual one.'
-        type: dict
-        default: {}
-      rollout_scheduler_commands:
-        description: For C(command), the commands C(drain), C(wait), C(resume) and optionally
-          C(available). C({node}) and C({reason}) are filled in.
-        type: dict
       rollout_drain:
         description: C(always) drains a rack for any change, C(disruptive) only for one that
           disrupts jobs.
@@ -67,9 +75,28 @@ argument_specs:
           - disruptive
         default: always
       rollout_drain_timeout:
-        description: How long to wait for a stage's jobs before pausing.
+        description: How long to wait for a stage's jobs, or for the next node to fall free,
+          before pausing.
         type: str
         default: 1h
+      rollout_take:
+        description: C(rack) drains a rack and waits for all its jobs. C(node) changes nodes
+          as they fall free, and always drains.
+        type: str
+        choices:
+          - rack
+          - node
+        default: rack
+      rollout_reserve:
+        description: Whether Slurm is given maintenance reservations for the coming windows,
+          so that nodes are free in time.
+        type: bool
+        default: false
+      rollout_fabric_drain:
+        description: Whether the subnet managers change only once every GPU node is drained
+          and idle. A change that resets links then needs no C(opensm_allow_link_reset).
+        type: bool
+        default: false
       rollout_change_timeout:
         description: How long one role may take to change or restore a node. After that the
           node counts as lost, and refuses the change if it arrives.

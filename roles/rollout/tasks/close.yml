@@ -11,6 +11,12 @@
   vars:
     __rollout_step: release_all
 
+- name: Remove the reservations, or move them to the next window
+  ansible.builtin.import_tasks: on_scheduler.yml
+  vars:
+    __rollout_step: unreserve
+  when: lookup('railwright.fabric.run', 'reserves')
+
 - name: List the nodes that any rollout has left out of service
   ansible.builtin.import_tasks: on_scheduler.yml
   vars:

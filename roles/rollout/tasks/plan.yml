@@ -12,3 +12,9 @@
   railwright.fabric.rollout_step:
     step: plan
   run_once: true
+
+- name: Reserve nodes for the coming windows
+  ansible.builtin.import_tasks: on_scheduler.yml
+  vars:
+    __rollout_step: reserve
+  when: lookup('railwright.fabric.run', 'reserves')

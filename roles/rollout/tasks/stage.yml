@@ -64,6 +64,7 @@
       run_once: true
 
 # Ansible's own failure handling would go on to the next batch, so a stopped rollout ends here, failing all hosts.
+# Nodes that are taken as they fall free are all in one batch, after which only the last play has hosts.
 - name: Stop
   ansible.builtin.include_tasks: close.yml
-  when: __rollout_next == 'stop'
+  when: __rollout_next == 'stop' and not lookup('railwright.fabric.run', 'wave')

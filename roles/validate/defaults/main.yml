@@ -53,7 +53,7 @@
 # validate_tolerance: 10%
 
 # `slurm` uses srun, and `mpirun` Open MPI, inside salloc where there is Slurm. By default `slurm`, unless
-# `rollout_scheduler` is `command` or `none`. (str: slurm, mpirun)
+# `rollout_scheduler` is not `slurm`. (str: slurm, mpirun)
 # validate_launcher:
 
 # The host that starts the jobs and keeps their logs. By default `rollout_scheduler_host` with Slurm, or else the first

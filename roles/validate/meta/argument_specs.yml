@@ -90,7 +90,7 @@ argument_specs:
         default: 10%
       validate_launcher:
         description: C(slurm) uses srun, and C(mpirun) Open MPI, inside salloc where there is
-          Slurm. By default C(slurm), unless C(rollout_scheduler) is C(command) or C(none).
+          Slurm. By default C(slurm), unless C(rollout_scheduler) is not C(slurm).
         type: str
         choices:
           - slurm

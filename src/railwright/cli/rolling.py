@@ -70,12 +70,12 @@ def propose(kind: str, draft: Draft, *, yes: bool, wait: bool, format: Format) -
 def _reason_to_end(draft: Draft, *, wait: bool) -> Outcome | None:
     if draft.plan.blockers:
         return Outcome("blocked", "nothing was changed. Fix what blocks the plan, above.")
-    # An open rollout is entered even so, to put back the nodes that it can.
+    # A rollout may be entered even so, to put back the nodes that it can or to reserve them.
     if draft.obstacle and not (
-        draft.obstacle.status == "paused" and (draft.unfinished or (wait and draft.obstacle.passing))
+        draft.obstacle.status == "paused" and (draft.is_entered_early or (wait and draft.obstacle.passing))
     ):
         return draft.obstacle
-    if draft.plan.stages or draft.unfinished:
+    if draft.plan.stages or draft.is_entered_early:
         return None
     return Outcome("paused" if draft.has_abandoned_nodes else "done", "Nothing was changed.")
 

@@ -32,8 +32,8 @@ class Draft:
     survey: Report
     # What would stop the plan if it were applied now.
     obstacle: Outcome | None
-    # Whether an earlier run left a rollout open.
-    unfinished: bool
+    # Whether a run has work even outside a window: a rollout that was left open, or reservations to make.
+    is_entered_early: bool
     rollout: str
     # About the nodes that rollouts have left out of service, and whether one of those is beyond this state folder.
     left_nodes: str

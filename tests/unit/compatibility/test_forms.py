@@ -19,7 +19,11 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.roles 
     role_table,
 )
 from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
-from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.settings import fabric_settings, host_settings
+from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.settings import (
+    fabric_settings,
+    host_settings,
+    scheduler_settings,
+)
 from ansible_collections.railwright.fabric.plugins.plugin_utils.subjects.firmware import intent_of
 from ansible_collections.railwright.fabric.plugins.plugin_utils.survey import settings as drift
 from tests.unit.compatibility.forms import FORMS, HOME, RECORDS, options_for, used_alone, written_down
@@ -44,7 +48,7 @@ def settings_of(role, options):
         settings, ssh, ufm = intent_of(site)
         return [settings, ssh, SimpleNamespace(ufm=ufm and {name: getattr(ufm, name) for name in UFM_FIELDS})]
     if role == "rollout":
-        return [fabric_settings(site), host_settings(site)]
+        return [fabric_settings(site), host_settings(site), scheduler_settings(site)]
     package = importlib.import_module(f"{PLUGINS}.module_utils.{'validation' if role == 'validate' else role}.settings")
     return [package.parse_settings(site.declared(role_table(role)))]
 

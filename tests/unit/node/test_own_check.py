@@ -5,7 +5,7 @@ import time
 import pytest
 
 from ansible_collections.railwright.fabric.plugins.module_utils.core.host import Completed, Host
-from ansible_collections.railwright.fabric.plugins.module_utils.health.drain import follow
+from ansible_collections.railwright.fabric.plugins.module_utils.health.drain import fleet_of, follow
 from ansible_collections.railwright.fabric.plugins.module_utils.health.limited import within
 from ansible_collections.railwright.fabric.plugins.module_utils.health.links import COUNTERS, judge_links
 from ansible_collections.railwright.fabric.plugins.module_utils.health.memory import Memory
@@ -90,12 +90,12 @@ class Slurm(Host):
 )
 def test_a_node_drains_and_resumes_only_itself_and_within_the_limit(reasons, problem, well_for, after):
     slurm = Slurm(reasons)
-    follow(slurm, read_settings({"drain_limit": "20%"}), problem, well_for, time.monotonic() + 60)
+    follow(fleet_of(slurm, None), read_settings({"drain_limit": "20%"}), problem, well_for, time.monotonic() + 60)
     assert {name: why for name, why in slurm.reasons.items() if why or name == "n0"} == {**reasons, "n0": after}
 
 
 def test_a_node_that_gets_no_turn_says_so_and_does_not_drain():
     slurm = Slurm({})
     slurm.has_turn = False
-    assert follow(slurm, read_settings({}), "acs", -1, 0).finding.status == "unknown"
+    assert follow(fleet_of(slurm, None), read_settings({}), "acs", -1, 0).finding.status == "unknown"
     assert not any(slurm.reasons.values())

@@ -33,14 +33,18 @@ def chosen_nodes(rollout: Rollout) -> list[str]:
 
 
 def require_out_of_service(rollout: Rollout, hosts: Sequence[str], nodes: Mapping[str, NodeState]) -> None:
-    if rollout.settings.scheduler is None:
+    if not rollout.scheduler.is_declared:
         raise InputError(HOW_TO_DECLARE)
     require_known(nodes, hosts)
     if rollout.settings.gate_benchmarks:
         validation_options(rollout.site)
-    if rollout.scheduler.can_tell_service and (serving := [host for host in hosts if nodes[host].in_service]):
-        names = fold(nodes[host].name for host in serving)
-        how = f": scontrol update NodeName={names} State=DRAIN Reason=repair" * (rollout.settings.scheduler == "slurm")
+    if serving := [host for host in hosts if rollout.scheduler.can_tell_service(host) and nodes[host].in_service]:
+        first = rollout.scheduler.of(serving[0])
+        names = [nodes[host].name for host in serving if host in first.hosts]
+        how = {
+            "slurm": f": scontrol update NodeName={fold(names)} State=DRAIN Reason=repair",
+            "kubernetes": f": kubectl cordon {' '.join(names)}",
+        }.get(str(first.kind), "")
         raise InputError(f"The scheduler has {fold(serving)} in service. Roll out there, or drain first{how}")
     if busy := [host for host in hosts if nodes[host].busy]:
         raise Stop("paused", f"Jobs still run on {fold(busy)}, so nothing was changed. Run again once they have ended.")

@@ -53,7 +53,7 @@ def take_nodes(rollout: Rollout) -> None:
         author=operator(), roles=list(NODE_ROLES), hosts={host: changes[host] for host in hosts}, stages=[stage]
     )
     rollout.follow(plan.seal())
-    if not rollout.scheduler.can_tell_service:
+    if not rollout.scheduler.can_tell_service(*hosts):
         timing.time_to_spare(rollout, stage)
     if rollout.dry:
         lines = [f"{host}: {first_few([each.target for each in changes[host].changes]) or 'nothing'}" for host in hosts]
@@ -112,7 +112,7 @@ def judge(rollout: Rollout) -> None:
             verdicts.refuse(host, reason, is_unknown=True)
     read = list(verdicts.passed)
     nodes = rollout.scheduler.states(rollout.gpu_nodes, jobs=settings.gate_benchmarks)
-    serving = [name for name, node in nodes.items() if name not in hosts and rollout.scheduler.is_open(node)]
+    serving = [name for name, node in nodes.items() if name not in hosts and rollout.scheduler.is_open(name, node)]
     compared, cabling = unlike_the_fleet(survey.hosts, read, serving), _cabling(rollout, survey)
     for host in read:
         if host in errors:
@@ -126,7 +126,8 @@ def judge(rollout: Rollout) -> None:
 
     idle = [name for name in serving if nodes[name].in_service and not nodes[name].busy]
     for host in list(verdicts.passed) if settings.gate_benchmarks else ():
-        if partner := choose_partner(survey, host, idle):
+        alike = [name for name in idle if name in rollout.scheduler.of(host).hosts]
+        if partner := choose_partner(survey, host, alike):
             rollout.state.pairs.append([host, partner])
         else:
             verdicts.refuse(host, "No idle node of its kind is well, to benchmark it beside.", is_unknown=True)
@@ -175,7 +176,7 @@ def close(rollout: Rollout) -> None:
     out = {host: "The run stopped." for host in rollout.stage.hosts if host not in resumed}
     lines = [state.outcome.message] if state.outcome else []
     if out:
-        where = "must run no jobs" if not rollout.settings.has_scheduler else "stay out of service"
+        where = "stay out of service" if rollout.scheduler.drainable >= set(out) else "must run no jobs"
         lines += [
             f"These nodes were not admitted, and {where}:",
             *by_reason({**out, **verdicts.unknown, **verdicts.failed}),
@@ -195,7 +196,7 @@ def _require_own(rollout: Rollout) -> None:
     """Someone may have resumed a node, and a job begun there, since it was seen out of service."""
     nodes = rollout.scheduler.states(rollout.stage.hosts)
     can_tell = rollout.scheduler.can_tell_service
-    if taken := [host for host, node in nodes.items() if node.busy or (can_tell and node.in_service)]:
+    if taken := [host for host, node in nodes.items() if node.busy or (can_tell(host) and node.in_service)]:
         raise Stop("paused", f"Someone has resumed {fold(taken)}, so nothing was changed.")
 
 

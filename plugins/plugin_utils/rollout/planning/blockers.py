@@ -27,6 +27,7 @@ def blockers(rollout: Rollout, survey: Survey, findings: Sequence[Finding], plan
     }
     touched = {EVERYTHING, *(name for _, change in staged for name in (change.role, *change.enables))}
     all_firmware = "firmware" in rollout.site.get("ansible_run_tags")
+    findings = [each for each in findings if each.check != opensm_checks.LINK_RESET.name or not drains_for_fabric(plan)]
     in_the_way = [
         replace(finding, blocks=finding.blocks or (EVERYTHING,))
         for finding in findings
@@ -50,6 +51,10 @@ def blockers(rollout: Rollout, survey: Survey, findings: Sequence[Finding], plan
         for finding in (*harmful, *_disagreeing_nodes(rollout, survey, plan), *_unlike_managers(survey, plan))
         if not rollout.settings.ignores(finding.check)
     ]
+
+
+def drains_for_fabric(plan: Plan) -> bool:
+    return any(stage.scope == "fabric" and stage.drains for stage in plan.stages)
 
 
 def _disagreeing_nodes(rollout: Rollout, survey: Survey, plan: Plan) -> Iterator[Finding]:

@@ -49,7 +49,7 @@ class Canaries:
     values: Mapping[str, set[Value]]
     proven: set[Value]
     # Of two nodes, the one with the lower rank goes first.
-    ranks: Mapping[str, tuple[bool, ...]] = field(default_factory=dict)
+    ranks: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     named: str | None = None
 
     def unproven(self, nodes: Iterable[str]) -> Counter[Value]:

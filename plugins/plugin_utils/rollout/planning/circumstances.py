@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from ....module_utils.sharp.settings import wanted
-from ...schedulers.scheduler import NodeState
+from ...schedulers.scheduler import NodeState, latest_ends
 from ...subjects.table import FABRIC_ROLES, NODE_ROLES
 from ..context import Rollout
 from ..store.plan import SCOPES, Plan, Scope
@@ -27,6 +27,12 @@ def unavailable(rollout: Rollout, nodes: Mapping[str, NodeState]) -> set[str]:
     return out_of_service | (set(rollout.state.unreachable) & set(rollout.gpu_nodes))
 
 
+def scheduling(rollout: Rollout) -> dict[str, int | None]:
+    """See Circumstances.schedulers."""
+    numbered = enumerate(rollout.scheduler.connections)
+    return {host: None if each.kind == "none" else number for number, each in numbered for host in each.hosts}
+
+
 def circumstances(rollout: Rollout, plan: Plan) -> Circumstances:
     nodes, now = rollout.fleet.states, datetime.now(UTC)
     soaking = [name for name, work in rollout.progress.work("rack").items() if work.state == "soaking"]
@@ -35,7 +41,8 @@ def circumstances(rollout: Rollout, plan: Plan) -> Circumstances:
         gpu_nodes=len(rollout.gpu_nodes),
         subnet_managers=[host for host in rollout.site.group("subnet_managers") if host in plan.hosts],
         down=unavailable(rollout, nodes),
-        busy={host for host, node in nodes.items() if node.busy},
+        busy=latest_ends(nodes, rollout.fleet.jobs),
+        schedulers=scheduling(rollout),
         awaiting_gate={scope: _awaiting_gate(rollout, plan, scope) for scope in SCOPES},
         soaking=soaking,
         proven=proven_values(rollout, plan.id, soaking),

@@ -25,7 +25,7 @@ def may_serve(rollout: Rollout) -> list[str]:
     return [
         name
         for name in rollout.gpu_nodes
-        if name in ours or (name in states and rollout.scheduler.is_open(states[name]))
+        if name in ours or (name in states and rollout.scheduler.is_open(name, states[name]))
     ]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ....module_utils.core.errors import InputError
 from ....module_utils.core.findings import Finding
 from ....module_utils.node.checks import IMAGE
-from ....module_utils.opensm.checks import WARNED_OF
+from ....module_utils.opensm.checks import LINK_RESET, WARNED_OF
 from ....module_utils.topology.checks import WHAT_TO_EXPECT
 from ...inventory.hostnames import by_reason, fold
 from ...plaintext import first_few
@@ -18,12 +18,17 @@ from ..declarations import check_names
 from ..store.plan import SCOPES, HostPlan, Plan, Scope, identity, scope_of
 from ..store.provenance import operator
 from ..windows.timing import always_open_notes
-from .blockers import blockers
+from .blockers import blockers, drains_for_fabric
 from .circumstances import beyond_tags, circumstances, selected_roles
 from .declared import role_digests, seal_secrets
 from .failover import failover_notes, pending_changes
 from .fleet_wide import foreseen_outliers, outlier_notes, reason_to_wait, sharp_notes
+from .jobs import add_jobs, scheduler_notes
 from .stages import arrange
+
+DRAINED_FOR_RESET = (
+    "The change makes every link bounce, and so waits until no GPU node runs a job. Storage is not told."
+)
 
 
 def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
@@ -42,6 +47,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         now.awaiting_gate, switched = {**now.awaiting_gate, "fleet": {}}, []
         plan.put_off.append(reason)
     plan.stages = arrange(plan.hosts, rollout.settings, now)
+    add_jobs(rollout, plan)
 
     for name in {name for stage in plan.stages if stage.scope != "fabric" for name in stage.hosts}:
         plan.hosts[name].declared = role_digests(rollout.site.of(name))
@@ -53,7 +59,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
     plan.notes += sharp_notes(rollout, plan) + always_open_notes(rollout, plan.stages)
-    plan.notes += _advice_on(plan, findings) + _image_notes(findings)
+    plan.notes += _advice_on(plan, findings) + _image_notes(findings) + scheduler_notes(rollout, plan)
     if not plan.findings:
         plan.notes += outlier_notes(foreseen_outliers(rollout, plan, switched))
     if not plan.findings and (faults := sorted({each.check for each in findings if each.status == "fault"})):
@@ -73,9 +79,12 @@ def _advice_on(plan: Plan, findings: Sequence[Finding]) -> list[str]:
     """The advice that bears on the decision to go ahead."""
     changes = [change for name in plan.hosts for change in plan.changes(name, "fabric")]
     enabled = {feature for change in changes for feature in change.enables}
+    is_drained = drains_for_fabric(plan)
     warned: dict[str, list[str]] = {}
     for finding in findings:
-        if changes and finding.check in WARNED_OF and finding.status == "advice":
+        if finding.check == LINK_RESET.name and is_drained:
+            warned.setdefault(DRAINED_FOR_RESET, []).append(finding.host or "")
+        elif changes and finding.check in WARNED_OF and finding.status == "advice":
             warned.setdefault(f"{finding.message} {finding.fix}", []).append(finding.host or "")
     warnings = [line for text, hosts in warned.items() for line in by_reason(dict.fromkeys(hosts, text))]
     return warnings + [each.message for each in findings if WHAT_TO_EXPECT.get(each.check) in enabled]

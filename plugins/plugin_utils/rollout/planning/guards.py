@@ -17,16 +17,25 @@ from .circumstances import unavailable
 from .stages import over_budget
 
 
-def guard(rollout: Rollout, plan: Plan) -> None:
-    """Refuse now whatever would stop a later stage for certain."""
+def guard(rollout: Rollout, plan: Plan, *, is_early: bool = False) -> None:
+    """Refuse now whatever would stop a later stage for certain. A run that `is_early` may begin before its window."""
     nodes = rollout.fleet.states
     _require_declarations(rollout, plan, nodes)
     for stage in plan.stages:
         if stage.scope == "fabric":
             _require_all_managers(rollout, plan, stage)
         require_budget(rollout, stage, nodes)
-    if plan.stages and needs_window(rollout, plan.stages[0], nodes):
-        timing.time_to_spare(rollout, plan.stages[0])
+    if not is_early:
+        require_first_window(rollout, plan)
+
+
+def require_first_window(rollout: Rollout, plan: Plan) -> None:
+    if not plan.stages:
+        return
+    first = [stage for stage in plan.stages if stage.by_node] if plan.stages[0].by_node else plan.stages[:1]
+    nodes = rollout.fleet.states
+    if all(needs_window(rollout, stage, nodes) for stage in first):
+        timing.spare_in_any(rollout, first)
 
 
 def needs_window(rollout: Rollout, stage: Stage, nodes: Mapping[str, NodeState]) -> bool:
@@ -54,14 +63,16 @@ def require_budget(rollout: Rollout, stage: Stage, nodes: Mapping[str, NodeState
 
 def _require_declarations(rollout: Rollout, plan: Plan, nodes: Mapping[str, NodeState]) -> None:
     undeclared = Options("rollout", {})
-    if rollout.settings.scheduler is None and any(stage.drains for stage in plan.stages):
+    if not rollout.scheduler.is_declared and any(stage.drains for stage in plan.stages):
         undeclared.problems.append(HOW_TO_DECLARE)
     for stage in plan.stages if not rollout.settings.override_reason else ():
         undeclared.gather(lambda stage=stage: timing.schedules_for(rollout, stage.scope, stage.hosts))  # type: ignore[misc]
         if any(timing.HOW_TO_DECLARE in problem for problem in undeclared.problems):
             break
     undeclared.gather(
-        lambda: require_known(nodes, {host for stage in plan.stages if stage.drains for host in stage.hosts})
+        lambda: require_known(
+            nodes, {host for stage in plan.stages if stage.drains for host in rollout.nodes_of(stage)}
+        )
     )
     if rollout.settings.gate_benchmarks:
         undeclared.gather(lambda: validation_options(rollout.site))

@@ -48,9 +48,13 @@ def _by_inventory(rollout: Rollout, hostnames: Mapping[str, str]) -> Iterator[tu
 def _by_scheduler(rollout: Rollout, hostnames: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     nodes = {name: node for name, node in rollout.fleet.states.items() if name in hostnames and node.hostname}
     suspects = [name for name, node in nodes.items() if short_name(node.hostname or "") != short_name(hostnames[name])]
-    owners = rollout.scheduler.nodes_on(hostnames[name] for name in suspects)
+    owners = {}
+    for connection in rollout.scheduler.connections:
+        own = [name for name in suspects if name in connection.hosts]
+        found = rollout.scheduler.nodes_on((hostnames[name] for name in own), connection)
+        owners.update({name: found.get(hostnames[name]) for name in own})
     for name in suspects:
-        if (owner := owners.get(hostnames[name])) and owner.name != nodes[name].name:
+        if (owner := owners[name]) and owner.name != nodes[name].name:
             yield (
                 name,
                 f"the machine that answers runs the jobs of {owner.name}, but {nodes[name].name} would be drained.",

@@ -16,6 +16,7 @@ from .circumstances import circumstances, selected_roles
 from .declared import changed_secrets
 from .fleet_wide import foreseen_outliers, outlier_notes, reason_to_wait
 from .fresh import host_plans
+from .jobs import add_jobs, scheduler_notes
 from .stages import node_stages
 from .staleness import differences, keys_to_write, refuse_stale
 
@@ -42,11 +43,14 @@ def remainder(rollout: Rollout, saved: Plan, survey: Survey) -> Plan:
     fabric = [replace(stage, hosts=left(stage)) for stage in saved.stages if stage.scope == "fabric" and left(stage)]
     plan.stages = node_stages(groups, switched, plan.hosts, rollout.settings, now)
     for stage in fabric:
+        stage.drains |= rollout.settings.fabric_drain and bool(rollout.scheduler.drainable)
         plan.stages.insert(0 if stage.phase == "fabric_first" else len(plan.stages), stage)
+    add_jobs(rollout, plan)
 
     if outside := _outside_the_limit(rollout, saved, progress):
         plan.put_off.append(f"--limit leaves out {fold(outside)}. Apply the plan again without it.")
     notes = [*saved.notes, *plan.put_off, *outlier_notes(foreseen_outliers(rollout, plan, switched))]
+    notes += scheduler_notes(rollout, plan)
     plan.notes = list(dict.fromkeys(notes))
     fresh = blockers(rollout, survey, survey.judged(), plan)
     plan.findings = saved.findings + [finding for finding in fresh if finding not in saved.findings]

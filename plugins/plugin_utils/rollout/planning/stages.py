@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,7 +30,10 @@ class Circumstances:
     subnet_managers: Sequence[str] = ()
     # Nodes that are unreachable, or out of service by someone else's doing.
     down: Collection[str] = ()
-    busy: Collection[str] = ()
+    # By busy node, when its jobs end at the latest.
+    busy: Mapping[str, float] = field(default_factory=dict)
+    # By node, a number that it shares with those under the same scheduler. None where nothing could drain it.
+    schedulers: Mapping[str, int | None] = field(default_factory=dict)
     # Hosts that an interrupted run left to be judged, with the values that it gave them.
     awaiting_gate: Mapping[Scope, Mapping[str, set[Value]]] = field(default_factory=dict)
     soaking: Sequence[str] = ()
@@ -68,7 +72,7 @@ def arrange(hosts: Mapping[str, HostPlan], settings: Settings, now: Circumstance
         # Every manager takes part, since mastership may move to one that has nothing to change.
         last = now.fabric_last and bool(members("fleet"))
         fabric = Stage("fabric", "fabric_last" if last else "fabric_first", list(now.subnet_managers))
-        stages.insert(len(stages) if last else 0, sized(fabric, hosts, settings))
+        stages.insert(len(stages) if last else 0, sized(fabric, hosts, settings, now.schedulers))
     return stages
 
 
@@ -82,6 +86,10 @@ def node_stages(
     """The stages for these groups of racks and for the fleet-wide settings, each after the canaries that it needs."""
     stages = [Stage(f"soak of {fold(now.soaking)}", "soak", list(now.soaking))] if now.soaking else []
     canaries = _canaries("rack", hosts, settings, now)
+    if takes_nodes(settings, now.schedulers):  # Canaries are then chosen among the nodes that fall free.
+        racks = hosts_by({name: hosts[name].rack for group in groups for name in group}).values()
+        stages += [Stage(rack_title(names, hosts), "racks", names, by_node=True) for names in racks]
+        groups = []
     for place, group in enumerate(part for each in groups for part in _apart(each, hosts, settings, canaries)):
         first = canaries.choose(group) if settings.canary else []
         # A node is in a play only once, so only the first rack's canaries are judged again with their rack.
@@ -92,17 +100,24 @@ def node_stages(
         )
         canaries.prove(group)
     # A canary that nothing can drain would run jobs while it disagrees with every other node.
-    first = (
-        _canaries("fleet", hosts, settings, now).choose(fleet)
-        if settings.canary and settings.scheduler != "none"
-        else []
-    )
+    drainable = [name for name in fleet if now.schedulers.get(name, 0) is not None]
+    first = _canaries("fleet", hosts, settings, now).choose(drainable) if settings.canary else []
     stages += [Stage(f"fleet-wide canary {name}", "fleet_canary", [name]) for name in first]
     stages += [Stage(FLEET, "fleet", list(fleet))] * bool(fleet)
-    return [sized(stage, hosts, settings, now.awaiting_gate.get("rack", ())) for stage in stages]
+    return [sized(stage, hosts, settings, now.schedulers, now.awaiting_gate.get("rack", ())) for stage in stages]
 
 
-def sized(stage: Stage, hosts: Mapping[str, HostPlan], settings: Settings, half_done: Collection[str] = ()) -> Stage:
+def takes_nodes(settings: Settings, schedulers: Mapping[str, int | None]) -> bool:
+    return settings.take == "node" and any(each is not None for each in schedulers.values())
+
+
+def sized(
+    stage: Stage,
+    hosts: Mapping[str, HostPlan],
+    settings: Settings,
+    schedulers: Mapping[str, int | None],
+    half_done: Collection[str] = (),
+) -> Stage:
     """Fill in whether a stage drains its nodes, and how long it should take.
 
     A failed gate would also undo an earlier run's changes on the nodes that are `half_done`, whatever they were.
@@ -110,11 +125,13 @@ def sized(stage: Stage, hosts: Mapping[str, HostPlan], settings: Settings, half_
     impacts = {change.impact for name in stage.hosts for change in in_scope(hosts[name].changes, stage.scope)}
     if stage.scope == "fabric" or stage.phase == "soak":
         stage.seconds = settings.fabric_duration if stage.scope == "fabric" else settings.soak
+        can_drain = any(each is not None for each in schedulers.values())
+        stage.drains = stage.scope == "fabric" and (stage.drains or settings.fabric_drain) and can_drain
         return stage
     benchmarks = settings.gate_benchmarks and stage.scope == "rack"
     wanted = settings.drain == "always" or stage.scope == "fleet" or benchmarks or impacts != {"none"}
-    wanted = wanted or any(name in half_done for name in stage.hosts)
-    stage.drains = wanted and settings.scheduler != "none"
+    wanted = wanted or settings.take == "node" or any(name in half_done for name in stage.hosts)
+    stage.drains = wanted and any(schedulers.get(name, 0) is not None for name in stage.hosts)
     stage.seconds = node_stage_seconds(settings, len(stage.hosts), benchmarks)
     stage.seconds += settings.reboot_timeout if settings.allow_reboot and "reboot" in impacts else 0
     return stage
@@ -145,10 +162,10 @@ def group_racks(
 
     largest = max(map(len, racks.values()), default=0)
     limit = budget(settings, now.gpu_nodes, largest * settings.parallel_racks)
-    if largest > limit:
+    if largest > limit and not takes_nodes(settings, now.schedulers):
         raise InputError(
             f"rollout_max_unavailable: allows {limit} nodes, but one rack has {largest} to change. Raise it, or take"
-            " part of the rack at a time with --limit."
+            " part of the rack at a time, with --limit or rollout_take: node."
         )
     groups: list[list[str]] = []
     for rack in sorted(racks, key=precedence):
@@ -158,6 +175,7 @@ def group_racks(
         if (
             0 < len(last) < settings.parallel_racks
             and opens[last[0]] == opens[rack]
+            and len({now.schedulers.get(name) for name in together}) == 1
             and len(together | {*now.down}) <= limit
         ):
             last.append(rack)
@@ -173,8 +191,10 @@ def _canaries(scope: Scope, hosts: Mapping[str, HostPlan], settings: Settings, n
             name: values_of(in_scope(host.changes, scope)) or left.get(name, set()) for name, host in hosts.items()
         },
         proven=set(now.proven),
-        # A node in service proves the most, and an idle one is drained at once.
-        ranks={name: (name in now.down, name not in left, name not in now.chosen, name in now.busy) for name in hosts},
+        # A node in service proves the most, and one that is soon free is soon drained.
+        ranks={
+            name: (name in now.down, name not in left, name not in now.chosen, now.busy.get(name, 0)) for name in hosts
+        },
         named=settings.canary if isinstance(settings.canary, str) else None,
     )
 
@@ -190,12 +210,19 @@ def _apart(
     yield [name for rack in racks for name in rack]
 
 
+def largest_wave(settings: Settings, plan: Plan) -> int:
+    """How many nodes that have fallen free change at once: as many as whole racks would."""
+    racks = Counter(host.rack for host in plan.hosts.values() if host.rack is not None)
+    return max(racks.values(), default=1) * settings.parallel_racks
+
+
 def over_budget(settings: Settings, plan: Plan, stage: Stage, down: Collection[str], gpu_nodes: int) -> str | None:
     """Why this stage would leave too few nodes in service, if it would. Undoing is never held up for that."""
     if stage.scope != "rack" or stage.phase == "soak" or plan.mode == "rollback":
         return None
     largest = max(len(each.hosts) for each in plan.stages if each.scope == "rack")
-    limit, out = budget(settings, gpu_nodes, largest), {*down, *stage.hosts}
+    limit = budget(settings, gpu_nodes, largest_wave(settings, plan) if settings.take == "node" else largest)
+    out = {*down, *([name for name in stage.hosts if name not in down][:1] if stage.by_node else stage.hosts)}
     if len(out) <= limit:
         return None
     return (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.core.findings import Finding
@@ -12,7 +13,7 @@ from ...inventory.hostnames import by_reason, fold
 from ...plaintext import counted, first_few, shortened, shown, visible
 from ..gate import describe
 from ..store.plan import Plan, Stage
-from ..windows.schedule import spoken
+from ..windows.schedule import local_time, spoken
 
 _IMPACTS = {"none": "", "jobs": "  [disrupts jobs]", "reboot": "  [needs a reboot]"}
 
@@ -21,9 +22,11 @@ def plan_lines(plan: Plan) -> list[str]:
     lines, number = [headline(plan)], 1
     for _, alike in itertools.groupby(plan.stages, key=lambda stage: _likeness(plan, stage)):
         stages = list(alike)
-        lines += ["", _heading(plan, stages, number), *_stage_changes(plan, stages)]
+        lines += ["", _heading(plan, stages, number), *_stage_changes(plan, stages), *_job_lines(stages)]
         number += len(stages)
     remarks = [*_conflicts(plan), *(f"Skipped {line}" for line in by_reason(plan.skipped))]
+    if idle := sum(stage.idle_gpu_hours for stage in plan.stages):
+        remarks.append(f"Draining should idle about {idle:,.{0 if idle >= 10 else 1}f} GPU-hours, with today's jobs.")
     remarks += [f"Note: {note}" for note in plan.notes]
     remarks += finding_lines(plan.findings)
     return [visible(line) for line in lines + [""] * bool(remarks) + remarks]
@@ -68,15 +71,20 @@ def _heading(plan: Plan, stages: Sequence[Stage], number: int) -> str:
     if len(stages) == 1:
         return f"{number}. {stage.name}: {_manner(stage)}about {spoken(stage.seconds)}"
     racks = list(dict.fromkeys(str(plan.hosts[host].rack) for each in stages for host in each.hosts))
+    if stage.by_node:
+        title = f"{number}-{number + len(stages) - 1}. racks {', '.join(racks)}"
+        return f"{title}: {_manner(stage)}about {spoken(stage.seconds)} each time"
     together = len(racks) // len(stages)
     title = f"racks {', '.join(racks)}, {together if together > 1 else 'one'} at a time"
     return f"{number}-{number + len(stages) - 1}. {title}: {_manner(stage)}about {spoken(stage.seconds)} each"
 
 
 def _manner(stage: Stage) -> str:
+    if stage.scope == "fabric":
+        return "fabric-wide, " + "every GPU node drained first, " * stage.drains + "standbys first, "
+    if stage.by_node:
+        return "node by node as they fall free, "
     manners = {
-        "fabric_first": "fabric-wide, standbys first, ",
-        "fabric_last": "fabric-wide, standbys first, ",
         "soak": "runs jobs and is judged again, ",
         "canary": "takes its rack's changes first, ",
         "fleet_canary": "takes the next stage's changes first, " + "stays drained until then, " * stage.drains,
@@ -108,6 +116,21 @@ def _stage_changes(plan: Plan, stages: Sequence[Stage]) -> list[str]:
             lines.append(f"     {role:<9} {first_few(targets, 2)}:{move}")
             lines += [f"{'':<17}{line.expandtabs(4)}" for line in diff.splitlines()]
     return lines or [f"   {fold(hosts)}: left by an earlier run, to be checked and released"]
+
+
+def _job_lines(stages: Sequence[Stage]) -> list[str]:
+    lines = []
+    for stage in (stage for stage in stages if stage.jobs):
+        jobs = f"{counted(len(stage.jobs), 'job')} ({first_few([job.id for job in stage.jobs])})"
+        if not stage.drains:
+            lines.append(f"   {jobs} will run through the restart. To wait for them, set rollout_fabric_drain.")
+            continue
+        endless = [job.id for job in stage.jobs if job.ends is None]
+        last = local_time(datetime.fromtimestamp(max(job.ends or 0 for job in stage.jobs), UTC), UTC)
+        when = f"no time limit on {first_few(endless)}" if endless else f"free by {last}"
+        hosts = fold(host for job in stage.jobs for host in job.hosts)
+        lines.append(f"   In the way of {stage.name}: {jobs} on {hosts}; {when}")
+    return lines
 
 
 def _conflicts(plan: Plan) -> list[str]:

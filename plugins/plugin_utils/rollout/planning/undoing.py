@@ -31,9 +31,10 @@ from ..store.journal import Journal
 from ..store.plan import HostPlan, Phase, Plan, Scope, Stage, read_plan
 from ..store.provenance import operator
 from ..windows.timing import always_open_notes
-from .circumstances import selected_roles
+from .circumstances import scheduling, selected_roles
 from .failover import failover_notes, master_after, sharp_move, with_failover
 from .fleet_wide import foreseen_outliers, outlier_notes
+from .jobs import add_jobs, scheduler_notes
 from .stages import FLEET, rack_title, sized, spare_nodes
 from .staleness import refuse_stale
 
@@ -91,7 +92,9 @@ def undo_plan(rollout: Rollout, survey: Survey) -> Plan:
     plan.stages = _node_stages(rollout, plan, nodes)
     if fabric:
         _add_fabric(rollout, survey, plan, fabric)
-    plan.stages = [sized(stage, plan.hosts, rollout.settings) for stage in plan.stages]
+    plan.stages = [sized(stage, plan.hosts, rollout.settings, scheduling(rollout)) for stage in plan.stages]
+    add_jobs(rollout, plan)
+    plan.notes += scheduler_notes(rollout, plan)
     plan.notes += _what_stays(rollout, plan, nodes, lost) + kept + always_open_notes(rollout, plan.stages)
     if agreed:
         refuse_stale(agreed, {name: unseen_edits(agreed, name, host) for name, host in plan.hosts.items()})
@@ -169,7 +172,7 @@ def _add_hosts(
 def _are_too_many(rollout: Rollout, lost: Collection[str]) -> bool:
     """Whether holding them all would idle the cluster, as when diskless nodes have been rebooted."""
     states = rollout.fleet.states
-    serving = [name for name in set(lost) & set(states) if rollout.scheduler.is_open(states[name])]
+    serving = [name for name in set(lost) & set(states) if rollout.scheduler.is_open(name, states[name])]
     return len(serving) > spare_nodes(len(rollout.gpu_nodes))
 
 
@@ -250,7 +253,7 @@ def _what_stays(rollout: Rollout, plan: Plan, nodes: Collection[str], lost: Coll
         )
     if left := progress.changed(*_NODE_SCOPES) - {*nodes, *plan.skipped}:
         notes.append(f"{fold(left)} keep the new settings.")
-    if (held := set(lost) & set(rollout.gpu_nodes)) and rollout.settings.has_scheduler:
+    if held := set(lost) & rollout.scheduler.drainable:
         notes.append(f"{fold(held)} cannot be undone, and will be taken out of service.")
     if booted := [name for name in nodes if any(each.impact == "reboot" for each in plan.changes(name, "rack"))]:
         notes.append(f"Any of {fold(booted)} that has rebooted since the rollout stays drained until it reboots again.")

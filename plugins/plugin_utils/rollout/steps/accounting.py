@@ -2,53 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
 
 from ....module_utils.core.errors import HostError
 from ....module_utils.core.findings import Finding, Status
 from ....module_utils.rollout import checks
+from ....module_utils.rollout.reservations import Reservation
 from ....module_utils.rollout.schedulers import APPENDED
 from ...bridge.run_state import LeftNode, RunState
 from ...bridge.task import UnreachableError
 from ...inventory.hostnames import fold, hosts_by
-from ...schedulers.scheduler import MAINTENANCE, parse_reason
+from ...schedulers.scheduler import MAINTENANCE, Listing, parse_reason
 from ..context import Rollout
 from ..progress import HostProgress, Progress
 from ..store.journal import Journal
+from ..windows.schedule import local_time
+
+SLURM_TOPOLOGY = "railwright-slurm-topology.json"
 
 
 def account(rollout: Rollout) -> None:
-    """Slurm's reasons tell of every rollout, whoever ran it. For other schedulers only the journals can."""
-    state = rollout.state
-    if not rollout.settings.has_scheduler:
+    """Slurm's and Kubernetes's reasons tell of every rollout, whoever ran it. Elsewhere only the journals can."""
+    state, scheduler, drainable = rollout.state, rollout.scheduler, rollout.scheduler.drainable
+    if not drainable:
         return
     journals = {journal.id: journal for journal in rollout.store.recent()}
-    is_slurm, state.scheduler_error = rollout.settings.scheduler == "slurm", None
-    recorded = _recorded(journals, rollout.scheduler.can_tell_service and not is_slurm)
+    with_reasons, state.scheduler_error = scheduler.hosts_where(lambda each: each.gives_reasons), None
+    recorded = _recorded(journals, scheduler.hosts_where(lambda each: each.can_tell_service) - with_reasons)
+    recorded = {host: why for host, why in recorded.items() if host in drainable}
     try:
-        nodes = rollout.scheduler.states(
-            set(rollout.gpu_nodes) & set(rollout.gpu_nodes if is_slurm else recorded), jobs=False
-        )
+        listing = scheduler.listing(with_reasons | set(recorded), "reservations", *["topology"] * (not state.holder))
     except HostError as error:
         if isinstance(error, UnreachableError) and len(state.scheduler_hosts) > 1:
             raise
-        nodes, state.scheduler_error = {}, str(error)
-    if is_slurm and not state.scheduler_error:
-        state.other_gpu_nodes = dict(rollout.scheduler.other_gpu_nodes)
-        reasons = {host: found for host, node in nodes.items() if (found := parse_reason(node.reason))}
-    else:
-        can_tell = rollout.scheduler.can_tell_service and not state.scheduler_error
-        reasons = {
-            host: why for host, why in recorded.items() if not (can_tell and host in nodes and nodes[host].in_service)
-        }
-    reasons = {host: why for host, why in reasons.items() if host in rollout.members}
+        listing, state.scheduler_error, with_reasons = Listing(), str(error), set()
+    nodes, state.other_gpu_nodes = listing.nodes, listing.other_gpu_nodes
+    serving = {host for host, node in nodes.items() if node.in_service and scheduler.can_tell_service(host)}
+    reasons = {host: why for host, why in recorded.items() if host not in with_reasons and host not in serving}
+    reasons |= {host: found for host, node in nodes.items() if (found := parse_reason(node.reason))}
     state.left_nodes = {}
     for (name, why), hosts in hosts_by(reasons).items():
         progress = Progress(journals.get(name) or Journal(id=name))
         for host in hosts:
-            state.left_nodes[host] = _left(
-                rollout, nodes[host].name if host in nodes else host, name, why, progress.of(host)
-            )
+            known_as = nodes[host].name if host in nodes else host
+            state.left_nodes[host] = _left(rollout, host, known_as, name, why, progress.of(host))
+    state.reservation_lines = _reservation_lines(listing.reservations)
+    names = {host: node.name for host, node in nodes.items() if scheduler.of(host).kind == "slurm"}
+    rollout.remember({"shown": listing.topology, "names": names} if listing.topology else {}, SLURM_TOPOLOGY)
+
+
+def _reservation_lines(reservations: Sequence[Reservation]) -> list[str]:
+    lines = []
+    for prefix, names in hosts_by({each.name: "-".join(each.name.split("-")[:3]) for each in reservations}).items():
+        own = [each for each in reservations if each.name in names]
+        start = local_time(datetime.fromtimestamp(min(each.start for each in own), UTC), UTC)
+        delete = f"scontrol delete ReservationName={names[0]}" + f", and so for the other {prefix}-*" * (len(own) > 1)
+        lines.append(
+            f"{fold(node for each in own for node in each.nodes)}: reserved by rollout {prefix.partition('-')[2]}, the"
+            f" first from {start}. Be running `railwright apply --wait` by then, or give them back: {delete}"
+        )
+    return lines
 
 
 def left_lines(state: RunState) -> list[str]:
@@ -58,6 +72,7 @@ def left_lines(state: RunState) -> list[str]:
     ).items():
         what = f"held out of service by rollout {name} ({reason})" if reason else f"drained by rollout {name}"
         lines.append(f"{fold(hosts)}: {what}. {_advice(state, advice, hosts)}")
+    lines += state.reservation_lines
     if state.scheduler_error:
         lines.append(
             f"The scheduler could not be asked which nodes a rollout has left drained: {state.scheduler_error}"
@@ -87,11 +102,12 @@ def _kind(node: LeftNode) -> tuple[str, str | None, str]:
 
 
 def _advice(state: RunState, advice: str, hosts: list[str]) -> str:
-    return advice.replace("{nodes}", fold(state.left_nodes[host].scheduler_name for host in hosts))
+    names = sorted(state.left_nodes[host].scheduler_name for host in hosts)
+    return advice.replace("{nodes}", fold(names)).replace("{each}", " ".join(names))
 
 
-def _recorded(journals: Mapping[str, Journal], can_tell: bool) -> dict[str, tuple[str, str]]:
-    """The journals are newest first. Unless the scheduler `can_tell`, an old one's nodes are taken to be resumed."""
+def _recorded(journals: Mapping[str, Journal], can_tell: Collection[str]) -> dict[str, tuple[str, str]]:
+    """The journals are newest first. An old one's nodes count as resumed, but where the scheduler `can_tell`."""
     reasons: dict[str, tuple[str, str]] = {}
     for place, journal in enumerate(journals.values()):
         progress = Progress(journal)
@@ -99,13 +115,16 @@ def _recorded(journals: Mapping[str, Journal], can_tell: bool) -> dict[str, tupl
             **dict.fromkeys(progress.drained, MAINTENANCE),
             **{host: hold.reason for host, hold in progress.held.items()},
         }
-        if can_tell or place == 0 or journal.unfinished:
-            reasons = {**{host: (journal.id, why) for host, why in own.items()}, **reasons}
+        is_current = place == 0 or journal.unfinished
+        reasons = {
+            **{host: (journal.id, why) for host, why in own.items() if is_current or host in can_tell},
+            **reasons,
+        }
     return reasons
 
 
-def _left(rollout: Rollout, known_as: str, name: str, why: str, progress: HostProgress) -> LeftNode:
-    resume = rollout.scheduler.resume_command
+def _left(rollout: Rollout, host: str, known_as: str, name: str, why: str, progress: HostProgress) -> LeftNode:
+    resume = rollout.scheduler.resume_command(host)
     if not why.startswith(MAINTENANCE) or APPENDED in why:
         return LeftNode(name, why, f"Once it is fixed, resume it: {resume}", known_as)
     if progress.service == "drained":

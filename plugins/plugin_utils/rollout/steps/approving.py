@@ -126,7 +126,7 @@ def set_limits(rollout: Rollout) -> None:
     limits.clock_error = min(timeout, time.time() - limits.asked_at)
     limits.to_write, limits.to_answer = timeout, timeout + math.ceil(limits.clock_error)
     # An admission's nodes run no jobs, if the scheduler can tell.
-    is_free = rollout.dry or (rollout.is_admitting and rollout.scheduler.can_tell_service)
+    is_free = rollout.dry or (rollout.is_admitting and rollout.scheduler.can_tell_service(*stage.hosts))
     limits.window_closes = None if is_free else timing.closing_time(rollout, stage)
     if stage.scope == "fabric":  # One module waits for an election, and if that fails for another on the old files.
         manager = rollout.site.of(stage.hosts[0])

@@ -120,8 +120,9 @@ def _awaiting_gate(rollout: Rollout) -> set[str]:
 
 def _last_event(rollout: Rollout, outcome: Outcome) -> Event:
     if outcome.status not in ("done", "unknown"):
-        # While it has nodes drained, a rollout stays open, so that the next run puts them back.
-        return "failed" if outcome.status == "failed" and not rollout.progress.drained else "paused"
+        # While it has nodes drained or reserved, a rollout stays open, so that the next run puts them back.
+        has_nodes = rollout.progress.drained or rollout.progress.has_reservations
+        return "failed" if outcome.status == "failed" and not has_nodes else "paused"
     if not rollout.is_undoing:
         return "finished"
     return "partly rolled back" if rollout.progress.changed() else "rolled back"

@@ -24,11 +24,13 @@ def enter(rollout: Rollout) -> str:
     state = rollout.state
     state.stage += 1
     stage, batch = rollout.stage, set(rollout.site.get("ansible_play_batch"))
+    state.wave = state.wave if state.wave == stage.hosts else []
+    state.is_cluster_idle = stage.scope == "fabric" and stage.drains and rollout.dry
     state.scope, state.orders, state.drained, state.down, state.lost = stage.scope, {}, [], [], {}
     state.limits = Limits(os.urandom(8).hex(), to_answer=rollout.settings.change_timeout)
     state.watched_managers = [state.master] if state.master and stage.scope != "fabric" else []
     rollout.choose_scheduler_hosts(avoid=stage.hosts)
-    if batch != set(stage.hosts):
+    if batch != set(stage.hosts) and not (state.wave and batch.issuperset(stage.hosts)):
         raise Stop("failed", f"{stage.name} is {fold(stage.hosts)}, but Ansible has {fold(batch)} left.")
     return "stage begins"
 
@@ -39,7 +41,7 @@ def admit(rollout: Rollout) -> str:
         states, ours = rollout.fleet.states, rollout.progress.drained
         rollout.state.down = [host for host in set(stage.hosts) & set(states) - ours if not states[host].in_service]
         return "soak left"
-    if stage.scope == "rack" or stage.is_trial:
+    if stage.scope == "rack" or stage.is_trial or (stage.scope == "fabric" and stage.drains):
         return "nodes to empty"
     # A running job has read the fleet-wide settings already. Only one that starts later could get a mixture.
     require_window(rollout, rollout.fleet.states)
@@ -55,7 +57,8 @@ def drain(rollout: Rollout) -> str:
         require_budget(rollout, stage, nodes)
         take_out_of_service(rollout, nodes)
         if stage.drains:
-            _wait_for_jobs(rollout, stage.hosts, min(spare, rollout.settings.drain_timeout))
+            _wait_for_jobs(rollout, rollout.nodes_of(stage), min(spare, rollout.settings.drain_timeout))
+            rollout.state.is_cluster_idle = stage.scope == "fabric"
     order_backups(rollout)
     return "drained"
 
@@ -63,7 +66,7 @@ def drain(rollout: Rollout) -> str:
 def require_window(rollout: Rollout, nodes: Mapping[str, NodeState]) -> float:
     """Returns the seconds to spare."""
     if rollout.stage.drains and not rollout.dry:
-        require_known(nodes, rollout.stage.hosts)
+        require_known(nodes, rollout.nodes_of(rollout.stage))
     if rollout.dry or not needs_window(rollout, rollout.stage, nodes):
         return float("inf")
     return timing.time_to_spare(rollout, rollout.stage)
@@ -71,24 +74,30 @@ def require_window(rollout: Rollout, nodes: Mapping[str, NodeState]) -> float:
 
 def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> None:
     state, stage, progress = rollout.state, rollout.stage, rollout.progress
+    hosts = rollout.nodes_of(stage) if stage.drains else stage.hosts
     ours, temporary = progress.drained, {host for host, hold in progress.held.items() if hold.temporary}
-    free = [host for host in stage.hosts if host not in nodes or rollout.scheduler.is_open(nodes[host])]
-    state.down = sorted(set(stage.hosts) - {*free, *ours, *temporary})
+    free = {host for host in hosts if host not in nodes or rollout.scheduler.is_open(host, nodes[host])}
+    state.down = sorted(set(stage.hosts).intersection(hosts) - {*free, *ours, *temporary})
     if not stage.drains:
         return
-    if starting := [host for host in free if host in nodes and nodes[host].starting]:
+    if starting := [host for host in hosts if host in free and host in nodes and nodes[host].starting]:
         raise Stop(
             "paused",
             f"Slurm is powering up {fold(starting)} for a job, which a drain would requeue. Run again once it runs.",
             temporary=True,
             awaited=Awaited(starting=starting),
         )
-    unwell = [host for host in free if host in nodes and is_self_drained(nodes[host].reason)]
-    rollout.record_hosts("draining", [host for host in free if host not in ours and host not in unwell])
-    rollout.record_hosts("draining", unwell, self_drained=True)
-    state.drained = [host for host in stage.hosts if host in ours or host in free]
+    state.drained = [host for host in hosts if host in ours or host in free]
     state.drain_reason = drain_reason(rollout.journal.id)
-    rollout.scheduler.drain(state.drained)
+    drain_nodes(rollout, state.drained, nodes)
+
+
+def drain_nodes(rollout: Rollout, hosts: Sequence[str], nodes: Mapping[str, NodeState]) -> None:
+    ours = rollout.progress.drained
+    unwell = [host for host in hosts if host in nodes and is_self_drained(nodes[host].reason)]
+    rollout.record_hosts("draining", [host for host in hosts if host not in ours and host not in unwell])
+    rollout.record_hosts("draining", unwell, self_drained=True)
+    rollout.scheduler.drain(hosts)
 
 
 def order_backups(rollout: Rollout) -> None:
@@ -115,15 +124,19 @@ def _wait_for_jobs(rollout: Rollout, hosts: Sequence[str], limit: float) -> None
             )
         if busy != announced:
             rollout.say(f"waiting up to {spoken(left)} for jobs on {fold(busy)}")
+        rollout.scheduler.evict(busy)
         time.sleep(min(pause, left))
         announced, pause = busy, min(pause * 1.5, LONGEST_POLL)
 
 
 def _busy(rollout: Rollout, hosts: Sequence[str]) -> list[str]:
     nodes = rollout.scheduler.states(hosts)
-    if resumed := [host for host, node in nodes.items() if node.in_service and rollout.scheduler.can_tell_service]:
-        raise Stop(
-            "paused",
-            f"Someone has resumed {fold(resumed)}, so {rollout.stage.name} is unchanged. Ask why, then run again.",
-        )
+    require_still_drained(rollout, nodes, f"{rollout.stage.name} is unchanged")
     return [host for host, node in nodes.items() if node.busy]
+
+
+def require_still_drained(rollout: Rollout, nodes: Mapping[str, NodeState], otherwise: str) -> None:
+    if resumed := [
+        host for host, node in nodes.items() if node.in_service and rollout.scheduler.can_tell_service(host)
+    ]:
+        raise Stop("paused", f"Someone has resumed {fold(resumed)}, so {otherwise}. Ask why, then run again.")

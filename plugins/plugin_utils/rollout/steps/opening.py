@@ -12,7 +12,7 @@ from ... import records
 from ...bridge.run_state import Batches, Outcome
 from ...bridge.task import UnreachableError
 from ...inventory.hostnames import by_reason, fold
-from ...schedulers.scheduler import NodeState
+from ...schedulers.scheduler import Listing, NodeState
 from ...subjects.table import BY_NAME, NODE_ROLES
 from ...survey import checks
 from ...survey.results import Survey, collect, drift_report
@@ -33,7 +33,7 @@ from ..store.journal import Event, Journal
 from ..store.plan import Plan, in_scope, read_plan
 from ..store.provenance import inventory_commit
 from ..windows import timing
-from . import lock, watching
+from . import lock, reserving, watching
 from .notice import notify
 
 
@@ -54,7 +54,8 @@ def ask(rollout: Rollout) -> None:
     lock.require_taken(rollout)
     rollout.journal = _journal(rollout)
     state.journal_id = rollout.journal.id
-    rollout.fleet.states = _node_states(rollout, survey)
+    listing = _listing(rollout, survey)
+    rollout.fleet.states, rollout.fleet.jobs = listing.nodes, listing.jobs
     rollout.save_fleet()
     require_identities(rollout, survey)
     if rollout.progress.drained and not rollout.dry:  # Even if it is refused, this run resumes the nodes that it can.
@@ -93,12 +94,17 @@ def make_plan(rollout: Rollout) -> dict[str, Any]:
         plan.stages = [stage for stage in plan.stages if not stage.is_trial and stage.phase != "soak"]
         rollout.follow(plan)
     elif plan.stages or _has_loose_ends(rollout):
-        guard(rollout, plan)
+        state.reserves = reserving.reserves(rollout) or rollout.progress.has_reservations
+        guard(rollout, plan, is_early=state.reserves)
         _start(rollout, whole)
-    for stage in plan.stages:
+    # A dry run waits for no node, and shows each rack as one stage.
+    pooled = [stage for stage in plan.stages if stage.by_node and not rollout.dry]
+    for stage in (stage for stage in plan.stages if stage not in pooled):
         batches = state.phases.setdefault(stage.phase, Batches([], []))
         batches.hosts += stage.hosts
         batches.sizes.append(len(stage.hosts))
+    if pooled:
+        state.phases["nodes"] = Batches([host for stage in pooled for host in stage.hosts])
     return {}
 
 
@@ -115,9 +121,10 @@ def _journal(rollout: Rollout) -> Journal:
     return last if last and last.unfinished else rollout.store.new_journal()
 
 
-def _node_states(rollout: Rollout, survey: Survey) -> dict[str, NodeState]:
+def _listing(rollout: Rollout, survey: Survey) -> Listing:
+    has_work = rollout.is_undoing or rollout.journal.unfinished or any(survey.changes.values())
     try:
-        return rollout.scheduler.states(rollout.gpu_nodes, jobs=False)
+        return rollout.scheduler.listing(rollout.gpu_nodes, *["jobs"] * has_work)
     except HostError as error:
         if isinstance(error, UnreachableError) and len(rollout.state.scheduler_hosts) > 1:
             raise
@@ -126,7 +133,7 @@ def _node_states(rollout: Rollout, survey: Survey) -> dict[str, NodeState]:
             if not rollout.dry:
                 raise
             rollout.task.warn(f"The scheduler could not be asked, and a rollout will need it: {error}")
-        return {host: NodeState(True, False) for host in rollout.gpu_nodes}
+        return Listing({host: NodeState(True, False) for host in rollout.gpu_nodes})
 
 
 def _view_fleet(rollout: Rollout, survey: Survey) -> None:
@@ -176,11 +183,12 @@ def _has_loose_ends(rollout: Rollout) -> bool:
 
 def _hand_over(rollout: Rollout, survey: Survey) -> dict[str, Any]:
     """For the runner: the plan, the survey that a rehearsal needs, and what would stop the plan now."""
+    reserves = reserving.reserves(rollout)
     return {
         "railwright_plan": json.dumps(records.dump(rollout.plan)),
         "railwright_survey": json.dumps(records.dump(drift_report(rollout.task, survey, deep=True))),
         "railwright_obstacle": records.dump(_obstacle(rollout)),
-        "railwright_journal": {"rollout": rollout.journal.id, "unfinished": _has_loose_ends(rollout)},
+        "railwright_journal": {"rollout": rollout.journal.id, "is_entered_early": _has_loose_ends(rollout) or reserves},
     }
 
 

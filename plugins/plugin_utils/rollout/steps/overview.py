@@ -41,7 +41,7 @@ def find_hosts(rollout: Rollout) -> None:
     state.lock_hosts = lock.lock_hosts(rollout)
     if rollout.task.arguments.get("surveyed"):
         state.unreachable = [name for name in nodes if rollout.results.reading(name, "gpu_nodes").silence]
-        if not rollout.settings.has_scheduler or len(state.unreachable) == len(nodes):
+        if not rollout.scheduler.drainable or len(state.unreachable) == len(nodes):
             return
     rollout.choose_scheduler_hosts()
 

@@ -12,14 +12,21 @@ from ..agreement import DISAGREES, shared_variables
 from ..context import Rollout
 from ..planning.fleet_wide import favoured_side
 from ..planning.stages import spare_nodes
+from . import reserving
 
 
 def release_stage(rollout: Rollout) -> str:
     stage, later = rollout.stage, rollout.plan.stages[rollout.state.stage + 1 :]
     # A later rack's nodes stay drained, so that they need not wait for jobs again.
     waiting = {host for each in later if each.scope == "rack" and each.phase != "soak" for host in each.hosts}
-    _release(rollout, waiting - set(stage.hosts))
     soaks = any(rollout.progress.of(host).work["rack"].state == "soaking" for host in stage.hosts)
+    if stage.scope == "fabric" and stage.drains:  # But not the whole cluster.
+        waiting = set(later[0].hosts if later and later[0].scope == "rack" and not later[0].by_node else ())
+    elif soaks and rollout.state.wave:  # Nor nodes that would fall free, and idle, during a soak.
+        waiting, rollout.state.gathered = set(), []
+    release(rollout, waiting - set(stage.hosts))
+    rollout.state.stages_done = rollout.state.stage + 1
+    reserving.shrink(rollout)
     return "to soak" if soaks and stage.scope == "rack" and not rollout.dry else "resumed"
 
 
@@ -34,10 +41,11 @@ def release_all(rollout: Rollout) -> None:
         rollout.hold(
             dict.fromkeys(set(unsure) - set(rollout.progress.holds_due), "lost during the rollout"), temporary=True
         )
-    _release(rollout, ())
+    release(rollout, ())
 
 
-def _release(rollout: Rollout, waiting: Collection[str]) -> None:
+def release(rollout: Rollout, waiting: Collection[str]) -> None:
+    """All that may serve, but for those that are `waiting` for a stage."""
     if rollout.state.rollout_id is None:
         return
     progress = rollout.progress
@@ -76,7 +84,7 @@ def _disagreeing(rollout: Rollout, due: Collection[str]) -> set[str]:
     switched = {host for host in due if _is_switched(rollout, host)}
     stage = rollout.plan.stage_of("fleet")
     to_switch = set(stage.hosts if stage and not rollout.is_undoing else ()) & set(due) - switched
-    if not rollout.settings.requires_agreement or not rollout.settings.has_scheduler or not (switched or to_switch):
+    if not rollout.settings.requires_agreement or not rollout.scheduler.drainable or not (switched or to_switch):
         return set()
     for plan_id in {
         entry.plan for entry in rollout.journal.entries if (entry.event, entry.scope) == ("changing", "fleet")
@@ -101,14 +109,17 @@ def _disagreeing(rollout: Rollout, due: Collection[str]) -> set[str]:
 
 def _serving(rollout: Rollout) -> set[str]:
     nodes, progress = rollout.scheduler.states(rollout.gpu_nodes, jobs=False), rollout.progress
-    ours = set() if rollout.scheduler.can_tell_service else {*progress.drained, *progress.held}
-    return {host for host, node in nodes.items() if rollout.scheduler.is_open(node)} - ours - set(progress.holds_due)
+    ours = {*progress.drained, *progress.held} - rollout.scheduler.hosts_where(lambda each: each.can_tell_service)
+    return (
+        {host for host, node in nodes.items() if rollout.scheduler.is_open(host, node)} - ours - set(progress.holds_due)
+    )
 
 
 def _tell_holds(rollout: Rollout) -> None:
     for hold, hosts in hosts_by(rollout.progress.holds_due).items():
-        if hold.temporary and rollout.settings.scheduler == "slurm":  # The hold is about to replace their reason.
-            nodes = rollout.scheduler.states(hosts, jobs=False)
+        if hold.temporary:  # The hold is about to replace their reason.
+            with_reasons = [host for host in hosts if rollout.scheduler.of(host).gives_reasons]
+            nodes = rollout.scheduler.states(with_reasons, jobs=False)
             unwell = [host for host, node in nodes.items() if is_self_drained(node.reason)]
             rollout.record_hosts("holding", unwell, hold.reason, temporary=True, self_drained=True)
         rollout.scheduler.drain(hosts, hold.reason)

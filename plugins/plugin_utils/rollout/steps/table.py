@@ -17,11 +17,13 @@ from . import (
     approving,
     closing,
     draining,
+    gathering,
     judging,
     lock,
     opening,
     overview,
     releasing,
+    reserving,
     restoring,
     soaking,
     switching,
@@ -52,6 +54,8 @@ UNTIL_STOPPED: dict[str, Step] = {
     "ask": opening.ask,
     "find_master": watching.find_master,
     "plan": opening.make_plan,
+    "reserve": reserving.reserve,
+    "gather": gathering.gather,
     "confirm_lock": lock.confirm,
     "watch_master": watching.watch_master,
     "wait": soaking.wait,
@@ -61,6 +65,7 @@ UNTIL_STOPPED: dict[str, Step] = {
 }
 AT_THE_END: dict[str, Step] = {
     "release_all": releasing.release_all,
+    "unreserve": reserving.settle,
     "account": accounting.account,
     "close": closing.close,
     "unlock": lock.release,
@@ -126,4 +131,5 @@ def _stop(rollout: Rollout, error: Exception) -> None:
         state.outcome, state.awaited = outcome, error.awaited if isinstance(error, Stop) else None
     elif outcome.message not in state.outcome.message:  # The first reason decides the exit code.
         state.outcome.message += f"\n{outcome.message}"
+    state.has_nodes_left = False
     machine.advance(state, machine.STOPPED)

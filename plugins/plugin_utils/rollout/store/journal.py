@@ -24,6 +24,8 @@ Event = Literal[
     "partly rolled back",
     "window overridden",
     "skipped",
+    "reserving",
+    "unreserved",
     # Of the hosts that an entry names.
     "draining",
     "changing",

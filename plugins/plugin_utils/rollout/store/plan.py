@@ -16,6 +16,7 @@ from ....module_utils.core.secrets import HIDDEN, NEW_HIDDEN, is_credential
 from ....module_utils.nccl.changes import SITES_VALUE, variable_of
 from ... import records
 from ...reports.report import timestamp
+from ...schedulers.scheduler import Job
 from ...subjects.table import FABRIC_ROLES
 
 SCHEMA = 1
@@ -59,6 +60,11 @@ class Stage:
     drains: bool = False
     # The estimate for changing and checking. Undoing is taken to need as long again.
     seconds: int = 0
+    # Its nodes are taken as they fall free, in stages that are made then.
+    by_node: bool = field(default=False, metadata=records.LATER)
+    # When the plan was made: the jobs on its nodes, or for the fabric on any node, and what draining would cost.
+    jobs: list[Job] = field(default_factory=list, metadata=records.LATER)
+    idle_gpu_hours: float = field(default=0, metadata=records.LATER)
 
     @property
     def scope(self) -> Scope:

@@ -92,3 +92,17 @@ def closing_time(rollout: Rollout, stage: Stage) -> float | None:
     now = datetime.now(UTC)
     span = next_fit(schedules_for(rollout, stage.scope, stage.hosts), now, timedelta(seconds=1))
     return span.end.timestamp() if span and span.start <= now else 0
+
+
+def spare_in_any(rollout: Rollout, stages: Sequence[Stage]) -> dict[str, float]:
+    """The time to spare, by node, of those stages that fit now. If none does, stops for the one that opens first."""
+    spare: dict[str, float] = {}
+    stops = []
+    for stage in stages:
+        try:
+            spare |= dict.fromkeys(stage.hosts, time_to_spare(rollout, stage))
+        except Stop as stop:
+            stops.append(stop)
+    if stops and not spare:
+        raise min(stops, key=lambda stop: (not stop.outcome.resume_at, stop.outcome.resume_at or ""))
+    return spare
