@@ -107,7 +107,7 @@ class Rules:
         state = json.loads((run.directory / "railwright-run.json").read_bytes())
         if name := state["journal_id"]:
             self.ledger = self.ledgers.setdefault((self.cluster.state_folder, name), Ledger())
-        self.stage = run.batch
+        self.stage = state["wave"] or run.batch
 
     def after_work(self, host, action, before):
         """`before` are the host's settings from when the module began."""
