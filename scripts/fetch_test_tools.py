@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Put promtool, Chromium and libnccl, which four tests run, into the cache. Prints the shell lines that find them.
+"""Put promtool, Chromium, libnccl and Kubernetes, which tests run, into the cache. Prints shell lines that find them.
 
 Nothing is installed, so this needs no root. What the machine already has is not fetched.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 
 from railwright.lab.errors import LabError
 from railwright.lab.files import replace_file
+from railwright.lab.kubernetes import programs as kubernetes
 from railwright.lab.locking import locked
 from railwright.lab.packages import cache_directory, package_root
 
@@ -83,6 +84,10 @@ def main() -> None:
             print(f'export PATH="$PATH":{shlex.quote(str(launchers(programs)))}')
         if not os.environ.get("RAILWRIGHT_LIBNCCL"):
             print(f"export RAILWRIGHT_LIBNCCL={shlex.quote(str(libnccl()))}")
+        if kubernetes.is_available():
+            kubernetes.fetch_programs(say)
+        else:
+            say("Kubernetes comes from conda-forge, so its tests are skipped until micromamba is on PATH.")
     except (LabError, subprocess.CalledProcessError) as error:
         sys.exit(f"The tests' tools could not be fetched. {error}")
 

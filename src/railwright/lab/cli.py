@@ -58,7 +58,9 @@ def up(
     scheduler: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="slurm, slurm24 (24.11, off the usual path, with a block for each rack) or none."
+            metavar="NAMES",
+            help="slurm, slurm24 (24.11, off the usual path, with a block for each rack), kubernetes or none; "
+            "or a comma list, one per rack.",
         ),
     ] = "slurm",
     light: Annotated[bool, typer.Option("--light", help="GPU nodes with sshd alone, for thousands of them.")] = False,

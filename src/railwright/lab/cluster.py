@@ -59,6 +59,9 @@ class Cluster:
     def hosts_with_role(self, role: Role) -> list[Host]:
         return [host for host in self.hosts.values() if host.role == role]
 
+    def nodes_under(self, *schedulers: str) -> list[Host]:
+        return [host for host in self.hosts.values() if host.scheduler in schedulers]
+
     def files(self, host: str) -> HostFiles:
         return HostFiles(self.layout.host_root(self.host(host).name))
 

@@ -51,6 +51,7 @@ class Host:
     platform: str | None = None
     dgx_names: bool = False
     """The kernel found the storage and management adapters between the rails, as on a DGX."""
+    scheduler: str | None = None
 
     def address(self, network: int) -> str:
         return f"127.{network}.{self.number // 250}.{self.number % 250 + 1}"
@@ -95,9 +96,9 @@ def plan_hosts(options: LabOptions) -> dict[str, Host]:
     number = 10
     for rack_index, size in enumerate(options.racks):
         rack = f"r{rack_index + 1:02}"
-        platform = options.platform_of(rack_index)
+        platform, scheduler = options.platform_of(rack_index), options.scheduler_of(rack_index)
         for position in range(1, size + 1):
             number += 1
             dgx_names = platform == "h100" and position == 3 and not options.light
-            hosts.append(Host(f"{rack}n{position:02}", "gpu", number, rack, platform, dgx_names))
+            hosts.append(Host(f"{rack}n{position:02}", "gpu", number, rack, platform, dgx_names, scheduler))
     return {host.name: host for host in hosts}

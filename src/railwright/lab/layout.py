@@ -38,6 +38,7 @@ class Layout:
         self.hosts = directory / "hosts"
         self.light_sysfs = directory / "sysfs"
         self.packages = directory / "packages"
+        self.kubernetes = directory / "kubernetes"
 
         self.model = directory / "model"
         self.options = self.model / "options.json"

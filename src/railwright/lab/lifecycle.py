@@ -36,6 +36,8 @@ def bring_up(lab: Cluster, options: LabOptions, *, tied: bool, progress: Callabl
         privileges.check_inotify(len(plan_hosts(options)))
     parts = parts_for(options)
     packages = package_root((name for part in parts for name in part.packages(options)), progress)
+    for part in parts:
+        part.fetch(progress)
     _claim(lab)
     try:
         with locked(lab.layout.marker), _umask(0o022):

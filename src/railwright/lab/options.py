@@ -7,7 +7,8 @@ from railwright.lab.errors import LabUsageError
 
 FLAVOURS = ("nvidia", "upstream")
 PLATFORMS = ("h100", "b300", "gb300", "vm")
-SCHEDULERS = ("slurm", "slurm24", "none")
+SLURMS = ("slurm", "slurm24")
+SCHEDULERS = (*SLURMS, "kubernetes", "none")
 # Four groups of leaves fill the 64 ports of a spine.
 MAX_NODES = 128
 MAX_LIGHT_NODES = 5000
@@ -20,6 +21,7 @@ class LabOptions:
     platforms: tuple[str, ...] = ("h100",)
     """One for the whole lab, or one per rack."""
     scheduler: str = "slurm"
+    """One for the whole lab, or a comma list with one per rack."""
     light: bool = False
     """GPU nodes with sshd alone: no systemd, subnet manager, simulator or Slurm."""
     become: bool = False
@@ -29,7 +31,8 @@ class LabOptions:
 
     def __post_init__(self) -> None:
         _check_choice("flavour", self.flavour, FLAVOURS)
-        _check_choice("scheduler", self.scheduler, SCHEDULERS)
+        for scheduler in self.schedulers:
+            _check_choice("scheduler", scheduler, SCHEDULERS)
         for platform in self.platforms:
             _check_choice("platform", platform, PLATFORMS)
         if self.diskless and self.light:
@@ -38,14 +41,27 @@ class LabOptions:
             raise LabUsageError("A lab needs at least one rack, and each rack at least one node.")
         if len(self.platforms) not in (1, len(self.racks)):
             raise LabUsageError(f"Give one platform, or one for each of the {len(self.racks)} racks.")
+        if len(self.schedulers) not in (1, len(self.racks)):
+            raise LabUsageError(f"Give one scheduler, or one for each of the {len(self.racks)} racks.")
+        if set(SLURMS) <= set(self.schedulers):
+            raise LabUsageError("A lab has one Slurm. Choose slurm or slurm24.")
+        if self.light and "kubernetes" in self.schedulers:
+            raise LabUsageError("A light lab has no scheduler. Leave out --light or --scheduler.")
         if sum(self.racks) > (MAX_LIGHT_NODES if self.light else MAX_NODES):
             raise LabUsageError(
                 f"{sum(self.racks)} nodes are too many: a lab holds {MAX_NODES}, or {MAX_LIGHT_NODES} with --light."
             )
 
     @property
+    def schedulers(self) -> tuple[str, ...]:
+        return tuple(name.strip() for name in self.scheduler.split(","))
+
+    @property
     def has_slurm(self) -> bool:
-        return self.scheduler != "none" and not self.light
+        return any(name in SLURMS for name in self.schedulers) and not self.light
+
+    def scheduler_of(self, rack_index: int) -> str:
+        return self.schedulers[rack_index % len(self.schedulers)]
 
     def platform_of(self, rack_index: int) -> str:
         return self.platforms[rack_index % len(self.platforms)]

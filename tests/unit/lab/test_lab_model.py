@@ -2,12 +2,13 @@ from collections import Counter
 
 import pytest
 
-from railwright.lab.errors import LabUsageError
+from railwright.lab.errors import LabError, LabUsageError
 from railwright.lab.fabric import Fabric, plan_fabric
 from railwright.lab.hardware.kernel import acs_after_boot, kernel_arguments
 from railwright.lab.hardware.pci import DOWNSTREAM_PORT, PciDevice
 from railwright.lab.hardware.platforms import device_paths
 from railwright.lab.hosts import plan_hosts
+from railwright.lab.kubernetes.programs import fetch_programs
 from railwright.lab.options import MAX_LIGHT_NODES, MAX_NODES, PLATFORMS, LabOptions, parse_racks
 
 
@@ -76,3 +77,31 @@ def test_every_adapter_has_one_place_in_the_pci_tree(platform):
 def test_the_boot_line_decides_acs(words, control):
     port = PciDevice("0000:17:01.0", 0x1000, 0xC030, port_type=DOWNSTREAM_PORT)
     assert acs_after_boot(port, kernel_arguments(f"menuentry x {{\n\tlinux /vmlinuz ro {words}\n}}\n")) == control
+
+
+def test_each_rack_may_have_its_own_scheduler():
+    hosts = plan_hosts(LabOptions(racks=(1, 1, 1), scheduler="kubernetes,slurm24,none"))
+    assert [host.scheduler for host in hosts.values() if host.rack] == ["kubernetes", "slurm24", "none"]
+    assert "head01" in hosts
+    assert "head01" not in plan_hosts(LabOptions(scheduler="kubernetes"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scheduler": "slurm,kubernetes"}, "each of the 3 racks"),
+        ({"scheduler": "slurm,k8s,none"}, "Unknown scheduler 'k8s'"),
+        ({"scheduler": "slurm,slurm24,none"}, "one Slurm"),
+        ({"scheduler": "kubernetes", "light": True}, "no scheduler"),
+    ],
+)
+def test_schedulers_that_cannot_be_built_are_refused(options, message):
+    with pytest.raises(LabUsageError, match=message):
+        LabOptions(**options)
+
+
+def test_kubernetes_without_micromamba_is_a_clear_error(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(LabError, match="micromamba is not on PATH"):
+        fetch_programs(print)

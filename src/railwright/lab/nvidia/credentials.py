@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import datetime
-import ipaddress
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from railwright.lab.certificates import ADDRESS, write_certificate
+
 if TYPE_CHECKING:
     from railwright.lab.cluster import Cluster
 
 USER = "admin"
-ADDRESS = "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Credentials:
         (self.folder / "token").write_text(secrets.token_hex(16))
         for path in (self.user_key, *map(self.host_key, switches)):
             write_ssh_key(path)
-        _write_certificate(self.certificate, self.certificate_key)
+        write_certificate(self.certificate, self.certificate_key, "UFM stand-in")
 
     def trust(self, ports: dict[str, int]) -> None:
         """Write the known_hosts file for the switches on these ports."""
@@ -75,20 +74,3 @@ def write_ssh_key(path: Path) -> None:
     path.touch(0o600)
     path.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()))
     path.with_suffix(".pub").write_bytes(key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH) + b"\n")
-
-
-def _write_certificate(path: Path, key_path: Path) -> None:
-    from cryptography import x509
-    from cryptography.hazmat.primitives.asymmetric import ec
-    from cryptography.hazmat.primitives.hashes import SHA256
-    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "UFM stand-in")])
-    now, year = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=365)
-    certificate = x509.CertificateBuilder(
-        name, name, key.public_key(), x509.random_serial_number(), now - year, now + year
-    ).add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(ADDRESS))]), critical=False)
-    path.write_bytes(certificate.sign(key, SHA256()).public_bytes(Encoding.PEM))
-    key_path.touch(0o600)
-    key_path.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))

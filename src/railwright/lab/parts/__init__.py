@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from railwright.lab.discovery import exported
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from railwright.lab.cluster import Cluster
     from railwright.lab.files import HostFiles
     from railwright.lab.hosts import Host
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from railwright.lab.options import LabOptions
 
 HELPER_SOCKET_FD = 3
+# The hosts' network namespace, which a helper may enter.
+LAB_NETWORK_FD = 4
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,9 @@ class Part:
         """Debian packages, whose /usr every host then sees."""
         return ()
 
+    def fetch(self, progress: Callable[[str], None]) -> None:
+        """Put into the cache what Debian does not have."""
+
     def prepare(self, lab: Cluster) -> None:
         """Once, before any host exists: the place to fill `lab.shared`."""
 
@@ -59,6 +66,10 @@ class Part:
 
     def boot(self, lab: Cluster, host: Host, files: HostFiles) -> None:
         """At every boot of a host, before its first process."""
+
+    def mounts(self, lab: Cluster, host: Host) -> Mapping[Path, Path]:
+        """By their paths on the host, single files of the machine that it sees read-only."""
+        return {}
 
     def inventory(self, lab: Cluster, inventory: Inventory) -> None:
         """Add hosts and variables. The helpers' ports are known by now."""

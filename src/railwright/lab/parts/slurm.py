@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 from railwright.lab import newer_slurm
 from railwright.lab.errors import LabError
 from railwright.lab.locking import wait_until
+from railwright.lab.options import SLURMS
 from railwright.lab.parts import Part
 
 if TYPE_CHECKING:
@@ -105,7 +107,7 @@ class Slurm(Part):
                 (lab.shared / "slurm/etc" / name).write_text(text)
 
     def install(self, lab: Cluster, host: Host, files: HostFiles) -> None:
-        if host.role == "sm":
+        if host.role != "head" and host.scheduler not in SLURMS:
             return
         if _is_newer(lab.options):
             prefix, config = newer_slurm.PREFIX, NEWER_ENVIRONMENT["SLURM_CONF"]
@@ -138,12 +140,15 @@ class Slurm(Part):
         inventory.declare(rollout_scheduler="slurm", rollout_scheduler_host=CONTROLLER)
         if _is_newer(lab.options):
             inventory.declare(rollout_scheduler_env=NEWER_ENVIRONMENT)
+        for node in lab.nodes_under("none"):
+            inventory.add_host("unscheduled_nodes", node.name)
+            inventory.declare("unscheduled_nodes", rollout_scheduler="none")
 
     def ready(self, lab: Cluster) -> None:
         def late() -> list[str]:
             listing = command(lab.options, "sinfo --noheader --Node --format='%N %T'")
             idle = lab.run(CONTROLLER, listing, check=False).stdout.splitlines()
-            return [node.name for node in lab.hosts_with_role("gpu") if f"{node.name} idle" not in idle]
+            return [node.name for node in lab.nodes_under(*SLURMS) if f"{node.name} idle" not in idle]
 
         what = "every node to register with Slurm"
         try:
@@ -163,11 +168,11 @@ def command(options: LabOptions, line: str) -> str:
 
 
 def _is_newer(options: LabOptions) -> bool:
-    return options.scheduler == "slurm24"
+    return "slurm24" in options.schedulers
 
 
 def _config_files(lab: Cluster) -> dict[str, str]:
-    nodes = lab.hosts_with_role("gpu")
+    nodes = lab.nodes_under(*SLURMS)
     # All hosts share one network namespace, so each slurmd has a port of its own.
     listed = "".join(
         f"NodeName={node.name} Port={17000 + node.number} CPUs=16 Gres=gpu:{len(node.rails)} "
@@ -186,7 +191,7 @@ def _config_files(lab: Cluster) -> dict[str, str]:
         "slurm.conf": CONFIG + NEWER_CONFIG + listed,
         "gres.conf": gres,
         "cgroup.conf": "CgroupPlugin=disabled\n",
-        "topology.conf": f"{blocks}BlockSizes={min(lab.options.racks)}\n",
+        "topology.conf": f"{blocks}BlockSizes={min(Counter(node.rack for node in nodes).values())}\n",
     }
 
 

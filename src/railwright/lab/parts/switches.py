@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from railwright.lab.nvidia.credentials import ADDRESS, USER, Credentials
+from railwright.lab.certificates import ADDRESS
+from railwright.lab.nvidia.credentials import USER, Credentials
 from railwright.lab.nvidia.state import MANAGED_SWITCHES
 from railwright.lab.parts import Helper, Part
 

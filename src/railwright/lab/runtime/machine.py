@@ -108,8 +108,9 @@ class Machine:
         linux.setns(site.network_namespace, linux.NEW_NET)
         linux.unshare(linux.NEW_UTS | linux.NEW_IPC | linux.NEW_CGROUP)
         socket.sethostname(host.name)
-        rootfs.enter_root(site.lab, host)
-        os.mkdir(f"/home/{ADMIN}")
+        mounts = {path: source for part in site.parts for path, source in part.mounts(site.lab, host).items()}
+        rootfs.enter_root(site.lab, host, mounts)
+        os.makedirs(f"/home/{ADMIN}", exist_ok=True)
         os.chown(f"/home/{ADMIN}", ADMIN_ID, ADMIN_ID)
         if site.lab.options.light:
             os.mkdir(SSHD_FOLDER)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 import railwright
@@ -30,7 +31,7 @@ def prepare_privileged_layer(lab: Cluster) -> None:
     _assembly_point(lab).mkdir()
 
 
-def enter_root(lab: Cluster, host: Host) -> None:
+def enter_root(lab: Cluster, host: Host, mounts: Mapping[Path, Path]) -> None:
     """Call it in the host's first process."""
     linux.private_mounts()
     files, root = lab.layout.host_root(host.name), _assembly_point(lab)
@@ -52,6 +53,11 @@ def enter_root(lab: Cluster, host: Host) -> None:
     _mount_proc(host, root)
     _mount_dev(host, root / "dev")
     _mount_lab(lab, root / "lab")
+    for path, source in mounts.items():
+        target = root / path.relative_to("/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.touch()
+        linux.bind(source, target, read_only=True)
     linux.switch_root(root)
 
 
@@ -120,7 +126,8 @@ def _mount_dev(host: Host, dev: Path) -> None:
         linux.bind(f"/dev/{name}", dev / name)
     for name in ("pts", "shm", "infiniband"):
         (dev / name).mkdir()
-    (dev / "shm").chmod(0o1777)
+    # Or systemd would mount it, over the files that a lab in /dev/shm shows its hosts.
+    linux.mount("tmpfs", dev / "shm", "mode=1777")
     linux.mount("devpts", dev / "pts", "newinstance,ptmxmode=666,mode=620,gid=5")
     links = {"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
     for name, target in links.items():

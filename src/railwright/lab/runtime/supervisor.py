@@ -72,7 +72,7 @@ class Supervisor:
         def body() -> None:
             log = self._open_log(helper.name)
             command = [sys.executable, "-m", helper.module, str(self._lab.directory), *helper.arguments]
-            execute(command, os.environ, [self._site.null, log, log, listener.fileno()])
+            execute(command, os.environ, [self._site.null, log, log, listener.fileno(), self._site.network_namespace])
 
         self._loop.spawn(body, lambda _: self._loop.later(2, lambda: self._start_helper(helper, listener)))
 

@@ -1,0 +1,1 @@
+"""A real Kubernetes control plane, with no kubelet and no kube-scheduler."""
