@@ -7,7 +7,7 @@ from railwright.lab.locking import wait_until
 from tests.lab.harness import declare, railwright
 from tests.lab.kubernetes import apply, create_pod, finish_pod, get, kubectl, needs_kubernetes
 from tests.lab.test_node_health import ACS_OFF, ACS_ON, converge, slurm
-from tests.lab.watching import drained, events, in_background
+from tests.lab.watching import drained, events, in_background, read_until
 
 ACS = ("--tags", "acs")
 
@@ -15,15 +15,6 @@ ACS = ("--tags", "acs")
 def has_acs_off(lab):
     nodes = [host.name for host in lab.hosts_with_role("gpu")]
     return [node for node in nodes if lab.run(node, "setpci -s 17:00.0 ECAP_ACS+6.w").stdout == "0000\n"]
-
-
-def read_until(process, text):
-    seen = ""
-    for line in process.stdout:
-        seen += line
-        if text in line:
-            return seen
-    raise AssertionError(f"It ended without {text!r}:\n{seen}")
 
 
 def start_job(lab, node, options=""):

@@ -63,7 +63,7 @@ def read_until(process, text):
     for line in process.stdout:
         lines.append(line)
         if text in line:
-            return
+            return "".join(lines)
     raise AssertionError(f"It ended without printing {text!r}:\n{''.join(lines)}")
 
 
