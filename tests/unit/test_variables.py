@@ -123,7 +123,7 @@ def test_a_role_passes_its_options_whole(role, module):
         given for tasks in files for name, given in module_calls(tasks) if name == module and "accept" not in given
     ]
     lookup = yaml.safe_load((ROOT / "roles" / role / "vars/main.yml").read_text())[f"__{role}_options"]
-    assert lookup == f"{{{{ lookup('railwright.fabric.options', '{role}') }}}}"
+    assert lookup.partition("| combine(")[0].strip("{} \n") == f"lookup('railwright.fabric.options', '{role}')"
     assert calls
     for given in calls:
         assert re.match(rf"{{{{ __{role}_options (}}}}|\| combine)", given["settings"])

@@ -14,6 +14,7 @@ from ..core.keyed import Syntax
 from ..core.secrets import NEW_HIDDEN, unified_diff
 from ..core.steps import RevertFile, RunCommand, Step, WriteFile
 from ..nccl.changes import hidden, key_change
+from ..node.saved_nccl import RECORD
 from ..opensm import conf, undoable
 from ..sharp.service import UNIT
 from .old_backups import first_releases_role
@@ -47,7 +48,7 @@ def preview(host: Host, backups: Mapping[str, Sequence[Undo]], with_commands: bo
                 others[" ".join(step.argv)] = Change(role, COMMAND, None, " ".join(step.argv), "jobs")
     result = UndoPreview([each for each in others.values() if each.before != each.after or each.target == UNIT])
     for (role, path), writes in files.items():
-        if not path.startswith(STATE_DIRECTORY):
+        if path == RECORD or not path.startswith(STATE_DIRECTORY):
             _add_file(result, host, role, writes)
     return result
 
@@ -72,7 +73,9 @@ def _add_file(result: UndoPreview, host: Host, role: str, writes: Sequence[Write
         is_edited = bool(written) and None not in written and (digest(now) or "") not in written
         before = None if now is None else f"edited ({digest(now)})" if is_edited else OWN_TEXT
         diff = unified_diff(now, after) if is_edited or None not in (now, after) else None
-        result.changes.append(Change(role, path, before, None if after is None else OLD_TEXT, "jobs", diff=diff))
+        change = Change(role, path, before, None if after is None else OLD_TEXT, "jobs", diff=diff)
+        # A rack's stage makes the record, and only the fleet-wide one alters it.
+        result.changes.append(replace(change, fleet_wide=path == RECORD and None not in (now, after)))
         result.conflicts += [path] * is_edited
 
 

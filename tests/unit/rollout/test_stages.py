@@ -30,7 +30,7 @@ def cluster(sizes, changes=(ACS,)):
 
 def stages(hosts, now=None, **settings):
     circumstances = Circumstances(**{"gpu_nodes": len(hosts), **(now or {})})
-    return arrange(hosts, parse_settings({"scheduler": "slurm", **settings}), circumstances)
+    return arrange(hosts, parse_settings(settings), circumstances)
 
 
 def names(*arguments, **settings):
@@ -72,7 +72,7 @@ def test_a_rack_whose_window_is_open_goes_before_one_whose_window_is_not():
 
 def test_the_canary_is_idle_and_in_service_unless_it_is_named():
     hosts = cluster({"a": 3, "b": 2})
-    assert names(hosts, {"down": {"an1"}, "busy": {"an2"}})[0] == "canary an3"
+    assert names(hosts, {"down": {"an1"}, "busy": {"an2": 60}})[0] == "canary an3"
     assert names(hosts, canary="bn2")[:2] == ["canary bn2", "rack b"]
     assert names(hosts, canary="no")[0] == names(hosts, {"proven": values_of([ACS])})[0] == "rack a"
 
@@ -155,10 +155,10 @@ def test_the_state_folder_may_be_in_a_home_that_exists(monkeypatch, tmp_path):
 
 def test_every_bad_setting_is_named_at_once_and_the_webhook_is_not_shown():
     with pytest.raises(InputError) as raised:
-        parse_settings({"soak": 90, "scheduler": "slrum", "webhook_url": "hooks/s3cret", "override_reason": True})
+        parse_settings({"soak": 90, "take": "nodes", "webhook_url": "hooks/s3cret", "override_reason": True})
     assert [problem.partition(":")[0] for problem in raised.value.problems] == [
         "rollout_override_reason",
-        "rollout_scheduler",
+        "rollout_take",
         "rollout_soak",
         "rollout_webhook_url",
     ]
