@@ -43,7 +43,7 @@ def test_nodes_are_reserved_ahead_and_change_as_they_fall_free(start_lab):
     assert state_of(lab, long) == "PENDING"
 
     declare(lab, rollout_windows="always")
-    with in_background(lab, "railwright", "apply", "--yes", *ACS) as process:
+    with in_background(lab, "railwright", "apply", "--yes", "--tags", "acs,gpudirect") as process:
         output = read_until(process, "for jobs on r01n01")
         assert f"In the way of rack r01: 1 job ({short}) on r01n01; free by" in output
         assert (has_acs_off(lab), list(drained(lab))) == (["r01n02", "r01n03"], ["r01n01"])

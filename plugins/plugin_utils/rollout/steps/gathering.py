@@ -21,8 +21,8 @@ from ..windows.schedule import spoken
 from .draining import LONGEST_POLL, drain_nodes, require_still_drained
 from .releasing import release
 
-# Each is one more nested include, and Python's stack is finite.
-MOST_WAVES = 60
+# Each is one more nested include, which slows every later task.
+MOST_WAVES = 40
 
 
 def gather(rollout: Rollout) -> None:
