@@ -37,3 +37,7 @@ def select_hosts(limit: str | None, racks: list[str]) -> dict[str, Any]:
 
 def write_image(root: str) -> dict[str, Any]:
     return {"__railwright_image_root": root}
+
+
+def describe_cluster(wanted: str) -> dict[str, Any]:
+    return {"__railwright_describe": wanted}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ...module_utils.core.values import format_guid, natural_order
 from ...module_utils.topology.defects import commonest
 from ...module_utils.topology.layout import lay_out
 from ...module_utils.topology.model import MANAGEMENT_PORTS, Node, Topology
+from .units import fold_units
 
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
@@ -81,23 +82,13 @@ def _rack_in(host: str, pattern: re.Pattern[str]) -> str | None:
 
 
 def _racks_by_leaves(topology: Topology, leaves_of: Mapping[str, frozenset[int]]) -> dict[str, str]:
-    """Nodes that share most of their leaves are a rack, so one wrong or missing cable neither joins nor splits any."""
-    seen = Counter(leaves_of.values())
-    rack_of_leaf: dict[int, str] = {}
-    racks: dict[frozenset[int], str] = {}
-    for leaves in sorted(seen, key=lambda leaves: (-seen[leaves], -len(leaves), sorted(leaves))):
-        votes = Counter(rack_of_leaf[leaf] for leaf in sorted(leaves) if leaf in rack_of_leaf).most_common(1)
-        if votes and votes[0][1] * 2 >= len(leaves):
-            racks[leaves] = votes[0][0]
-            continue
-        free = [topology.nodes[leaf] for leaf in leaves if leaf not in rack_of_leaf] or [
-            topology.nodes[leaf] for leaf in leaves
-        ]
-        first = min(free, key=lambda leaf: (natural_order(leaf.name), leaf.guid))
-        usable = PLAIN_NAME.fullmatch(first.name) and first.name not in racks.values()
-        racks[leaves] = first.name if usable else format_guid(first.guid)
-        rack_of_leaf.update(dict.fromkeys((leaf.guid for leaf in free), racks[leaves]))
-    return {host: racks[leaves] for host, leaves in leaves_of.items()}
+    racks: dict[str, list[str]] = {}
+    for unit in fold_units(leaves_of):
+        leaves = (topology.nodes[leaf] for leaf in unit.switches)
+        first = min(leaves, key=lambda leaf: (natural_order(leaf.name), leaf.guid))
+        usable = PLAIN_NAME.fullmatch(first.name) and first.name not in racks
+        racks.setdefault(first.name if usable else format_guid(first.guid), []).extend(unit.members)
+    return {host: rack for rack, hosts in racks.items() for host in hosts}
 
 
 def _managed_switches(topology: Topology) -> list[str]:

@@ -19,3 +19,8 @@ LISTED = Check(
     "Every GPU node that the fabric or the scheduler knows is in the inventory. Nothing is known of one that is not.",
     "Add it to gpu_nodes. If it is someone else's, or no GPU node, add it to drift_foreign_nodes.",
 )
+SLURM_TOPOLOGY = Check(
+    "topology.slurm",
+    "The topology that Slurm has loaded groups the GPU nodes as they are cabled. This is only ever advice.",
+    "Write topology.conf anew, put it beside slurm.conf and run scontrol reconfigure: railwright export slurm-tree",
+)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ...module_utils.core.assessment import Change
 from ...module_utils.core.findings import Finding
@@ -60,7 +61,11 @@ def describe_inventory(task: Task, hosts: Iterable[str]) -> dict[str, SurveyedHo
 
 
 def drift_report(
-    task: Task, survey: Survey, deep: bool, in_scheduler: Mapping[str, str | None] | None = None
+    task: Task,
+    survey: Survey,
+    deep: bool,
+    in_scheduler: Mapping[str, str | None] | None = None,
+    slurm_topology: Mapping[str, Any] | None = None,
 ) -> Report:
     # Hosts outside --limit are listed too, so that a merge can tell which slice is missing.
     everyone = [name for group in GROUP_VARIABLES for name in task.site.group(group)]
@@ -73,6 +78,8 @@ def drift_report(
         "is_fabric_only": task.site.group_name("gpu_nodes") not in (task.site.get("groups") or {}),
         "foreign_nodes": list(settings.options(task.site)["foreign_nodes"]),
     }
+    if slurm_topology is not None:
+        facts["slurm_topology"] = dict(slurm_topology)
     findings = [
         # No fault of the cluster's, and nothing to do about it. A plan that turns the feature on shows it.
         replace(finding, status="ok", fix=None) if finding.check in WHAT_TO_EXPECT else finding

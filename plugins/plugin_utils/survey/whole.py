@@ -11,19 +11,21 @@ from ...module_utils.topology import checks as topology_checks
 from ..reports.report import Report
 from ..subjects.surveyed import SurveyedHost, facts_about
 from .matching import Matching
+from .slurm_topology import judge_slurm_topology
 from .state import describe_state
 
 Hosts = Mapping[str, SurveyedHost]
 
 
 def matched(report: Report, hosts: Hosts, inventory: Hosts) -> Report:
-    """With every finding on its host in the inventory, and findings on the nodes that the inventory lacks."""
+    """With every finding on its host in the inventory, and findings on nodes that it lacks and on Slurm's topology."""
     matching = Matching(hosts, inventory)
     findings = matching.with_inventory_names(report.findings)
     # A part of the inventory cannot tell whose the other nodes are. The merge of all parts can.
     if hosts.keys() >= inventory.keys():
         in_scheduler, foreign = report.facts.get("unlisted_in_scheduler", {}), report.facts.get("foreign_nodes", ())
         findings += matching.judge(in_scheduler, foreign, bool(report.facts.get("is_fabric_only")))
+    findings += judge_slurm_topology(report.facts.get("slurm_topology"), hosts, inventory)
     racks = {name: host.rack for name, host in inventory.items()}
     return replace(report, findings=[replace(each, rack=each.rack or racks.get(each.host or "")) for each in findings])
 

@@ -16,6 +16,7 @@ from railwright.cli import (
     apply,
     demo,
     drift,
+    export,
     image,
     init,
     inspect,
@@ -37,7 +38,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Try it": (demo.demo, init.init),
     "Check": (lint.lint, drift.drift, validate.validate, inspect.inspect, rehearse.rehearse, report.report),
     "Roll out": (plan.plan, apply.apply, status.status, rollback.rollback, windows.windows, unlock.unlock),
-    "Keep nodes right": (admit.admit, image.image),
+    "Keep nodes right": (admit.admit, image.image, export.export),
 }
 
 EPILOG = """

@@ -73,7 +73,7 @@ WaiversOption = Annotated[
 def emit(report: Report, format: Format | None, output: Path | None) -> None:
     """Print the report, or write it to a file and print its summary. The caller exits with `report.exit_code`."""
     if output is not None and str(output) != "-":
-        _write(output, render(report, format or _BY_SUFFIX.get(output.suffix.lower(), Format.TEXT)).encode())
+        write_file(output, render(report, format or _BY_SUFFIX.get(output.suffix.lower(), Format.TEXT)).encode())
         if output.is_file():
             text.show(report)
     elif format in (None, Format.TEXT):
@@ -90,7 +90,7 @@ def render(report: Report, format: Format) -> str:
     return rendered
 
 
-def _write(path: Path, data: bytes) -> None:
+def write_file(path: Path, data: bytes) -> None:
     try:
         if path.exists() and not path.is_file():  # A pipe or a device must be written to, not replaced.
             path.write_bytes(data)

@@ -79,6 +79,10 @@ def _check_facts(report: Report) -> None:
     surveyed(report, "inventory")
     load(dict[str, str | None], report.facts.get("unlisted_in_scheduler", {}), "unlisted_in_scheduler")
     load(list[str], report.facts.get("foreign_nodes", []), "foreign_nodes")
+    if "slurm_topology" in report.facts:
+        loaded = load(dict[str, Any], report.facts["slurm_topology"], "slurm_topology")
+        load(str, loaded["shown"], "slurm_topology")
+        load(dict[str, str], loaded["names"], "slurm_topology")
     for file in load(list[dict[str, Any]], report.facts.get("files", []), "files"):
         load(list[str], [file["name"], file["kind"]], "files")
         load(dict[str, Any], file["facts"], "files")

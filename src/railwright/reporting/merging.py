@@ -112,6 +112,10 @@ def _joined(newest_first: list[Report]) -> Report:
         "is_fabric_only": all(report.facts.get("is_fabric_only") for report in newest_first),
         "foreign_nodes": sorted({name for report in newest_first for name in report.facts.get("foreign_nodes", ())}),
     }
+    if loaded := [report.facts["slurm_topology"] for report in newest_first if "slurm_topology" in report.facts]:
+        # Slurm shows each slice the whole topology, but a slice may have the names of only its own nodes.
+        names = {name: node for each in reversed(loaded) for name, node in each["names"].items()}
+        facts["slurm_topology"] = {"shown": loaded[0]["shown"], "names": names}
     for name in ("waived", "files"):
         if entries := [entry for report in newest_first for entry in report.facts.get(name, [])]:
             facts[name] = entries

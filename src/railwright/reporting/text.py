@@ -26,6 +26,7 @@ _NOT_SHOWN = {
     "slices",
     "unlisted_in_scheduler",
     "foreign_nodes",
+    "slurm_topology",
     "is_fabric_only",
     "picture",
     "hca_ports",
