@@ -11,6 +11,7 @@ from ..module_utils.nccl.document import Document
 from ..module_utils.nccl.formats import CONF
 from ..module_utils.nccl.settings import parse_settings
 from .bridge.task import Task
+from .inventory.misspellings import misspellings
 from .inventory.racks import rack_of
 from .inventory.site import Site
 from .subjects import nccl, topology
@@ -30,6 +31,9 @@ def describe_cluster(task: Task, wanted: str) -> Cluster:
     nodes = [name for name in task.site.group("gpu_nodes") if name in chosen]
     if not nodes:
         raise InputError(f"No host of {task.site.group_name('gpu_nodes')} is among the hosts. Check -i and --limit.")
+    if wanted != "fabric":  # A survey has warned already.
+        for warning in misspellings({name for node in nodes for name in task.site.of(node).names()}).values():
+            task.warn(warning)
     survey = collect(task, task.play_hosts) if wanted == "fabric" else Survey()
     try:
         members = {name: _member(task.site.of(name), survey, with_nccl=wanted == "nccl") for name in nodes}

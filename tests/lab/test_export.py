@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from railwright.exporting.names import EntryNames
+from railwright.exporting.placement import Group, Placement
+from railwright.exporting.slurm import tree_conf, tree_of
 from railwright.lab.locking import wait_until
 from railwright.lab.parts.slurm import command
 from railwright.reporting.document import read_report
@@ -35,7 +38,8 @@ def advice_on(lab, saved):
     """What a saved drift report says once it has Slurm's present answer."""
     document = json.loads(saved.read_text())
     shown = lab.run("head01", command(lab.options, "scontrol show topology")).stdout
-    document["facts"]["slurm_topology"] = {"shown": shown, "names": {node: node for node in NODES}}
+    names = {node.name: node.name for node in lab.hosts_with_role("gpu")}
+    document["facts"]["slurm_topology"] = {"shown": shown, "names": names}
     saved.write_text(json.dumps(document))
     whole, empty = read_report(str(saved)), read_report(str(saved))
     empty.facts["hosts"], empty.findings = {}, []
@@ -83,6 +87,22 @@ def test_slurmctld_loads_the_tree_and_keeps_a_job_under_one_leaf(start_lab, tmp_
     assert advice_on(lab, saved) == [
         ("advice", "leaf01", "A switch in Slurm's topology has nodes that do not share their leaves.")
     ]
+
+    # slurmctld exits if it reads a child's name in another way than that switch's own.
+    names = EntryNames()
+    texts = ["0x0002c90300000010", "n" + "9" * 30, "#a=b [1-2]", "x" * 99]
+    odd = [Group(names.take(text, "leaf"), [node]) for text, node in zip(texts, NODES, strict=True)]
+    lab.files("head01").write("/etc/slurm/topology.conf", tree_conf(tree_of(Placement(odd, dict.fromkeys(NODES)))))
+    slurm(lab, "scontrol reconfigure")
+    assert slurm(lab, "scontrol show topology").count("Level=0") == len(NODES)
+
+    # A node that does not answer is found by its name. With no subnet manager, nothing is.
+    lab.set_reachable("r01n01", False)
+    assert railwright(lab, "export", "slurm-tree", expect=0).stdout == exported
+    for manager in lab.hosts_with_role("sm"):
+        lab.set_reachable(manager.name, False)
+    unread = railwright(lab, "export", "slurm-tree", expect=4)
+    assert (unread.stdout, "sm01: " in unread.stderr) == ("", True)
 
 
 def test_slurm_24_loads_the_blocks_and_keeps_a_job_in_one(start_lab, tmp_path):

@@ -93,7 +93,7 @@ def check_blocks(blocks: Blocks, nodes: Collection[str]) -> None:
     base, sizes = blocks.sizes[0], blocks.sizes
     if base < 1 or sizes != sorted(set(sizes) & {base << step for step in range(MOST_DOUBLINGS + 1)}):
         raise InputError(
-            "--block-sizes: Slurm needs rising sizes, each the first one times a power of two. Write, for example, 18,36."
+            "--block-sizes: Slurm needs rising sizes, each the first one times a power of two. Write them as 18,36."
         )
     if small := [f"{entry.name} ({len(entry.nodes)})" for entry in blocks.entries if len(entry.nodes) < base]:
         raise InputError(
@@ -169,6 +169,5 @@ def topology_yaml(tree: Sequence[Entry], blocks: Blocks) -> str:
         {"topology": "tree", "cluster_default": True, "tree": {"switches": switches}},
         {"topology": "block", "cluster_default": False, "block": block},
     ]
-    return (
-        f"{_HEADER} It needs Slurm 25.05 or later.\n{yaml.safe_dump(topologies, sort_keys=False, explicit_start=True)}"
-    )
+    document = yaml.safe_dump(topologies, sort_keys=False, explicit_start=True)
+    return f"{_HEADER} It needs Slurm 25.05 or later.\n{document}"
