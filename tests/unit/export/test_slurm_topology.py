@@ -1,6 +1,7 @@
 """Drift's advice on the topology that Slurm has loaded."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,8 @@ from ansible_collections.railwright.fabric.plugins.module_utils.topology.judge i
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.layout import lay_out
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.settings import parse_settings
 from ansible_collections.railwright.fabric.plugins.module_utils.topology.summary import hca_ports
+from ansible_collections.railwright.fabric.plugins.plugin_utils.inventory.site import Site
+from ansible_collections.railwright.fabric.plugins.plugin_utils.survey.results import Survey, drift_report
 from benchmarks.fabrics import two_level
 from railwright.reporting import document, text
 from railwright.reporting.merging import merge
@@ -104,3 +107,9 @@ def test_the_fact_is_not_printed_and_is_checked_when_read(tmp_path):
     (tmp_path / "report.json").write_text(json.dumps(saved))
     with pytest.raises(InputError, match="damaged"):
         document.read_report(str(tmp_path / "report.json"))
+
+
+def test_a_report_has_the_fact_only_where_slurm_was_asked():
+    task, loaded = SimpleNamespace(site=Site({"groups": {}})), {"shown": "", "names": {"r01n01": "cn1"}}
+    assert "slurm_topology" not in drift_report(task, Survey(), False).facts
+    assert drift_report(task, Survey(), False, slurm_topology=loaded).facts["slurm_topology"] == loaded
