@@ -21,7 +21,7 @@ STEP = 300
 RACK, GPUS, FULL, WAITING_JOBS = 18, 8, 0.95, 100
 SIZES = (1, 1, 1, 1, 2, 2, 4, 4, 8, 16, 32)
 # The rollout is started this long before its first window, and given up after the last day.
-WARM_UP, NOTICE, LAST_DAY = 3 * DAY, DAY, 30
+WARM_UP, NOTICE, LAST_DAY = 3 * DAY, DAY, 60
 
 
 class Job(NamedTuple):

@@ -14,13 +14,13 @@ from .bridge.task import Task
 from .inventory.misspellings import misspellings
 from .inventory.racks import rack_of
 from .inventory.site import Site
+from .rollout.settings import SCHEDULERS
 from .subjects import nccl, topology
 from .subjects.surveyed import facts_about
 from .survey.cluster import Cluster, Member
 from .survey.leaves import identity_of
 from .survey.results import Survey, collect
 
-_SCHEDULERS = ("slurm", "kubernetes", "command", "none")
 # nccl_env may hold any variable, and a secret need not look like one.
 _NETWORK_PREFIXES = ("NCCL_", "SHARP_", "UCX_")
 
@@ -46,8 +46,8 @@ def describe_cluster(task: Task, wanted: str) -> Cluster:
 
 def _member(site: Site, survey: Survey, with_nccl: bool) -> Member:
     scheduler = str(site.get("rollout_scheduler") or "none").strip().lower()
-    if scheduler not in _SCHEDULERS:
-        raise InputError(f"{site.host}: rollout_scheduler is {scheduler!r}. Write one of {', '.join(_SCHEDULERS)}.")
+    if scheduler not in SCHEDULERS:
+        raise InputError(f"{site.host}: rollout_scheduler is {scheduler!r}. Write one of {', '.join(SCHEDULERS)}.")
     declared = site.get("rollout_scheduler_name")
     name = None if declared is None else str(declared)
     facts = survey.hosts[site.host].facts.get("node", {}) if site.host in survey.hosts else {}

@@ -9,8 +9,6 @@ from railwright.exporting.placement import Group, Placement
 from railwright.exporting.slurm import tree_conf, tree_of
 from railwright.lab.locking import wait_until
 from railwright.lab.parts.slurm import command
-from railwright.reporting.document import read_report
-from railwright.reporting.merging import merge
 from tests.lab.harness import railwright
 
 NODES = ["r01n01", "r01n02", "r02n01", "r02n02"]
@@ -34,24 +32,16 @@ def nodes_given(lab, options):
     return sorted(slurm(lab, f"srun --nodes=2 --immediate=30 {options} printenv SLURMD_NODENAME").split())
 
 
-def advice_on(lab, saved):
-    """What a saved drift report says once it has Slurm's present answer."""
-    document = json.loads(saved.read_text())
-    shown = lab.run("head01", command(lab.options, "scontrol show topology")).stdout
-    names = {node.name: node.name for node in lab.hosts_with_role("gpu")}
-    document["facts"]["slurm_topology"] = {"shown": shown, "names": names}
-    saved.write_text(json.dumps(document))
-    whole, empty = read_report(str(saved)), read_report(str(saved))
-    empty.facts["hosts"], empty.findings = {}, []
-    merged = merge({"whole": whole, "empty": empty})
-    assert merged.exit_code == whole.exit_code
-    return [(each.status, each.subject, each.message) for each in merged.findings if each.check == "topology.slurm"]
+def advice_on(lab):
+    findings = json.loads(railwright(lab, "drift", "--format=json").stdout)["findings"]
+    return [
+        (each["status"], each.get("subject"), each["message"]) for each in findings if each["check"] == "topology.slurm"
+    ]
 
 
-def test_slurmctld_loads_the_tree_and_keeps_a_job_under_one_leaf(start_lab, tmp_path):
-    lab, saved = start_lab(racks=(2, 2), flavour="upstream"), tmp_path / "drift.json"
-    railwright(lab, "drift", "-o", saved)
-    assert advice_on(lab, saved) == [
+def test_slurmctld_loads_the_tree_and_keeps_a_job_under_one_leaf(start_lab):
+    lab = start_lab(racks=(2, 2), flavour="upstream")
+    assert advice_on(lab) == [
         ("advice", None, "Slurm has no topology, so it may spread a small job over 2 groups of leaves.")
     ]
     slurm(lab, "scontrol update NodeName=r01n01 State=DRAIN Reason=test")
@@ -71,7 +61,7 @@ def test_slurmctld_loads_the_tree_and_keeps_a_job_under_one_leaf(start_lab, tmp_
         lab.files(host).write("/etc/slurm/topology.conf", exported)
         lab.run(host, f"systemctl restart {'slurmctld' if host == 'head01' else 'slurmd'}")
     wait_for_idle(lab)
-    assert advice_on(lab, saved) == [("ok", None, "Slurm's topology fits the cabling of 4 nodes.")]
+    assert advice_on(lab) == [("ok", None, "Slurm's topology fits the cabling of 4 nodes.")]
     slurm(lab, "scontrol update NodeName=r01n01 State=DRAIN Reason=test")
     assert nodes_given(lab, "--switches=1") == ["r02n01", "r02n02"]
 
@@ -84,7 +74,7 @@ def test_slurmctld_loads_the_tree_and_keeps_a_job_under_one_leaf(start_lab, tmp_
     wrong = exported.replace("r01n[01-02]", "r01n[01-02],r02n01").replace("r02n[01-02]", "r02n02")
     lab.files("head01").write("/etc/slurm/topology.conf", wrong)
     slurm(lab, "scontrol reconfigure")
-    assert advice_on(lab, saved) == [
+    assert advice_on(lab) == [
         ("advice", "leaf01", "A switch in Slurm's topology has nodes that do not share their leaves.")
     ]
 
@@ -105,9 +95,8 @@ def test_slurmctld_loads_the_tree_and_keeps_a_job_under_one_leaf(start_lab, tmp_
     assert (unread.stdout, "sm01: " in unread.stderr) == ("", True)
 
 
-def test_slurm_24_loads_the_blocks_and_keeps_a_job_in_one(start_lab, tmp_path):
-    lab, saved = start_lab(racks=(3, 1), flavour="upstream", scheduler="slurm24"), tmp_path / "drift.json"
-    railwright(lab, "drift", "-o", saved)
+def test_slurm_24_loads_the_blocks_and_keeps_a_job_in_one(start_lab):
+    lab = start_lab(racks=(3, 1), flavour="upstream", scheduler="slurm24")
 
     railwright(
         lab, "export", "slurm-block", "--block-sizes", "2,4", "-o", lab.shared / "slurm/etc/topology.conf", expect=0
@@ -121,6 +110,6 @@ def test_slurm_24_loads_the_blocks_and_keeps_a_job_in_one(start_lab, tmp_path):
         ("BlockName=leaf09", "Nodes=r01n03,r02n01"),
         ("AggregatedBlock=leaf[01,09]", "Nodes=r01n[01-03],r02n01"),
     ]
-    assert advice_on(lab, saved) == [("ok", None, "Slurm's topology fits the cabling of 4 nodes.")]
+    assert advice_on(lab) == [("ok", None, "Slurm's topology fits the cabling of 4 nodes.")]
     slurm(lab, "scontrol update NodeName=r01n01 State=DRAIN Reason=test")
     assert nodes_given(lab, "") == ["r01n03", "r02n01"]

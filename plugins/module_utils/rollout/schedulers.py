@@ -184,9 +184,10 @@ class Slurm(WithReasons):
     def resume(self, nodes: Sequence[Node]) -> None:
         self._update(nodes, "State=RESUME")
 
-    def topology(self) -> str:
-        """Empty where no plugin for that is loaded, or Slurm will not say."""
-        return self.host.run(("scontrol", "show", "topology"), timeout=TIMEOUT).stdout
+    def topology(self) -> Optional[str]:
+        """Empty where no plugin for that is loaded. None if Slurm will not say."""
+        done = self.host.run(("scontrol", "show", "topology"), timeout=TIMEOUT)
+        return done.stdout if done.returncode == 0 else None
 
     def run(self, *argv: str, env: Optional[Mapping[str, str]] = None) -> str:
         try:

@@ -136,6 +136,8 @@ class RunState:
     # Why the scheduler could not say which nodes are left out of service.
     scheduler_error: str | None = None
     left_nodes: dict[str, LeftNode] = field(default_factory=dict)
+    # For drift: what Slurm shows of its topology, and its name for each node.
+    slurm_topology: dict[str, Any] | None = None
     reservation_lines: list[str] = field(default_factory=list)
     # The scheduler's GPU nodes that are not in gpu_nodes, each with its machine's name.
     other_gpu_nodes: dict[str, str | None] = field(default_factory=dict)

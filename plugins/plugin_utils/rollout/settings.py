@@ -30,6 +30,7 @@ from ..inventory.site import Site
 from .windows.schedule import Schedule, Window
 from .windows.syntax import parse_windows
 
+SCHEDULERS = ("slurm", "kubernetes", "command", "none")
 SCHEDULER_COMMANDS = ("drain", "wait", "resume", "available")
 
 
@@ -100,7 +101,7 @@ class SchedulerSettings:
     """These may differ by group."""
 
     scheduler: str | None = one_of(
-        ("slurm", "kubernetes", "command", "none"),
+        SCHEDULERS,
         "What drains and resumes nodes. No node is changed until it is declared. May differ by group, as may its "
         "host, environment and commands.",
     )

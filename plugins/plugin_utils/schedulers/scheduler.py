@@ -249,7 +249,7 @@ class Scheduler:
         into.nodes.update(nodes)
         into.jobs += _jobs_on(nodes, result.get("jobs", ()))
         into.reservations += [records.load(Reservation, each) for each in result.get("reservations", ())]
-        into.topology = into.topology or result.get("topology")
+        into.topology = result.get("topology", into.topology)
         into.other_gpu_nodes.update(result["other_gpu_nodes"])
         return into
 

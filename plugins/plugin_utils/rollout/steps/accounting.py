@@ -19,8 +19,6 @@ from ..progress import HostProgress, Progress
 from ..store.journal import Journal
 from ..windows.schedule import local_time
 
-SLURM_TOPOLOGY = "railwright-slurm-topology.json"
-
 
 def account(rollout: Rollout) -> None:
     """Slurm's and Kubernetes's reasons tell of every rollout, whoever ran it. Elsewhere only the journals can."""
@@ -49,7 +47,7 @@ def account(rollout: Rollout) -> None:
             state.left_nodes[host] = _left(rollout, host, known_as, name, why, progress.of(host))
     state.reservation_lines = _reservation_lines(listing.reservations)
     names = {host: node.name for host, node in nodes.items() if scheduler.of(host).kind == "slurm"}
-    rollout.remember({"shown": listing.topology, "names": names} if listing.topology else {}, SLURM_TOPOLOGY)
+    state.slurm_topology = None if listing.topology is None else {"shown": listing.topology, "names": names}
 
 
 def _reservation_lines(reservations: Sequence[Reservation]) -> list[str]:

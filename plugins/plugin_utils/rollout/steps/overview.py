@@ -94,7 +94,7 @@ def cluster_report(task: Task, deep: bool) -> Report:
     if state.outcome:
         survey.findings.append(checks.DRAINED("unknown", state.outcome.message))
     survey.findings += accounting.left_findings(state, task.play_hosts, _is_running(state))
-    return drift_report(task, survey, deep, state.other_gpu_nodes)
+    return drift_report(task, survey, deep, state.other_gpu_nodes, state.slurm_topology)
 
 
 def _left_lines(state: RunState) -> list[str]:
