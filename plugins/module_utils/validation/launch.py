@@ -20,6 +20,7 @@ from typing import Any, Optional
 from ..core.errors import HostError
 from ..core.host import Host
 from .output import LONGEST_LINE
+from .pyxis import with_container_env
 from .settings import Settings
 
 JOB_NAME = "railwright-validate"
@@ -109,13 +110,14 @@ class Launcher:
 
     def command(self, job: Job, seconds: float) -> list[str]:
         settings, count = self.settings, len(job.nodes) * job.processes_per_node
+        env = {**settings.env, **job.env}
         if settings.launcher != "mpirun":
             # Or the ranks would get the limit on locked memory of Ansible's login, in place of slurmd's.
-            own = ["--kill-on-bad-exit=1", "--propagate=NONE", *settings.launcher_arguments]
+            own = ["--kill-on-bad-exit=1", "--propagate=NONE", *with_container_env(settings.launcher_arguments, env)]
             return ["srun", *self._allocation(job, seconds), *own, *job.argv]
         hosts = ",".join(f"{node}:{job.processes_per_node}" for node in job.nodes)
         mpirun = ["mpirun", "-np", str(count), "--host", hosts, "--bind-to", "none", "--timeout", str(int(seconds))]
-        for name in {**settings.env, **job.env}:
+        for name in env:
             mpirun += ["-x", name]
         # mpirun knows nothing of other people's jobs, so where there is Slurm it runs inside an allocation.
         allocation = ["salloc", *self._allocation(job, seconds)] if self.slurm else []

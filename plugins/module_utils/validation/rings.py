@@ -12,6 +12,7 @@ from . import checks
 from .bench import Bench
 from .judge_nccl import judge_run, labelled, without_hosts
 from .marks import RING
+from .nccl_proof import transport
 from .nccl_run import Run
 from .search import Group, GroupResult, Search, halves
 
@@ -26,7 +27,7 @@ def search(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
 
 def gate(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
     """Healthy nodes need only one run. A slow group is then searched for its slow nodes."""
-    rings = _Rings(bench, result)
+    rings = _Rings(bench, result, needs_proof=True)
     if len(nodes) > 1:
         rings.search([tuple(nodes)])
     elif bench.marks.settings.gate_loopback and (bench.marks.settings.gpus_per_node or 0) > 1:
@@ -40,9 +41,16 @@ def gate(bench: Bench, nodes: Sequence[str], result: Assessment) -> None:
         )
 
 
+def _unproved(finding: Finding) -> Finding:
+    """Speed alone rules out TCP, but shows neither GPUDirect RDMA nor that the job got the gate's variables."""
+    is_guess = (finding.check, finding.status) == (checks.TRANSPORT.name, "advice")
+    return replace(finding, status="unknown") if is_guess else finding
+
+
 class _Rings:
-    def __init__(self, bench: Bench, result: Assessment) -> None:
+    def __init__(self, bench: Bench, result: Assessment, *, needs_proof: bool = False) -> None:
         self._bench = bench
+        self._needs_proof = needs_proof
         self._result = result
         self._logs: dict[Group, str] = {}
         self._findings: dict[Group, list[Finding]] = {}
@@ -61,6 +69,8 @@ class _Rings:
     def _judge(self, group: Group, run: Run, log: str) -> GroupResult:
         findings = without_hosts(judge_run(run, self._bench.marks.for_run(run, RING)))
         findings = [finding for finding in findings if finding.check != checks.SHARP.name]
+        if self._needs_proof and transport(run) is None:
+            findings = [_unproved(finding) for finding in findings]
         self._result.facts["simulated"] = self._result.facts.get("simulated", False) or run.simulated
         self._logs[group], self._findings[group] = log, labelled(findings, log, run.simulated)
         if not run.complete:

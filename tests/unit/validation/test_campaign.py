@@ -120,6 +120,12 @@ def test_a_healthy_run_under_nvidias_plugins_passes(cluster, name):
     assert "cannot reach GPU memory" in fault.message
 
 
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_fast_gate_whose_log_proves_nothing_is_unknown(cluster, nodes):
+    result = cluster.run("gate", cluster.prints(nccl(nodes=nodes)), nodes=nodes)
+    assert ("transport", "unknown") in problems(result)
+
+
 def test_a_gate_names_the_cause_from_the_table_and_blames_no_host_for_what_it_logged(cluster):
     flap = "gpu1:77:91 [0] NCCL WARN NET/IB : mlx5_0:1 Got non-fatal async event: port error(10)"
     findings = cluster.run("gate", cluster.prints(nccl(INFINIBAND, [flap]))).findings
