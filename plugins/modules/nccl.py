@@ -24,13 +24,13 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Write nccl.conf, and the same for enroot containers
+- name: Write nccl.conf, and mount it in enroot containers
   railwright.fabric.nccl:
     adaptive_routing: true
     sharp: true
     env:
       NCCL_DEBUG: WARN
-    enroot_env: true
+    enroot_mount: true
   become: true
 """
 

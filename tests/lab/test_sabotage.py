@@ -29,7 +29,7 @@ def problems(report):
 def lab():
     with running_lab(racks=(6,)) as lab:
         members = [rail.port_guid for rail in lab.host(UNTOUCHED).rails[:2]]
-        declare(lab, opensm_partitions=tenant(*members), rollout_canary=False)
+        declare(lab, opensm_partitions=tenant(*members), rollout_canary=False, nccl_enroot_mount=True)
         lab.run(STANDBY, "systemctl disable opensmd")
         first = drift(lab, expect=3)
         assert first["facts"]["state"] == {

@@ -9,6 +9,6 @@ gpudirect_rate: 400
 nccl_env:
   NCCL_DEBUG: WARN
   NCCL_IB_TIMEOUT: 20
-# Jobs run in enroot containers, which bring the SHARP plugin and do not see the node's /etc/nccl.conf.
-nccl_enroot_env: true
+# Jobs run in enroot containers, which bring the SHARP plugin and see the node's /etc/nccl.conf only if it is mounted.
+nccl_enroot_mount: true
 nccl_sharp_plugin: true

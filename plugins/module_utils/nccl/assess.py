@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..core.assessment import Assessment, Change
@@ -15,7 +16,8 @@ from . import checks
 from .changes import key_change
 from .derive import derive
 from .document import Document, Model
-from .formats import CONF, OPTIONAL
+from .enroot import judge_enroot, mount_model
+from .formats import CONF, ENROOT, MOUNT, OPTIONAL
 from .jobs import assess_jobs, plugin_of_jobs
 from .lint import Context, lint
 from .settings import NcclSettings
@@ -45,7 +47,10 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
     held = FLEET_WIDE if settings.hold_fleet_wide else ()
     kinds = {**{kind.default_path: kind for kind in OPTIONAL.values()}, **settings.files}
     files = {path: conf if kind is CONF else Document(host.read_text(path), kind) for path, kind in kinds.items()}
+    replaced = {path: now for path, now in files.items() if _gives_way_to_mount(settings, path, now)}
     for path, now in files.items():
+        if path in replaced:
+            continue
         if path in settings.files:
             wanted = now.rewritten(model, settings.exclusive, held)
             result.findings += judge_site_keys(path, wanted)
@@ -59,8 +64,28 @@ def assess(host: Host, settings: NcclSettings, hardware: Hardware) -> Assessment
             result.findings += not_yet_applied(judge_text(wanted.text or "", context), now, wanted) + jobs.findings
             shared = {name: value for name, value in conf.values.items() if name in FLEET_WIDE}
             result.facts["nccl"] = {"fleet_wide": shared, **jobs.facts}
+    result.extend(_plan_mount(host, settings, replaced))
+    result.findings += judge_enroot(host, settings)
     result.findings = with_blockers_named(result.findings + _ok_findings(result.findings, _FILES_OK), "nccl")
     return result
+
+
+def _gives_way_to_mount(settings: NcclSettings, path: str, now: Document) -> bool:
+    return now.kind is ENROOT and path not in settings.files and settings.mount_path is not None
+
+
+def _plan_mount(host: Host, settings: NcclSettings, replaced: Mapping[str, Document]) -> Assessment:
+    """The environment file that it replaces goes in the same stage, so that containers always have one of the two."""
+    plan = Assessment()
+    if settings.hold_fleet_wide:
+        return plan
+    for path in dict.fromkeys([settings.mount_path or MOUNT.default_path, MOUNT.default_path]):
+        now = Document(host.read_text(path), MOUNT)
+        plan.extend(plan_file(path, now, now.rewritten(mount_model() if path == settings.mount_path else Model())))
+    for path, now in replaced.items():
+        plan.extend(plan_file(path, now, now.rewritten(Model())))
+    plan.changes = [replace(change, fleet_wide=True) for change in plan.changes]
+    return plan
 
 
 def judge_text(text: str, context: Context) -> list[Finding]:

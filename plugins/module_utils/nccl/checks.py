@@ -42,13 +42,18 @@ VALUE = Check(
 )
 READABLE = Check(
     "nccl.readable",
-    "A job's user can read /etc/nccl.conf, the profile, enroot's file and the SHARP plugin.",
+    "A job's user can read /etc/nccl.conf, the profile, enroot's files and the SHARP plugin.",
     "Let all users read the file and enter its folders, or set nccl_job_user to a member of the group that can.",
 )
 OVERRIDE = Check(
     "nccl.override",
     "Nothing in a real login's environment, or in an environment file, overrides /etc/nccl.conf.",
     "Remove the setting from that file, and declare it in nccl_env.",
+)
+ENROOT = Check(
+    "nccl.enroot",
+    "enroot's containers get NCCL's settings in a way that users can override, and no other mount hides them.",
+    "Set nccl_enroot_mount to true, and remove nccl_enroot_env.",
 )
 AGREEMENT = Check(
     "nccl.agreement",

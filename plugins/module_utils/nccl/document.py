@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from ..core.keyed import Syntax
-from .formats import CONF, NAME, OPTIONAL, Format
+from .formats import CONF, MOUNT, NAME, OPTIONAL, Format
 from .reading import split_lines
 
 # No comment has an equals sign: before 2.26, NCCL would set a variable from it.
@@ -102,4 +102,4 @@ def _with_header_if_needed(lines: list[str]) -> list[str]:
 
 
 # By each format's default path.
-SYNTAXES = {kind.default_path: _syntax(kind) for kind in (CONF, *OPTIONAL.values())}
+SYNTAXES = {kind.default_path: _syntax(kind) for kind in (CONF, MOUNT, *OPTIONAL.values())}

@@ -61,10 +61,23 @@ def _read_enroot(line: str) -> Optional[Assignment]:
     return (found[1], found[3] if found[2] is None else found[2]) if found else None
 
 
+def _write_mount(_name: str, line: str) -> str:
+    return line
+
+
+def _read_mount(line: str) -> Optional[Assignment]:
+    fields = line.split()
+    is_on_conf = len(fields) > 1 and fields[1] == CONF.default_path and not fields[0].startswith("#")
+    return (MOUNT_KEY, " ".join(fields)) if is_on_conf else None
+
+
 CONF = Format("nccl.conf", "/etc/nccl.conf", _write_literally, read_line, first_wins=True)
 PROFILE = Format("nccl profile", "/etc/profile.d/railwright-nccl.sh", _write_shell, _read_shell)
 DOCKER = Format("nccl docker", "/etc/railwright/nccl.env", _write_literally, _read_docker)
 ENROOT = Format("nccl enroot", "/etc/enroot/environ.d/50-railwright-nccl.env", _write_enroot, _read_enroot)
+# An fstab, read as a file of one key: the line that mounts something on /etc/nccl.conf.
+MOUNT = Format("nccl enroot mount", "/etc/enroot/mounts.d/50-railwright-nccl.fstab", _write_mount, _read_mount)
+MOUNT_KEY = "nccl_enroot_mount"
 
 # By the option that asks for each.
 OPTIONAL = {"profile": PROFILE, "docker_env": DOCKER, "enroot_env": ENROOT}

@@ -46,6 +46,8 @@ def assess_jobs(
     """`files` are Railwright's own as they are now, and `wanted` is nccl.conf after the change."""
     # Whoever runs docker reads its file, and that may well be root alone.
     needed = [path for path, kind in settings.files.items() if kind is not DOCKER and files[path].text is not None]
+    if settings.mount_path and host.path(settings.mount_path).exists():
+        needed.append(settings.mount_path)
     try:
         login = host.login(settings.job_user)
         unreadable = [

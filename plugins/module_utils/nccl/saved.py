@@ -9,6 +9,7 @@ from . import checks
 from .assess import judge_site_keys, judge_text, not_yet_applied, plan_file
 from .derive import declared_in, derive_without_hardware
 from .document import Document
+from .enroot import judge_environment_file
 from .formats import CONF
 from .lint import Context
 from .reading import split_lines
@@ -34,7 +35,7 @@ def judge_declared(settings: NcclSettings) -> tuple[dict[str, str], list[Finding
     """The values that these settings would write on a node with no file yet, and what is wrong with them."""
     empty = Document(None, CONF)
     wanted = empty.rewritten(derive_without_hardware(settings, empty, ())[0], settings.exclusive)
-    findings = judge_text(wanted.text or "", _context(settings, wanted))
+    findings = judge_text(wanted.text or "", _context(settings, wanted)) + judge_environment_file(settings)
     return wanted.values, [finding for finding in findings if finding.status != "ok"]
 
 

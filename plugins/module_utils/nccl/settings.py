@@ -12,7 +12,7 @@ from typing import Any, Optional, Union
 from ..core.files import encode
 from ..core.values import Options, boolean, each_entry, integer, listed, text
 from ..core.variables import Variables, flag, read_variables, variable
-from .formats import CONF, ENROOT, NAME, OPTIONAL, Format
+from .formats import CONF, ENROOT, MOUNT, NAME, OPTIONAL, Format
 from .reading import LONGEST, listed_devices, read_integer
 from .variables import INTEGERS
 
@@ -59,6 +59,13 @@ def _switch_or_path(value: Any) -> bool | str:
         raise ValueError(f"{value!r} is neither true, false nor the absolute path of a file.") from None
 
 
+def _switch_or_fstab(value: Any) -> bool | str:
+    given = _switch_or_path(value)
+    if isinstance(given, str) and not given.endswith(".fstab"):
+        raise ValueError("enroot reads only the files of mounts.d whose names end in .fstab. Rename it.")
+    return given
+
+
 def _layer(help: str) -> Any:
     return variable("dict", each_entry(_key), help, default={})
 
@@ -92,7 +99,16 @@ class NcclSettings:
     )
     profile: Union[bool, str] = _optional_file("profile", "a shell profile")
     docker_env: Union[bool, str] = _optional_file("docker_env", "a file for `docker run --env-file`")
-    enroot_env: Union[bool, str] = _optional_file("enroot_env", "an environment file for enroot")
+    enroot_env: Union[bool, str] = _optional_file(
+        "enroot_env", "an environment file for enroot, which under Pyxis overrides what users export"
+    )
+    enroot_mount: Union[bool, str] = variable(
+        "raw",
+        _switch_or_fstab,
+        "Mount `/etc/nccl.conf` read-only in enroot's containers, where users' exports override it. "
+        f"`true` means a line in `{MOUNT.default_path}`; or give a path.",
+        default=False,
+    )
 
     adaptive_routing: Optional[bool] = flag(
         "Whether the fabric routes adaptively. If not given, the keys that follow from it stay as they are.",
@@ -131,6 +147,10 @@ class NcclSettings:
         wanted = {option: getattr(self, option) for option in OPTIONAL}
         return {option: OPTIONAL[option].default_path if it is True else it for option, it in wanted.items() if it}
 
+    @property
+    def mount_path(self) -> Optional[str]:
+        return MOUNT.default_path if self.enroot_mount is True else self.enroot_mount or None
+
 
 VARIABLES = Variables("nccl", NcclSettings)
 
@@ -138,7 +158,7 @@ VARIABLES = Variables("nccl", NcclSettings)
 def parse_settings(values: Mapping[str, Any]) -> NcclSettings:
     options = Options("nccl", values)
     settings = read_variables(options, NcclSettings)
-    taken = {CONF.default_path}
+    taken = {CONF.default_path, settings.mount_path}
     for option, path in settings.optional_paths.items():
         if path in taken:
             options.refuse(option, f"{path} is already written in another format. Give this one a path of its own.")

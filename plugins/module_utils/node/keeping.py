@@ -49,7 +49,7 @@ def _plan_saved(host: Host, role: str, options: Mapping[str, Any], own: Assessme
     plan = saved.plan(host, role, path, values if is_wanted else None)
     if role == "nccl":
         is_held = bool(options.get("hold_fleet_wide"))
-        plan.extend(saved_nccl.plan_record(host, own, is_wanted=is_wanted, is_held=is_held))
+        plan.extend(saved_nccl.plan_record(host, options, own, is_wanted=is_wanted, is_held=is_held))
     if is_wanted and not plan.findings:
         plan.findings.append(checks.SAVED("ok", "The node's own check has the declared settings.", subject=role))
     return plan

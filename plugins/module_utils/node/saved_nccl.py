@@ -11,12 +11,13 @@ from ..core.host import STATE_DIRECTORY, Host
 from ..core.secrets import HIDDEN
 from ..core.steps import WriteFile
 from ..nccl import checks as nccl_checks
-from ..nccl.formats import CONF
-from ..nccl.settings import LAYERS
+from ..nccl.enroot import has_mount
+from ..nccl.formats import CONF, MOUNT, MOUNT_KEY
+from ..nccl.settings import LAYERS, parse_settings
 from ..nccl.variables import COLLNET, FLEET_WIDE
 from . import checks, saved
 
-# The fleet-wide values that Railwright last left in nccl.conf.
+# The fleet-wide values that Railwright last left in nccl.conf, and the file in which it left enroot's mount.
 RECORD = f"{STATE_DIRECTORY}/nccl-fleet-wide.json"
 
 
@@ -26,11 +27,20 @@ def without_fleet_wide(declared: Mapping[str, Any]) -> dict[str, Any]:
     return {**others, **{name: keys for name, keys in layers.items() if keys}}
 
 
-def plan_record(host: Host, nccl: Assessment, *, is_wanted: bool, is_held: bool) -> Assessment:
+def plan_record(
+    host: Host, options: Mapping[str, Any], nccl: Assessment, *, is_wanted: bool, is_held: bool
+) -> Assessment:
     """Follows the changes in `nccl`. While those are held, a value that someone has edited is not taken for right."""
     recorded = saved.load_if_whole(host, RECORD)
-    writes = [step for step in nccl.steps if isinstance(step, WriteFile) and step.path == CONF.default_path]
-    values = _shared(writes[0].text if writes else host.read_text(CONF.default_path))
+    writes = {step.path: step.text for step in nccl.steps if isinstance(step, WriteFile)}
+
+    def after(path: str) -> Optional[str]:
+        return writes[path] if path in writes else host.read_text(path)
+
+    values = _shared(after(CONF.default_path))
+    mount = parse_settings({"enroot_mount": options.get("enroot_mount")}).mount_path or MOUNT.default_path
+    if has_mount(after(mount)):
+        values[MOUNT_KEY] = mount
     if not is_wanted or recorded is None:
         plan = saved.plan(host, "nccl", RECORD, values if is_wanted else None)
         # What it will hold depends on the stage in which it is written.
@@ -60,6 +70,9 @@ def for_own_check(host: Host, options: Mapping[str, Any]) -> tuple[dict[str, Any
     if recorded is None:
         unknown = checks.SAVED("unknown", f"{RECORD} is missing.", subject="nccl", fix=apply_command("nccl"))
         return options, [*lacking, unknown]
+    if (mount := recorded.pop(MOUNT_KEY, None)) and not has_mount(host.read_text(mount)):
+        message = f"{mount} no longer mounts {CONF.default_path} in containers, as was rolled out to all nodes."
+        lacking.append(nccl_checks.CONFIGURED("drift", message, subject=MOUNT_KEY))
     message = f"{CONF.default_path} has another value than was rolled out to all nodes, so a job's ranks can hang."
     findings = [
         nccl_checks.CONFIGURED("drift", message, subject=name, expected=recorded.get(name), actual=now.get(name))

@@ -29,6 +29,10 @@
 # Also write a file for `docker run --env-file`. `true` means `/etc/railwright/nccl.env`; or give a path.
 # nccl_docker_env: false
 
-# Also write an environment file for enroot. `true` means `/etc/enroot/environ.d/50-railwright-nccl.env`; or give a
-# path.
+# Also write an environment file for enroot, which under Pyxis overrides what users export. `true` means
+# `/etc/enroot/environ.d/50-railwright-nccl.env`; or give a path.
 # nccl_enroot_env: false
+
+# Mount `/etc/nccl.conf` read-only in enroot's containers, where users' exports override it. `true` means a line in
+# `/etc/enroot/mounts.d/50-railwright-nccl.fstab`; or give a path.
+# nccl_enroot_mount: false

@@ -45,7 +45,14 @@ argument_specs:
         type: raw
         default: false
       nccl_enroot_env:
-        description: Also write an environment file for enroot. C(true) means C(/etc/enroot/environ.d/50-railwright-nccl.env);
+        description: Also write an environment file for enroot, which under Pyxis overrides
+          what users export. C(true) means C(/etc/enroot/environ.d/50-railwright-nccl.env);
+          or give a path.
+        type: raw
+        default: false
+      nccl_enroot_mount:
+        description: Mount C(/etc/nccl.conf) read-only in enroot's containers, where users'
+          exports override it. C(true) means a line in C(/etc/enroot/mounts.d/50-railwright-nccl.fstab);
           or give a path.
         type: raw
         default: false

@@ -32,6 +32,7 @@ ACS, SCRIPT = "railwright-acs.service", "/etc/railwright/acs-boot.sh"
 UNIT, WANTS = f"/etc/systemd/system/{ACS}", "/etc/systemd/system/multi-user.target.wants"
 LISTING, BLOCKS = "/etc/modules-load.d/railwright-gpudirect.conf", "/etc/modprobe.d/site.conf"
 CONF, PROFILE = "/etc/nccl.conf", "/etc/profile.d/site.sh"
+MOUNTS = "/etc/enroot/mounts.d"
 PLUGIN = "/opt/hpcx/nccl_rdma_sharp_plugin/lib/libnccl-net.so"
 MODULE = "/lib/modules/$(uname -r)/updates/dkms/nvidia-peermem.ko"
 PARTITIONS = "/etc/opensm/partitions.conf"
@@ -121,6 +122,9 @@ NCCL_FILES = [
     Case("plugin deleted", f"rm {PLUGIN}"),
     Case("plugin emptied", f": >{PLUGIN}"),
     Case("plugin's folder closed", "chmod 700 /opt/hpcx"),
+    Case("enroot's mount commented out", f"sed -i 's/^/#/' {MOUNTS}/*.fstab"),
+    Case("enroot's folder closed", f"chmod 700 {MOUNTS}"),
+    Case("another file mounted over it", f"touch /opt/n; echo /opt/n {CONF} >{MOUNTS}/10-site.fstab"),
 ]
 LOGINS = [
     Case("two exports on a line", f"echo 'export A=x NCCL_IB_DISABLE=1' >{PROFILE}"),

@@ -16,6 +16,12 @@ env -i PATH=/usr/bin:/bin timeout -s KILL 6 setpriv --reuid admin --regid admin 
     </dev/null >/dev/null 2>&1
 cat /tmp/seen
 """
+# What enroot, run by a user, would mount last on /etc/nccl.conf. The lab has no enroot: this follows its two passes.
+IN_CONTAINER = r"""
+setpriv --reuid admin --regid admin --init-groups sh -c 'cat /etc/enroot/mounts.d/*.fstab' | awk '
+    $1 !~ /^#/ && $2 == "/etc/nccl.conf" { if ($6 == -1) early = $1; else late = $1 }
+    END { printf "%s", late ? late : early }'
+"""
 MEMLOCK = r"""
 for try in $(seq 50); do [ -e /run/slurmd.limits ] && break; sleep 0.2; done
 grep 'locked memory' /proc/$(systemctl show --value -p MainPID slurmd)/limits
@@ -35,6 +41,7 @@ def on_node(lab, node):
         "peer memory": output("cat /sys/module/nvidia_peermem/version"),
         "locked memory": output(MEMLOCK).split(),
         "nccl": settings,
+        "in a container": output(IN_CONTAINER),
     }
 
 
