@@ -3,7 +3,7 @@ import json
 from tests.lab.harness import declare, railwright
 
 FSTAB, ENV = "/etc/enroot/mounts.d/50-railwright-nccl.fstab", "/etc/enroot/environ.d/50-railwright-nccl.env"
-NODES = ("r01n01", "r02n01")
+NODES = ("r01n01", "r01n02")
 
 
 def nccl_problems(result):
@@ -12,7 +12,7 @@ def nccl_problems(result):
 
 
 def test_a_rollout_moves_containers_to_the_mount_and_a_rollback_moves_them_back(start_lab):
-    lab = start_lab(racks=(1, 1), flavour="upstream", scheduler="none")
+    lab = start_lab(racks=(2,), flavour="upstream", scheduler="none")
 
     def files():
         return [
