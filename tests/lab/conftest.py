@@ -11,6 +11,7 @@ LONGEST = (
     "test_node_health",
     "test_rollout_trouble",
     "test_rollout_guards",
+    "test_busy_clusters",
     "test_fabric",
     "test_validation",
     "test_real_sites",

@@ -154,7 +154,8 @@ class Rules:
         if not cluster.is_window_open and "--override-window" not in self.words and self.words[0] != "admit":
             self.broken(1, f"{setting} on {host.name} was written outside the window")
         if host.name in cluster.managers and cluster.variables.get("rollout_fabric_drain"):
-            if in_use := [name for name in cluster.nodes if name in self._serving() or cluster.slurm.is_busy(name)]:
+            in_use = [name for name in cluster.nodes if name in self._serving() or cluster.slurm.is_busy(name)]
+            if in_use:
                 self.broken(1, f"{setting} on {host.name} was written while {in_use} took or ran jobs")
         if host.name in cluster.nodes and host.name in self._serving():
             self.broken(1, f"{setting} on {host.name} was written while it took jobs")

@@ -65,7 +65,8 @@ class Slurm:
             return ""
         if argv[-1] == "reservations":
             return "".join(
-                f"ReservationName={name} StartTime={each.start:.0f} EndTime={each.end:.0f} Nodes={','.join(each.nodes)}\n"
+                f"ReservationName={name} StartTime={each.start:.0f} EndTime={each.end:.0f}"
+                f" Nodes={','.join(each.nodes)}\n"
                 for name, each in self.reservations.items()
                 if each.end > self.cluster.now
             )

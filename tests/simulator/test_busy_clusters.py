@@ -191,7 +191,7 @@ def test_each_group_is_drained_by_its_own_scheduler(take):
 
 def test_two_schedulers_on_two_hosts_are_refused():
     with Cluster((2, 2)) as cluster:
-        cluster.host_variables = dict.fromkeys(("r2n1", "r2n2"), {**COMMANDS, "rollout_scheduler_host": "sm2"})
+        cluster.host_variables = {name: {**COMMANDS, "rollout_scheduler_host": "sm2"} for name in ("r2n1", "r2n2")}
         assert "would be asked on two hosts" in expect(2, cluster.railwright(*APPLY))
 
 

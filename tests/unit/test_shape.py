@@ -21,7 +21,7 @@ from tests.unit.compatibility.interface import ansible
 from tests.unit.node.machines import Machine, server
 
 ROOT = Path(__file__).parents[2]
-TAGS = {"opensm", "sharp", "acs", "gpudirect", "nccl", "firmware"}
+TAGS = {"opensm", "sharp", "acs", "gpudirect", "nccl", "health", "firmware"}
 
 
 def test_only_the_bridge_knows_private_variables_and_hostvars():
