@@ -42,13 +42,17 @@ def parse_node(node: Object) -> Node:
 
 def _cordon(metadata: Object) -> str:
     """The annotation outlives an uncordon by hand. Who owns the field tells whether it is about this cordon."""
-    owners = [
-        each["manager"]
+    owners = {
+        each["manager"]: each.get("operation")
         for each in metadata.get("managedFields", ())
         if "f:unschedulable" in each.get("fieldsV1", {}).get("f:spec", {})
-    ]
+    }
     reason = metadata.get("annotations", {}).get(ANNOTATION)
-    return reason if reason and _MANAGER in owners else f"cordoned by {', '.join(owners) or 'someone'}"
+    # Whoever applies a cordon on top of ours shares the field. Only an admission takes over another's.
+    is_shared = any(how == "Apply" for name, how in owners.items() if name != _MANAGER)
+    if reason and _MANAGER in owners and (not is_shared or reason.startswith("railwright admit ")):
+        return str(reason)
+    return f"cordoned by {', '.join(owners) or 'someone'}"
 
 
 def is_gpu_pod(pod: Object) -> bool:
