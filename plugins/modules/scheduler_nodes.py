@@ -53,7 +53,7 @@ options:
     elements: dict
     suboptions:
       name: {description: Its name., type: str, required: true}
-      nodes: {description: Its nodes., type: list, elements: str, required: true}
+      nodes: {description: Its nodes. With none it is left as it is., type: list, elements: str, required: true}
       start: {description: When it begins., type: int, required: true}
       end: {description: When it ends., type: int, required: true}
   reservation_prefix:

@@ -39,7 +39,9 @@ def reserve(slurm: Slurm, prefix: str, wanted: Sequence[Reservation]) -> bool:
     commands: list[tuple[str, ...]] = []
     for each in (each for each in wanted if each.end > time.time()):
         which = (f"ReservationName={each.name}", f"Nodes={','.join(each.nodes)}")
-        if each.name not in old:
+        if not each.nodes:  # It is left as it is.
+            old.pop(each.name, None)
+        elif each.name not in old:
             times = (f"StartTime={_moment(each.start)}", f"EndTime={_moment(each.end)}")
             commands.append(("create", "reservation", *which, *times, "Users=root", "Flags=MAINT,IGNORE_JOBS"))
         elif set(old.pop(each.name).nodes) != set(each.nodes):

@@ -187,14 +187,22 @@ class Scheduler:
 
     def reserve(self, wanted: Sequence[Reservation]) -> None:
         """Leave Slurm with just these of this rollout's reservations. Their nodes are inventory names."""
-        for connection in (each for each in self.connections if each.kind == "slurm"):
+        slurms = [each for each in self.connections if each.kind == "slurm"]
+        for connection in slurms:
             names = {self.name_of(host): host for host in connection.hosts}
             known = self._ask_one(connection, "query", names, Listing()).nodes
             lead, prefix = round(connection.clock_lead or 0), reservation_prefix(self.rollout_id)
+            # Two groups may ask the same Slurm. So each has names of its own, and gives the other's without nodes.
             own = [
-                Reservation(prefix + each.name, nodes, each.start + lead, each.end + lead)
+                Reservation(
+                    prefix + each.name + f"-{number}" * bool(number),
+                    [known[host].name for host in hosts if host in known],
+                    each.start + lead,
+                    each.end + lead,
+                )
                 for each in wanted
-                if (nodes := [known[host].name for host in each.nodes if host in known])
+                for number, group in enumerate(slurms)
+                if (hosts := [host for host in each.nodes if host in group.hosts])
             ]
             options = {"reservations": records.dump(own), "reservation_prefix": prefix}
             self._ask_one(connection, "reserved", {}, Listing(), **options)

@@ -13,6 +13,7 @@ from ....module_utils.rollout.reservations import Reservation
 from ...inventory.hostnames import fold
 from ...schedulers.scheduler import latest_ends
 from ..context import Rollout
+from ..planning.circumstances import unavailable
 from ..planning.guards import require_first_window
 from ..planning.stages import budget, largest_wave
 from ..planning.timetable import Work, lay_out
@@ -89,7 +90,9 @@ def _to_empty(rollout: Rollout, stage: Stage) -> list[str]:
 
 
 def _budget(rollout: Rollout) -> int:
-    return budget(rollout.settings, len(rollout.gpu_nodes), largest_wave(rollout.settings, rollout.plan))
+    """What the nodes that are down leave of it."""
+    whole = budget(rollout.settings, len(rollout.gpu_nodes), largest_wave(rollout.settings, rollout.plan))
+    return max(0, whole - len(unavailable(rollout, rollout.scheduler.states(rollout.gpu_nodes, jobs=False))))
 
 
 def _laid_out(rollout: Rollout) -> Reserved:
