@@ -211,3 +211,58 @@ def test_a_kill_at_every_write_to_the_scheduler_and_the_journal():
     assert len(moments) > 40
     for moment in moments:
         stories.killed_at(moment, False, moment % 2, **variables)
+
+
+RESETS_LINKS = {"rollout_fabric_drain": True, "opensm_options": {"max_op_vls": 2}}
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_drain_that_leaves_nodes_out_is_no_consent_to_reset_links(is_saved):
+    with Cluster((2, 2), **RESETS_LINKS) as cluster:
+        saved = cluster.folder / "plan.json"
+        assert "waits until no GPU node runs a job" in expect(0, cluster.railwright("plan", "--output", saved))
+        cluster.host_variables = {name: {"rollout_scheduler": "none"} for name in ("r2n1", "r2n2")}
+        cluster.slurm.start_job("r2n1", DAY)
+        ending = cluster.railwright(*APPLY, *[saved] * is_saved)
+        assert "max_op_vls" not in cluster.master.settings()
+        assert "opensm_allow_link_reset" in expect(3, ending)
+
+
+@pytest.mark.parametrize("job", [0, DAY])
+def test_a_drain_for_the_fabric_gives_back_the_switched_nodes_outside_the_limit(job):
+    with Cluster((3, 3)) as cluster:
+        expect(0, cluster.railwright(*APPLY))
+        cluster.variables.update(sharp_state="disabled", nccl_sharp_plugin=False, rollout_fabric_drain=True)
+        cluster.at("after journal: fleet-wide settings: released", lambda: cluster.slurm.start_job("r2n2", 2 * HOUR))
+        assert "so fabric is unchanged" in expect(5, cluster.railwright(*APPLY))
+        cluster.next_window()
+        cluster.slurm.start_job("r2n2", job)
+        ending = cluster.railwright(*APPLY, "--limit", "subnet_managers")
+        assert cluster.slurm.drained() == {}
+        expect(5 if job else 0, ending)
+
+
+def test_a_drain_for_the_fabric_hands_back_a_self_drained_node_outside_the_limit():
+    with Cluster((2, 2), rollout_fabric_drain=True) as cluster:
+        cluster.slurm.nodes["r1n2"].reason = "railwright-node: a rail is down"
+        expect(0, cluster.railwright(*APPLY, "--limit", "subnet_managers"))
+        assert {name: why.split()[0] for name, why in cluster.slurm.drained().items()} == {"r1n2": "railwright-node:"}
+
+
+def test_nodes_that_are_down_leave_less_of_the_budget_to_reservations():
+    with Cluster((2, 2, 1), rollout_reserve=True, rollout_max_unavailable=4) as cluster:
+        cluster.slurm.nodes["r3n1"].reason = "bad fan"
+        cluster.close_window()
+        expect(5, cluster.railwright(*APPLY, *RACKS, "--limit", "r1n1,r1n2,r2n1,r2n2"))
+        assert [name for name, start in cluster.slurm.reserved().items() if start % DAY == OPENS] == ["r1n1", "r1n2"]
+
+
+def test_two_groups_that_ask_the_same_slurm_keep_their_reservations():
+    with Cluster((2, 2), rollout_reserve=True, rollout_scheduler_host="sm1", rollout_fabric_drain=True) as cluster:
+        cluster.host_variables = {name: {"rollout_scheduler_env": {"PATH": "/opt/bin"}} for name in ("r2n1", "r2n2")}
+        cluster.close_window()
+        expect(5, cluster.railwright(*APPLY))
+        assert set(cluster.slurm.reserved()) == set(cluster.nodes)
+        expect(0, cluster.railwright(*APPLY, "--wait"))
+        assert cluster.slurm.reservations == {}
+        expect(0, cluster.railwright("drift"))

@@ -166,6 +166,8 @@ class RunState:
     scope: str = ""
     # Whether it has waited until no GPU node ran a job.
     is_cluster_idle: bool = False
+    # The nodes that served until it drained them for the fabric. It changes nothing on them.
+    bystanders: list[str] = field(default_factory=list)
     next: str = "idle"
     orders: dict[str, Order] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)

@@ -117,6 +117,10 @@ class Rollout:
         """Those that it takes out of service, if it drains."""
         return self.gpu_nodes if stage.scope == "fabric" else stage.hosts
 
+    def empties_cluster(self, stage: Stage) -> bool:
+        """Only then may it reset links unasked."""
+        return stage.scope == "fabric" and stage.drains and self.scheduler.drainable.issuperset(self.gpu_nodes)
+
     def of(self, host: str) -> HostSettings:
         if host not in self._host_settings:
             self._host_settings[host] = host_settings(self.site.of(host))

@@ -27,7 +27,8 @@ def blockers(rollout: Rollout, survey: Survey, findings: Sequence[Finding], plan
     }
     touched = {EVERYTHING, *(name for _, change in staged for name in (change.role, *change.enables))}
     all_firmware = "firmware" in rollout.site.get("ansible_run_tags")
-    findings = [each for each in findings if each.check != opensm_checks.LINK_RESET.name or not drains_for_fabric(plan)]
+    if empties_cluster(rollout, plan):
+        findings = [each for each in findings if each.check != opensm_checks.LINK_RESET.name]
     in_the_way = [
         replace(finding, blocks=finding.blocks or (EVERYTHING,))
         for finding in findings
@@ -53,8 +54,8 @@ def blockers(rollout: Rollout, survey: Survey, findings: Sequence[Finding], plan
     ]
 
 
-def drains_for_fabric(plan: Plan) -> bool:
-    return any(stage.scope == "fabric" and stage.drains for stage in plan.stages)
+def empties_cluster(rollout: Rollout, plan: Plan) -> bool:
+    return any(map(rollout.empties_cluster, plan.stages))
 
 
 def _disagreeing_nodes(rollout: Rollout, survey: Survey, plan: Plan) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ from ..declarations import check_names
 from ..store.plan import SCOPES, HostPlan, Plan, Scope, identity, scope_of
 from ..store.provenance import operator
 from ..windows.timing import always_open_notes
-from .blockers import blockers, drains_for_fabric
+from .blockers import blockers, empties_cluster
 from .circumstances import beyond_tags, circumstances, selected_roles
 from .declared import role_digests, seal_secrets
 from .failover import failover_notes, pending_changes
@@ -59,7 +59,7 @@ def fresh_plan(rollout: Rollout, survey: Survey) -> Plan:
         *failover_notes(survey, {name: each.changes for name, each in plan.hosts.items()}),
     ]
     plan.notes += sharp_notes(rollout, plan) + always_open_notes(rollout, plan.stages)
-    plan.notes += _advice_on(plan, findings) + _image_notes(findings) + scheduler_notes(rollout, plan)
+    plan.notes += _advice_on(rollout, plan, findings) + _image_notes(findings) + scheduler_notes(rollout, plan)
     if not plan.findings:
         plan.notes += outlier_notes(foreseen_outliers(rollout, plan, switched))
     if not plan.findings and (faults := sorted({each.check for each in findings if each.status == "fault"})):
@@ -75,11 +75,11 @@ def host_plans(survey: Survey, roles: Collection[str]) -> dict[str, HostPlan]:
     }
 
 
-def _advice_on(plan: Plan, findings: Sequence[Finding]) -> list[str]:
+def _advice_on(rollout: Rollout, plan: Plan, findings: Sequence[Finding]) -> list[str]:
     """The advice that bears on the decision to go ahead."""
     changes = [change for name in plan.hosts for change in plan.changes(name, "fabric")]
     enabled = {feature for change in changes for feature in change.enables}
-    is_drained = drains_for_fabric(plan)
+    is_drained = empties_cluster(rollout, plan)
     warned: dict[str, list[str]] = {}
     for finding in findings:
         if finding.check == LINK_RESET.name and is_drained:

@@ -25,7 +25,8 @@ def enter(rollout: Rollout) -> str:
     state.stage += 1
     stage, batch = rollout.stage, set(rollout.site.get("ansible_play_batch"))
     state.wave = state.wave if state.wave == stage.hosts else []
-    state.is_cluster_idle = stage.scope == "fabric" and stage.drains and rollout.dry
+    state.is_cluster_idle = rollout.dry and rollout.empties_cluster(stage)
+    state.bystanders = []
     state.scope, state.orders, state.drained, state.down, state.lost = stage.scope, {}, [], [], {}
     state.limits = Limits(os.urandom(8).hex(), to_answer=rollout.settings.change_timeout)
     state.watched_managers = [state.master] if state.master and stage.scope != "fabric" else []
@@ -58,7 +59,7 @@ def drain(rollout: Rollout) -> str:
         take_out_of_service(rollout, nodes)
         if stage.drains:
             _wait_for_jobs(rollout, rollout.nodes_of(stage), min(spare, rollout.settings.drain_timeout))
-            rollout.state.is_cluster_idle = stage.scope == "fabric"
+            rollout.state.is_cluster_idle = rollout.empties_cluster(stage)
     order_backups(rollout)
     return "drained"
 
@@ -88,6 +89,7 @@ def take_out_of_service(rollout: Rollout, nodes: Mapping[str, NodeState]) -> Non
             awaited=Awaited(starting=starting),
         )
     state.drained = [host for host in hosts if host in ours or host in free]
+    state.bystanders = sorted(free - {*ours, *progress.held}) if stage.scope == "fabric" else []
     state.drain_reason = drain_reason(rollout.journal.id)
     drain_nodes(rollout, state.drained, nodes)
 

@@ -52,8 +52,8 @@ def release(rollout: Rollout, waiting: Collection[str]) -> None:
     ours = progress.drained | {host for host, hold in progress.held.items() if hold.temporary}
     due = {host for host in ours - {*waiting, *progress.holds_due} if progress.of(host).may_serve}
     # Fleet-wide settings are judged by what this run has read.
-    due -= {host for host in due if _is_switched(rollout, host) and not rollout.fleet.is_read(host)}
-    due -= _disagreeing(rollout, due)
+    unread = {host for host in due if _is_switched(rollout, host) and not rollout.fleet.is_read(host)}
+    due -= _disagreeing(rollout, due - unread) | unread.difference(rollout.state.bystanders)
     _tell_holds(rollout)
     unwell = _for_their_own_check(rollout, due)
     rollout.scheduler.hand_back(unwell)
