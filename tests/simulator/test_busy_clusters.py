@@ -8,6 +8,7 @@ from ansible_collections.railwright.fabric.plugins.plugin_utils.rollout.steps im
 from tests.simulator import stories
 from tests.simulator.cluster import DAY, HOUR, OPENS, Cluster
 from tests.simulator.hosts import REGISTER
+from tests.simulator.slurm import SlurmNode
 from tests.simulator.test_known_faults import APPLY, ROLLBACK, expect
 from tests.simulator.test_other_sites import COMMANDS
 
@@ -170,7 +171,7 @@ def test_the_fabric_waits_for_an_idle_cluster_and_gives_it_back():
         cluster.slurm.nodes["r1n2"].reason = "bad fan"
         cluster.slurm.start_job("r2n2", 2 * HOUR)
         output = expect(5, cluster.railwright(*APPLY))
-        assert "every GPU node drained first" in output
+        assert "the GPU nodes drained first" in output
         assert "Jobs still run on r2n2 after 1h, so fabric is unchanged" in output
         assert cluster.slurm.drained() == {"r1n2": "bad fan"}
         expect(0, cluster.railwright(*APPLY, "--limit", "subnet_managers", "--wait"))
@@ -226,6 +227,12 @@ def test_a_drain_that_leaves_nodes_out_is_no_consent_to_reset_links(is_saved):
         ending = cluster.railwright(*APPLY, *[saved] * is_saved)
         assert "max_op_vls" not in cluster.master.settings()
         assert "opensm_allow_link_reset" in expect(3, ending)
+
+
+def test_a_gpu_node_that_the_inventory_lacks_forbids_a_reset_of_the_links():
+    with Cluster((2, 2), **RESETS_LINKS) as cluster:
+        cluster.slurm.nodes["r9n1"] = SlurmNode()
+        assert "The GPU nodes r9n1 are not in the inventory" in expect(3, cluster.railwright(*APPLY))
 
 
 @pytest.mark.parametrize("job", [0, DAY])

@@ -48,7 +48,7 @@ SECRET_FILE = Check(
 LINK_RESET = Check(
     "opensm.link_reset",
     "A pending change that resets every link, such as one of max_op_vls, has the site's consent.",
-    "Set rollout_fabric_drain: true. Or wait until no job runs, and set opensm_allow_link_reset: true for one run.",
+    "Have rollout_fabric_drain empty every GPU node. Or wait until no job runs, and set opensm_allow_link_reset.",
 )
 LOCKOUT = Check(
     "opensm.lockout",

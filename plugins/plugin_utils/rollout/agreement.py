@@ -33,6 +33,8 @@ class FleetView:
     # As the scheduler had them when the run began.
     states: dict[str, NodeState] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
+    # The schedulers' GPU nodes that the inventory lacks.
+    unlisted: list[str] = field(default_factory=list)
     # For each node, a number that it shares with those for which the inventory declares the same fleet-wide values.
     kinds: dict[str, int] = field(default_factory=dict)
 

@@ -119,7 +119,8 @@ class Rollout:
 
     def empties_cluster(self, stage: Stage) -> bool:
         """Only then may it reset links unasked."""
-        return stage.scope == "fabric" and stage.drains and self.scheduler.drainable.issuperset(self.gpu_nodes)
+        is_whole = self.scheduler.drainable.issuperset(self.gpu_nodes) and not self.fleet.unlisted
+        return stage.scope == "fabric" and stage.drains and is_whole
 
     def of(self, host: str) -> HostSettings:
         if host not in self._host_settings:

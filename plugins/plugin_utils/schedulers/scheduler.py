@@ -229,6 +229,8 @@ class Scheduler:
                 listing.nodes.update({host: NodeState(True, False, name=name) for name, host in names.items()})
             elif names:
                 self._ask_one(connection, state, names, listing, jobs=jobs, **more)
+        for node in listing.nodes.values():  # Two groups may ask one scheduler.
+            listing.other_gpu_nodes.pop(node.name, None)
         return listing
 
     def _ask_one(

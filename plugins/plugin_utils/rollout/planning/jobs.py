@@ -40,6 +40,8 @@ def scheduler_notes(rollout: Rollout, plan: Plan) -> list[str]:
     staged = [host for stage in plan.stages if stage.drains for host in rollout.nodes_of(stage)]
     if without := scheduler.hosts_where(lambda each: each.kind == "none").intersection(staged):
         notes.append(f"{fold(without)} have rollout_scheduler: none, so nothing drains them or waits for their jobs.")
+    if rollout.fleet.unlisted and any(stage.scope == "fabric" and stage.drains for stage in plan.stages):
+        notes.append(f"The GPU nodes {fold(rollout.fleet.unlisted)} are not in the inventory, and are not drained.")
     if evicted := scheduler.hosts_where(lambda each: each.kind == "kubernetes" and each.evicts).intersection(staged):
         notes.append(
             f"GPU pods on {fold(evicted)} will be evicted, where their budgets allow it. That ends their work."

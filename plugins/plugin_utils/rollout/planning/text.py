@@ -81,7 +81,7 @@ def _heading(plan: Plan, stages: Sequence[Stage], number: int) -> str:
 
 def _manner(stage: Stage) -> str:
     if stage.scope == "fabric":
-        return "fabric-wide, " + "every GPU node drained first, " * stage.drains + "standbys first, "
+        return "fabric-wide, " + "the GPU nodes drained first, " * stage.drains + "standbys first, "
     if stage.by_node:
         return "node by node as they fall free, "
     manners = {

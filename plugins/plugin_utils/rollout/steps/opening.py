@@ -56,6 +56,7 @@ def ask(rollout: Rollout) -> None:
     state.journal_id = rollout.journal.id
     listing = _listing(rollout, survey)
     rollout.fleet.states, rollout.fleet.jobs = listing.nodes, listing.jobs
+    rollout.fleet.unlisted = sorted(listing.other_gpu_nodes)
     rollout.save_fleet()
     require_identities(rollout, survey)
     if rollout.progress.drained and not rollout.dry:  # Even if it is refused, this run resumes the nodes that it can.
