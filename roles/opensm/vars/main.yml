@@ -2,7 +2,7 @@
 # Links may be reset once a rollout has emptied the cluster.
 __opensm_options: >-
   {{ lookup('railwright.fabric.options', 'opensm')
-     | combine({'allow_link_reset': true} if lookup('railwright.fabric.run', 'is_cluster_idle') else {}) }}
+     | combine({'allow_link_reset': true} if __rollout_is_cluster_idle | default(false) else {}) }}
 __opensm_sharp_options: "{{ lookup('railwright.fabric.options', 'sharp') }}"
 __opensm_secrets: "{{ lookup('railwright.fabric.options', 'secrets') }}"
 __opensm_now: "{{ now(utc=true, fmt='%Y%m%dT%H%M%SZ') }}"

@@ -3,6 +3,7 @@
   vars:
     __rollout_backup_id: "{{ __rollout_order.backup_id }}"
     __rollout_permit: "{{ __rollout_order.permit }}"
+    __rollout_is_cluster_idle: "{{ lookup('railwright.fabric.run', 'is_cluster_idle') }}"
     __rollout_roles: "{{ __rollout_order.roles }}"
   timeout: "{{ __rollout_order.timeout }}"
   block:
