@@ -28,7 +28,7 @@ def test_a_baseline_in_the_home_of_nobody_is_refused():
 def test_a_slow_node_explains_its_group_but_not_slow_links_between_others(monkeypatch):
     group, links = checks.BANDWIDTH("fault", "The group is slow."), checks.SLOW_NODE("fault", "Slow together.")
     node = checks.SLOW_NODE("fault", "This node is slow.", host="a")
-    monkeypatch.setattr(steps, "_selection", lambda _: Selection({"slurm": False}, {"a": "a"}))
+    monkeypatch.setattr(steps, "_selection", lambda _: Selection(None, {"slurm": False}, {"a": "a"}))
     monkeypatch.setattr(steps, "_execute", lambda *_, **__: ([group, node, links], {"search": {"slow": ["a"]}}))
     task = SimpleNamespace(say=print, arguments={"drained": [], "drain_reason": ""})
     assert [each["message"] for each in steps.gate(task)["findings"]] == [node.message, links.message]
