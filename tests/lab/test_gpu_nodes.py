@@ -86,6 +86,7 @@ def test_verbose_output_is_brief_but_registered_whole_and_shows_no_credential(st
     assert "and 14 more: 0x1d -> 0x00" in brief
     assert len(brief.splitlines()) < 110
     whole = ansible_playbook(lab, playbook, "--diff", "-vvv", expect=0).stdout
-    surveyed = ansible_playbook(lab, "playbooks/drift.yml", "--limit", "gpu_nodes", "-vvv").stdout
+    survey = ("playbooks/drift.yml", "--limit", "gpu_nodes", "-vvv")
+    surveyed = ansible_playbook(lab, *survey, "-e", "drift_transport=ansible").stdout
     assert all("HF_TOKEN: (secret)" in output and "status: ok" in output for output in (whole, surveyed))
-    assert "s3cret" not in brief + whole + surveyed
+    assert "s3cret" not in brief + whole + surveyed + ansible_playbook(lab, *survey).stdout
