@@ -113,7 +113,7 @@ class Kubernetes(WithReasons):
         due = [
             pod for pod in self._pods if pod["spec"]["nodeName"] in own and "deletionTimestamp" not in pod["metadata"]
         ]
-        return any([self._evict(pod) for pod in due])  # noqa: C419  (each is tried)
+        return sum(map(self._evict, due)) > 0
 
     def kubectl(self, *words: str, given: Optional[Object] = None) -> Completed:
         try:
