@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -58,7 +59,7 @@ class Campaign:
             after, later = self.drift(), self.look()
         finally:
             self._on_each(lambda host: self._repair(host, chosen[host]))
-        assert self.look() == self.healthy, "The lab could not be repaired."
+        self._await_repair()
         harmed = {host: later[host] != self.healthy[host] for host in chosen}
         outcomes = [
             Outcome(
@@ -94,6 +95,13 @@ class Campaign:
 
         return self._on_each(ask)
 
+    def _await_repair(self):
+        """The subnet manager programs the ports in its own time."""
+        deadline = time.monotonic() + 45
+        while wrong := {host: seen for host, seen in self.look().items() if seen != self.healthy[host]}:
+            assert time.monotonic() < deadline, f"The lab could not be repaired: {wrong}"
+            print(f"\nnot repaired yet: {wrong}", end="")
+
     def _on_each(self, work):
         with ThreadPoolExecutor(len(self.lists)) as pool:
             return dict(zip(self.lists, pool.map(work, self.lists), strict=True))
@@ -126,7 +134,7 @@ class Campaign:
             else:
                 path.mkdir(exist_ok=True) if isinstance(content, dict) else path.write_bytes(content)
                 path.chmod(mode)
-        self.lab.run(host, case.undo or "true")
+        self.lab.run(host, f"{cases.FUNCTIONS}{case.undo or 'true'}")
         self._boot(host)
 
 

@@ -27,6 +27,12 @@ drop_in() {
     folder=/etc/systemd/system/$1.d section=$2; shift 2
     mkdir -p "$folder"; printf '%s\\n' "[$section]" "$@" >"$folder/zz-site.conf"
 }
+# Ends with the sweep that follows, which on a busy machine takes many seconds.
+reload_opensm() {
+    sweeps() { grep -c 'SUBNET UP' /var/log/opensm.log || true; }
+    before=$(sweeps); pkill -HUP -x opensm; sleep 2
+    for try in $(seq 40); do [ "$(sweeps)" = "$before" ] || break; sleep 0.5; done
+}
 """
 ACS, SCRIPT = "railwright-acs.service", "/etc/railwright/acs-boot.sh"
 UNIT, WANTS = f"/etc/systemd/system/{ACS}", "/etc/systemd/system/multi-user.target.wants"
@@ -38,7 +44,7 @@ MODULE = "/lib/modules/$(uname -r)/updates/dkms/nvidia-peermem.ko"
 PARTITIONS = "/etc/opensm/partitions.conf"
 FREEZER = "/sys/fs/cgroup/system.slice/sharp_am.service/cgroup.freeze"
 IPOIB_STATES = "/sys/class/net/ib*/operstate"
-RELOAD = "pkill -HUP -x opensm; sleep 2"
+RELOAD = "reload_opensm"
 
 ACS_FILES = [
     Case("register set again", "setpci -s 17:01.0 ECAP_ACS+6.w=001d"),
