@@ -24,12 +24,10 @@ def add_jobs(rollout: Rollout, plan: Plan) -> None:
     ends = latest_ends(nodes, rollout.fleet.jobs)
     for stage in plan.stages:
         hosts = [host for host in rollout.nodes_of(stage) if host in nodes]
-        # The switch-over only keeps new jobs from starting.
-        waits_for_jobs = stage.drains and stage.phase != "fleet"
         own = (replace(job, hosts=sorted(set(job.hosts).intersection(hosts))) for job in rollout.fleet.jobs)
-        stage.jobs = [job for job in own if job.hosts] if waits_for_jobs or stage.scope == "fabric" else []
-        serving = [host for host in hosts if nodes[host].in_service and (waits_for_jobs or host not in ends)]
-        is_together = waits_for_jobs and not stage.by_node
+        stage.jobs = [job for job in own if job.hosts] if stage.waits_for_jobs or stage.scope == "fabric" else []
+        serving = [host for host in hosts if nodes[host].in_service and (stage.waits_for_jobs or host not in ends)]
+        is_together = stage.waits_for_jobs and not stage.by_node
         waits = {host: min(max(0, ends[host] - now), settings.drain_timeout) for host in hosts if host in ends}
         gpus = {host: nodes[host].gpus for host in serving if stage.drains}
         stage.idle_gpu_hours = round(idle_gpu_hours(gpus, waits if is_together else {}, stage.seconds), 2)

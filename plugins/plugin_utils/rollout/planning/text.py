@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 from ....module_utils.core.assessment import Change
 from ....module_utils.core.findings import Finding
@@ -13,7 +12,7 @@ from ...inventory.hostnames import by_reason, fold
 from ...plaintext import counted, first_few, shortened, shown, visible
 from ..gate import describe
 from ..store.plan import Plan, Stage
-from ..windows.schedule import local_time, spoken
+from ..windows.schedule import spoken, utc_time
 
 _IMPACTS = {"none": "", "jobs": "  [disrupts jobs]", "reboot": "  [needs a reboot]"}
 
@@ -126,7 +125,7 @@ def _job_lines(stages: Sequence[Stage]) -> list[str]:
             lines.append(f"   {jobs} will run through the restart. To wait for them, set rollout_fabric_drain.")
             continue
         endless = [job.id for job in stage.jobs if job.ends is None]
-        last = local_time(datetime.fromtimestamp(max(job.ends or 0 for job in stage.jobs), UTC), UTC)
+        last = utc_time(max(job.ends or 0 for job in stage.jobs))
         when = f"no time limit on {first_few(endless)}" if endless else f"free by {last}"
         hosts = fold(host for job in stage.jobs for host in job.hosts)
         lines.append(f"   In the way of {stage.name}: {jobs} on {hosts}; {when}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import UTC, datetime
 
 from ....module_utils.core.errors import HostError
 from ....module_utils.core.findings import Finding, Status
@@ -17,7 +16,7 @@ from ...schedulers.scheduler import MAINTENANCE, Listing, parse_reason
 from ..context import Rollout
 from ..progress import HostProgress, Progress
 from ..store.journal import Journal
-from ..windows.schedule import local_time
+from ..windows.schedule import utc_time
 
 
 def account(rollout: Rollout) -> None:
@@ -54,7 +53,7 @@ def _reservation_lines(reservations: Sequence[Reservation]) -> list[str]:
     lines = []
     for prefix, names in hosts_by({each.name: "-".join(each.name.split("-")[:3]) for each in reservations}).items():
         own = [each for each in reservations if each.name in names]
-        start = local_time(datetime.fromtimestamp(min(each.start for each in own), UTC), UTC)
+        start = utc_time(min(each.start for each in own))
         delete = f"scontrol delete ReservationName={names[0]}" + f", and so for the other {prefix}-*" * (len(own) > 1)
         lines.append(
             f"{fold(node for each in own for node in each.nodes)}: reserved by rollout {prefix.partition('-')[2]}, the"

@@ -78,8 +78,9 @@ def _look(rollout: Rollout, racks: Sequence[Stage]) -> tuple[list[str], list[str
         for stage in racks if not pool.nodes else ():
             require_budget(rollout, stage, nodes)
         room = len(pool.nodes)
+    pool = _for_the_canary(rollout, pool)
     wave = _next_wave(rollout, pool, min(size, room))
-    wanted = sorted(to_have_drained(_for_the_canary(rollout, pool), wave, room))
+    wanted = sorted(to_have_drained(pool, wave, room))
     if ours.difference(wanted):
         release(rollout, wanted)
     if new := [host for host in wanted if host not in ours or host not in rollout.state.gathered]:
@@ -121,9 +122,8 @@ def _for_the_canary(rollout: Rollout, pool: Pool) -> Pool:
     named = rollout.settings.canary
     left = [host for stage in rollout.plan.stages if stage.by_node for host in stage.hosts]
     if isinstance(named, str) and named in left and _values(rollout, [named]).unproven([named]):
-        return pool._replace(
-            nodes=[host for host in pool.nodes if host == named or host in rollout.progress.unfinished("rack")]
-        )
+        first = {named, *rollout.progress.unfinished("rack")}
+        return pool._replace(nodes=[host for host in pool.nodes if host in first])
     return pool
 
 
@@ -133,7 +133,7 @@ def _next_wave(rollout: Rollout, pool: Pool, size: int) -> list[str]:
     canaries = _values(rollout, pool.nodes)
     # Those that an earlier run left are judged before any other node gets their values.
     waiting = [host for host in pool.nodes if host in begun]
-    free = [host for host in _for_the_canary(rollout, pool).free if host in begun or not waiting]
+    free = [host for host in pool.free if host in begun or not waiting]
     # A node in service proves the most.
     free.sort(key=lambda host: host in pool.down and bool(canaries.unproven([host])))
     free = [host for host in free if host in rollout.scheduler.of(free[0]).hosts]

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
 from ....module_utils.rollout.reservations import Reservation
 from ...inventory.hostnames import fold
-from ...schedulers.scheduler import latest_ends
+from ...schedulers.scheduler import NodeState, latest_ends
 from ..context import Rollout
 from ..planning.circumstances import unavailable
 from ..planning.guards import require_first_window
@@ -19,7 +19,7 @@ from ..planning.stages import budget, largest_wave
 from ..planning.timetable import Work, lay_out
 from ..store.plan import SCOPES, Stage
 from ..windows import timing
-from ..windows.schedule import local_time, next_fit
+from ..windows.schedule import next_fit, utc_time
 
 _FILE = "railwright-reservations.json"
 
@@ -61,7 +61,8 @@ def shrink(rollout: Rollout) -> None:
     before = rollout.recall(Reserved, _FILE)
     after, now = before.only(due), time.time()
     begun = {node for each in after.by_scope.get("rack", ()) if each.start <= now < each.end for node in each.nodes}
-    after = _laid_out(rollout).only(due) if len(begun) > _budget(rollout) else after
+    if len(begun) > _budget(rollout, rollout.scheduler.states(rollout.gpu_nodes, jobs=False)):
+        after = _laid_out(rollout).only(due)
     if after != before:
         _tell(rollout, after)
 
@@ -84,15 +85,14 @@ def _stages_left(rollout: Rollout) -> list[Stage]:
 
 
 def _to_empty(rollout: Rollout, stage: Stage) -> list[str]:
-    """The switch-over of the fleet-wide settings lets jobs go on."""
     under_slurm = rollout.scheduler.hosts_where(lambda each: each.kind == "slurm")
-    return [host for host in rollout.nodes_of(stage) if host in under_slurm and stage.drains and stage.phase != "fleet"]
+    return [host for host in rollout.nodes_of(stage) if host in under_slurm and stage.waits_for_jobs]
 
 
-def _budget(rollout: Rollout) -> int:
+def _budget(rollout: Rollout, nodes: Mapping[str, NodeState]) -> int:
     """What the nodes that are down leave of it."""
     whole = budget(rollout.settings, len(rollout.gpu_nodes), largest_wave(rollout.settings, rollout.plan))
-    return max(0, whole - len(unavailable(rollout, rollout.scheduler.states(rollout.gpu_nodes, jobs=False))))
+    return max(0, whole - len(unavailable(rollout, nodes)))
 
 
 def _laid_out(rollout: Rollout) -> Reserved:
@@ -100,9 +100,10 @@ def _laid_out(rollout: Rollout) -> Reserved:
     if not reserves(rollout):
         return reserved
     listing = rollout.scheduler.listing(rollout.gpu_nodes, "jobs")
-    ends, stages = latest_ends(listing.nodes, listing.jobs), list(_in_turn(rollout))
+    ends, room = latest_ends(listing.nodes, listing.jobs), _budget(rollout, listing.nodes)
+    stages = list(_in_turn(rollout, room))
     work = [_work(rollout, stage, ends) for stage in stages]
-    slots = lay_out(work, time.time(), _budget(rollout), rollout.settings.drain_timeout)
+    slots = lay_out(work, time.time(), room, rollout.settings.drain_timeout)
     for number, (stage, slot) in enumerate(zip(stages, slots, strict=False), 1):
         if nodes := _to_empty(rollout, stage):
             # Slurm cannot move a reservation that has begun, so each timetable has names of its own.
@@ -112,9 +113,9 @@ def _laid_out(rollout: Rollout) -> Reserved:
     return reserved
 
 
-def _in_turn(rollout: Rollout) -> Iterator[Stage]:
+def _in_turn(rollout: Rollout, room: int) -> Iterator[Stage]:
     """Nodes that are taken as they fall free are expected in full waves."""
-    size = max(1, min(largest_wave(rollout.settings, rollout.plan), _budget(rollout)))
+    size = max(1, min(largest_wave(rollout.settings, rollout.plan), room))
 
     def likeness(stage: Stage) -> object:
         return stage.by_node and (
@@ -136,9 +137,7 @@ def _work(rollout: Rollout, stage: Stage, ends: Mapping[str, float]) -> Work:
         span = next_fit(schedules, datetime.fromtimestamp(since, UTC), timedelta(seconds=2 * stage.seconds))
         return span and (span.start.timestamp(), span.end.timestamp())
 
-    awaited: Sequence[str] = (
-        rollout.nodes_of(stage) if stage.drains and stage.phase != "fleet" and not stage.by_node else ()
-    )
+    awaited = rollout.nodes_of(stage) if stage.waits_for_jobs and not stage.by_node else []
     not_before = max((ends.get(host, 0) for host in awaited), default=0)
     soak = rollout.settings.soak if stage.scope == "rack" else 0
     return Work(_to_empty(rollout, stage), stage.seconds, window, not_before, soak)
@@ -149,7 +148,7 @@ def _tell(rollout: Rollout, reserved: Reserved) -> None:
     if not wanted and not rollout.progress.has_reservations:
         return
     if wanted:
-        start = local_time(datetime.fromtimestamp(min(each.start for each in wanted), UTC), UTC)
+        start = utc_time(min(each.start for each in wanted))
         rollout.record("reserving", f"{fold(node for each in wanted for node in each.nodes)}, the first from {start}")
     rollout.scheduler.reserve(wanted)
     rollout.remember(reserved, _FILE)

@@ -71,6 +71,11 @@ class Stage:
         return _SCOPES[self.phase]
 
     @property
+    def waits_for_jobs(self) -> bool:
+        """The switch-over of the fleet-wide settings only keeps new jobs from starting."""
+        return self.drains and self.phase != "fleet"
+
+    @property
     def is_trial(self) -> bool:
         """Whether its node goes ahead of a later stage, which judges it again and may undo it."""
         return self.phase in ("canary", "fleet_canary")

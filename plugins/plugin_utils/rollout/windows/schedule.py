@@ -129,6 +129,11 @@ def local_time(moment: datetime, zone: tzinfo) -> str:
     return local.strftime("%a %Y-%m-%d %H:%M:%S %Z" if local.second else "%a %Y-%m-%d %H:%M %Z")
 
 
+def utc_time(seconds: float) -> str:
+    """A moment that a scheduler gives in seconds since 1970."""
+    return local_time(datetime.fromtimestamp(seconds, UTC), UTC)
+
+
 def spoken(seconds: float) -> str:
     """A duration as the inventory would give it."""
     minutes, second = divmod(round(seconds), 60)
