@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 
 from ....module_utils.core.errors import HostError
@@ -54,10 +55,10 @@ def _reservation_lines(reservations: Sequence[Reservation]) -> list[str]:
     for prefix, names in hosts_by({each.name: "-".join(each.name.split("-")[:3]) for each in reservations}).items():
         own = [each for each in reservations if each.name in names]
         start = utc_time(min(each.start for each in own))
-        delete = f"scontrol delete ReservationName={names[0]}" + f", and so for the other {prefix}-*" * (len(own) > 1)
+        delete = f'for name in {shlex.join(names)}; do scontrol delete ReservationName="$name"; done'
         lines.append(
             f"{fold(node for each in own for node in each.nodes)}: reserved by rollout {prefix.partition('-')[2]}, the"
-            f" first from {start}. Be running `railwright apply --wait` by then, or give them back: {delete}"
+            f" first from {start}. To use them, run `railwright apply --wait`. To give them back: {delete}"
         )
     return lines
 
